@@ -1,0 +1,24 @@
+"""Biometric access control that stores only keyed digests."""
+
+from hushgate.errors import HushgateError, RefusedError, SiteError, UnusableSampleError, UsageError
+from hushgate.results import Decision, Enrolment, FailedEnrolment, Listing, Skipped, Verification
+from hushgate.site import Site
+from hushgate.store import Person
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Decision",
+    "Enrolment",
+    "FailedEnrolment",
+    "HushgateError",
+    "Listing",
+    "Person",
+    "RefusedError",
+    "Site",
+    "SiteError",
+    "Skipped",
+    "UnusableSampleError",
+    "UsageError",
+    "Verification",
+]

@@ -1,0 +1,143 @@
+"""Measures error rates on the operator's own samples, in memory, under a throw-away key."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hushgate import limits
+from hushgate.capture import describe, expand
+from hushgate.doctor import Expectation, expect
+from hushgate.encode import Encoder, Sample
+from hushgate.errors import UnusableSampleError, UsageError
+from hushgate.keys import new_key
+from hushgate.matcher import Matcher
+from hushgate.policy.threshold import Calibration, fit
+from hushgate.rcph import Anchor, Hasher, Probe
+from hushgate.results import Skipped
+from hushgate.sampling import encode_file
+
+Progress = Callable[[Sequence[Path]], Iterable[Path]]
+
+FILES_TO_ENROL = 3
+LEAST_PEOPLE = 3
+
+
+@dataclass(frozen=True)
+class TradeOff:
+    """Measured shares at one threshold."""
+
+    threshold: int
+    recognised: float
+    false_matches: float  # per comparison
+
+
+@dataclass(frozen=True)
+class Measurement:
+    people: int
+    probes: int
+    comparisons: int
+    skipped: tuple[Skipped, ...]
+    curve: tuple[TradeOff, ...]
+    calibration: Calibration
+    expectation: Expectation
+
+    def at(self, threshold: int) -> TradeOff:
+        return self.curve[min(threshold, len(self.curve)) - 1]
+
+
+class Gallery:
+    """Counts a probe's hits on many anchors at once."""
+
+    def __init__(self, anchors: Sequence[Anchor]) -> None:
+        digests = np.concatenate([anchor.digests for anchor in anchors])
+        sizes = [len(anchor.digests) for anchor in anchors]
+        order = np.argsort(digests)
+        self._digests = digests[order]
+        self._owners = np.repeat(np.arange(len(anchors), dtype=np.int32), sizes)[order]
+        self._size = len(anchors)
+
+    def counts(self, probe: Probe) -> NDArray[np.int64]:
+        order = np.argsort(probe.digests)
+        first = np.searchsorted(self._digests, probe.digests[order])
+        holders = np.searchsorted(self._digests, probe.digests[order], side="right") - first
+        entries = np.repeat(first - np.cumsum(holders) + holders, holders) + np.arange(
+            holders.sum()
+        )
+        table = np.zeros((self._size, probe.rows.max() + 1), np.int64)
+        np.add.at(table, (self._owners[entries], np.repeat(probe.rows[order], holders)), 1)
+        return np.asarray(np.minimum(table, probe.scheme.most_hits_per_row).sum(axis=1))
+
+
+def measure(matcher: Matcher, folders: Sequence[Path], progress: Progress) -> Measurement:
+    """Enrol each folder's first files and probe with the rest. A lone file is a stranger."""
+    most_people = limits.CALIBRATION_DIGESTS // matcher.scheme.most_stored
+    if len(folders) > most_people:
+        raise UsageError(
+            "too_large", f"Calibration takes at most {most_people} people.", "Choose a share."
+        )
+    encoder, hasher = matcher.encoder, Hasher(matcher.scheme, new_key())
+    anchors: list[Anchor] = []
+    held_out: list[tuple[int | None, list[Sample]]] = []
+    skipped: list[Skipped] = []
+    for folder in progress(folders):
+        files = _encode_folder(encoder, folder, skipped)
+        enrolled = min(FILES_TO_ENROL, len(files) - 1)
+        if enrolled < 1:
+            held_out += [(None, samples) for samples in files]
+            continue
+        try:
+            code = encoder.enrolment_code([one for file in files[:enrolled] for one in file])
+        except UnusableSampleError as error:
+            skipped.append(Skipped(describe(folder), error.reason, str(error)))
+            continue
+        held_out += [(len(anchors), samples) for samples in files[enrolled:]]
+        anchors.append(hasher.anchor(code))
+    if len(anchors) < LEAST_PEOPLE:
+        raise UnusableSampleError(
+            "too_few_samples",
+            f"Calibration needs {LEAST_PEOPLE} people with two usable files each; "
+            f"it found {len(anchors)}.",
+            "Lay the folder out as DIR/<person>/<files>. Thirty people give a useful result.",
+        )
+    gallery = Gallery(anchors)
+    genuine: list[int] = []
+    strangers: list[int] = []
+    for owner, samples in held_out:
+        # One frame stands for a video: a gate decides on single frames too.
+        counts = gallery.counts(hasher.probe(encoder.probe_codes(samples[:1])[0])).tolist()
+        if owner is not None:
+            genuine.append(counts.pop(owner))
+        strangers += counts
+    calibration = fit(strangers, genuine, matcher.calibration)
+    return Measurement(
+        people=len(anchors),
+        probes=len(genuine),
+        comparisons=len(strangers),
+        skipped=tuple(skipped),
+        curve=_curve(genuine, strangers),
+        calibration=calibration,
+        expectation=expect(matcher, calibration, matcher.searchable() or len(anchors)),
+    )
+
+
+def _encode_folder(encoder: Encoder, folder: Path, skipped: list[Skipped]) -> list[list[Sample]]:
+    files = []
+    for file in islice(expand([folder]), limits.FILES_PER_PRESENTATION):
+        try:
+            files.append(encode_file(encoder, file, enrolling=False))
+        except UnusableSampleError as error:
+            skipped.append(Skipped(describe(file), error.reason, str(error)))
+    return files
+
+
+def _curve(genuine: list[int], strangers: list[int]) -> tuple[TradeOff, ...]:
+    thresholds = np.arange(1, max(*genuine, *strangers) + 2)
+    recognised, false_matches = (
+        1 - np.searchsorted(np.sort(counts), thresholds) / len(counts)
+        for counts in (genuine, strangers)
+    )
+    return tuple(map(TradeOff, thresholds.tolist(), recognised.tolist(), false_matches.tolist()))

@@ -1,0 +1,89 @@
+"""Decodes a still image by its content, whatever the file is called."""
+
+import warnings
+from typing import BinaryIO
+
+import cv2
+import numpy as np
+import pi_heif
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from hushgate import limits
+from hushgate.errors import UnusableSampleError
+
+Pixels = NDArray[np.uint8]
+
+pi_heif.register_heif_opener()
+
+# A fixed list keeps out the plug-ins that start other programs, such as EPS.
+FORMATS = ("JPEG", "PNG", "BMP", "PPM", "GIF", "TIFF", "WEBP", "HEIF", "AVIF", "JPEG2000")
+# Larger images are shrunk by a whole factor, to no less than this, to bound memory.
+WORKING_SIDE = 2000
+SENSOR_DEPTHS = (8, 10, 12, 14, 16)
+# 14-bit data in a 16-bit file leaves the high byte below this.
+NEARLY_BLACK = 64
+
+
+def decode_image(stream: BinaryIO) -> Pixels:
+    """Return HxW grey or HxWx3 RGB pixels, upright."""
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(stream, formats=FORMATS) as image:
+            if image.width * image.height > limits.IMAGE_PIXELS:
+                raise Image.DecompressionBombError
+            return _pixels(image, stream)
+    except UnusableSampleError:
+        raise
+    except Image.DecompressionBombError:
+        raise UnusableSampleError(
+            "too_large",
+            f"The image has more than {limits.IMAGE_PIXELS // 10**6} million pixels.",
+            "Scale it down.",
+        ) from None
+    except UnidentifiedImageError:
+        raise UnusableSampleError(
+            "unreadable",
+            "The file is not an image or video that Hushgate reads.",
+            "Save it as JPEG, PNG or MP4.",
+        ) from None
+    except Exception:  # Each decoder has its own exception types for a damaged file.
+        raise UnusableSampleError(
+            "unreadable", "The image is damaged or cut short.", "Copy or export it again."
+        ) from None
+
+
+def _pixels(image: Image.Image, stream: BinaryIO) -> Pixels:
+    may_be_deep = image.format in ("PNG", "TIFF", "PPM") and image.mode in ("RGB", "RGBA")
+    if (factor := max(image.size) // WORKING_SIDE) > 1:
+        image.draft(None, (max(1, image.width // factor), max(1, image.height // factor)))
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode.startswith(("I", "F")):
+        image = Image.fromarray(to_eight_bits(np.asarray(image)))
+    elif image.has_transparency_data:
+        image = image.convert("RGBA")
+    elif image.mode not in ("L", "RGB"):
+        image = image.convert("RGB")
+    if (factor := max(image.size) // WORKING_SIDE) > 1:
+        image = image.reduce(factor)
+    if may_be_deep and np.asarray(image)[..., :3].max() < NEARLY_BLACK:
+        # Pillow keeps only the high byte of 16-bit colour, which loses 10- and 12-bit data.
+        stream.seek(0)
+        flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH
+        deep = cv2.imdecode(np.frombuffer(stream.read(), np.uint8), flags)
+        if deep is not None and deep.dtype == np.uint16:
+            return to_eight_bits(deep)
+    if image.mode == "RGBA":
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
+    return np.asarray(image)
+
+
+def to_eight_bits(values: NDArray[np.generic]) -> Pixels:
+    """Scale by the smallest sensor depth that holds the data: files rarely state the real one."""
+    levels = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
+    peak = float(levels.max())
+    if values.dtype.kind == "f" and peak <= 1:
+        full_scale = 1.0
+    else:
+        full_scale = next((2**bits - 1 for bits in SENSOR_DEPTHS if peak < 2**bits), peak)
+    levels *= 255 / full_scale
+    return np.clip(levels + 0.5, 0, 255).astype(np.uint8)

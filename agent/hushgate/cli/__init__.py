@@ -1,0 +1,40 @@
+"""The command line. Only this package prints or exits."""
+
+from pathlib import Path
+
+import click
+
+from hushgate import __version__
+from hushgate.cli import people, setup, verify
+from hushgate.cli.dispatch import Program
+
+
+@click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "--site",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="The site's folder. Default: $HUSHGATE_SITE, else your data folder.",
+)
+@click.version_option(__version__, message="hushgate %(version)s")
+@click.pass_context
+def main(context: click.Context, site: Path | None) -> None:
+    """Enrol and recognise people offline, storing only keyed digests.
+
+    \b
+    Exit codes: 0 done or match, 1 no match, 2 usage error, 3 unusable sample,
+    4 site problem, 5 refused by policy.
+    """
+    context.obj = site
+
+
+for command in (
+    setup.init,
+    people.enroll,
+    verify.verify,
+    people.list_people,
+    people.revoke,
+    setup.doctor,
+    setup.calibrate,
+):
+    main.add_command(command)

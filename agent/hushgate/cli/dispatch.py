@@ -1,0 +1,48 @@
+"""Turns every way that a command can fail into a message and an exit code."""
+
+import os
+import sys
+import traceback
+from pathlib import Path
+
+import click
+
+from hushgate.cli.output import warn
+from hushgate.errors import HushgateError, SiteError
+
+ALIASES = {"enrol": "enroll"}
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+
+class Program(click.Group):
+    """Python and click both exit with 1 on a fault, which here would mean "no match"."""
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return super().get_command(ctx, ALIASES.get(cmd_name, cmd_name))
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except HushgateError as error:
+            warn(f"Error: {error}")
+            ctx.exit(error.exit_code)
+        except (KeyboardInterrupt, click.Abort):
+            warn("Interrupted.")
+            ctx.exit(INTERRUPTED)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(PIPE_CLOSED)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except OSError as error:
+            warn(f"Error: {error.filename or 'The system reports'}: {error.strerror}.")
+            ctx.exit(SiteError.exit_code)
+        except Exception as error:
+            # A library's message could quote a sample or a code, so only the place is shown.
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            warn(
+                f"Error: unexpected {type(error).__name__} at {Path(place.filename).name}:"
+                f"{place.lineno}. Run `hushgate doctor`, and report this if it finds nothing."
+            )
+            ctx.exit(SiteError.exit_code)

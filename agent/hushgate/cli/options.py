@@ -1,0 +1,19 @@
+"""Options that several commands share."""
+
+import click
+
+from hushgate.encode import MODALITIES
+from hushgate.site import Site
+
+MODALITY = click.Choice(list(MODALITIES), case_sensitive=False)
+
+modality_option = click.option(
+    "--modality", type=MODALITY, help="What the samples are, if the site has several kinds."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print lines of JSON.")
+
+
+def open_site() -> Site:
+    """The site that --site names, closed when the command ends."""
+    context = click.get_current_context()
+    return context.with_resource(Site(context.obj))

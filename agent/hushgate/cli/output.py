@@ -1,0 +1,46 @@
+"""Printing. Names and paths are users' text, so control characters are shown, never obeyed."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+import click
+import msgspec
+from tqdm import tqdm
+
+from hushgate.names import is_unprintable
+from hushgate.results import Skipped
+
+T = TypeVar("T")
+
+
+def printable(text: str) -> str:
+    return "".join(ascii(part)[1:-1] if is_unprintable(part) else part for part in text)
+
+
+def say(text: str) -> None:
+    click.echo(printable(text))
+
+
+def warn(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def say_json(value: object) -> None:
+    click.echo(json.dumps(msgspec.to_builtins(value)))
+
+
+def warn_skipped(skipped: Iterable[Skipped]) -> None:
+    for one in skipped:
+        warn(f"Skipped {one.source}: {one.message}")
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def progress_bar(verb: str, *, shown: bool = True) -> Callable[[Sequence[T]], Iterable[T]]:
+    """A bar on standard error, if that is a terminal."""
+    hidden = not (shown and sys.stderr.isatty())
+    return lambda items: tqdm(items, desc=verb, unit="", leave=False, disable=hidden)

@@ -1,0 +1,98 @@
+"""enroll, list and revoke."""
+
+import sys
+from pathlib import Path
+
+import click
+import msgspec
+
+from hushgate.cli.options import json_option, modality_option, open_site
+from hushgate.cli.output import counted, progress_bar, say, say_json, warn, warn_skipped
+from hushgate.results import Enrolment, FailedEnrolment
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.argument("sources", metavar="[SOURCE]...", nargs=-1)
+@click.option(
+    "--from-dir",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Enrol everyone in DIR/<name>/<files>.",
+)
+@modality_option
+@click.option("--replace", is_flag=True, help="Enrol an existing name again.")
+@click.option("--allow-similar", is_flag=True, help="Accept someone who matches another name.")
+@json_option
+def enroll(
+    name: str | None,
+    sources: tuple[str, ...],
+    from_dir: Path | None,
+    modality: str | None,
+    replace: bool,
+    allow_similar: bool,
+    as_json: bool,
+) -> None:
+    """Enrol NAME from images, videos or folders."""
+    results: list[Enrolment | FailedEnrolment]
+    if from_dir is not None and name is None:
+        results = open_site().enroll_from_dir(
+            from_dir,
+            modality=modality,
+            replace=replace,
+            allow_similar=allow_similar,
+            progress=progress_bar("Enrolling"),
+        )
+    elif from_dir is None and name is not None and sources:
+        results = [
+            open_site().enroll(
+                name, sources, modality=modality, replace=replace, allow_similar=allow_similar
+            )
+        ]
+    else:
+        raise click.UsageError("Give NAME and at least one SOURCE, or --from-dir DIR alone.")
+    for result in results:
+        _report(result, as_json=as_json)
+    failures = [result for result in results if isinstance(result, FailedEnrolment)]
+    if from_dir:
+        warn(f"Enrolled {len(results) - len(failures)} of {len(results)}.")
+    if failures:
+        sys.exit(failures[0].error.exit_code)
+
+
+def _report(result: Enrolment | FailedEnrolment, *, as_json: bool) -> None:
+    if isinstance(result, FailedEnrolment):
+        warn(f"Not enrolled: {result.name}: {result.error}")
+        if as_json:
+            say_json({"person": result.name, "enrolled": False, "reason": result.error.reason})
+        return
+    warn_skipped(result.skipped)
+    if as_json:
+        say_json({"person": result.person.name, "enrolled": True, "reason": "enrolled"})
+    else:
+        say(f"Enrolled {result.person.name} from {counted(result.samples, 'sample')}.")
+
+
+@click.command("list")
+@json_option
+def list_people(as_json: bool) -> None:
+    """List everyone, one line each."""
+    listings = open_site().people()
+    if not listings and not as_json:
+        warn("Nobody is enrolled yet. See `hushgate enroll --help`.")
+    for listing in listings:
+        person, credentials = listing.person, listing.credentials
+        if as_json:
+            shown = ("modality", "finger", "mode", "preset", "enrolled")
+            held = [{field: getattr(one, field) for field in shown} for one in credentials]
+            say_json({"person": person.name, **msgspec.to_builtins(person), "credentials": held})
+        else:
+            kinds = ", ".join(one.finger or one.modality for one in credentials)
+            say(f"{person.number:>6}  {person.name}  ({kinds})")
+
+
+@click.command()
+@click.argument("name")
+def revoke(name: str) -> None:
+    """Erase NAME and their digests."""
+    say(f"Revoked {open_site().revoke(name).name}; their name and digests are erased.")

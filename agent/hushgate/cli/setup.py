@@ -1,0 +1,114 @@
+"""init, doctor and calibrate."""
+
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from hushgate.cli.options import MODALITY, json_option, modality_option, open_site
+from hushgate.cli.output import counted, progress_bar, say, say_json, warn, warn_skipped
+from hushgate.doctor import Check, Expectation, Report
+from hushgate.errors import SiteError
+from hushgate.rcph import SCHEMES
+from hushgate.site import Site
+
+LOW_RECOGNITION = 0.9
+RAREST_RATE_SHOWN = 1e-9
+
+
+@click.command()
+@click.option("--modality", type=MODALITY, required=True)
+@click.option(
+    "--models",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Use this model folder, and download nothing.",
+)
+@click.option(
+    "--preset",
+    type=click.Choice(sorted({scheme.preset for scheme in SCHEMES.values()})),
+    help="How codes are hashed. Default: everyday.",
+)
+@click.pass_obj
+def init(folder: Path | None, modality: str, models: Path | None, preset: str | None) -> None:
+    """Make a site, or add a modality to one."""
+    with Site.init(folder, modality=modality, models=models, preset=preset, announce=warn) as site:
+        matcher = site.matcher(modality)
+        say(f"The site in {site.folder} is ready for {modality} ({matcher.scheme.preset}).")
+        if not matcher.calibration.comparisons:
+            say("These models are uncalibrated: `hushgate calibrate DIR --apply` measures them.")
+
+
+@click.command()
+@click.option("--repair", is_flag=True, help="Rebuild the search index first.")
+@json_option
+def doctor(repair: bool, as_json: bool) -> None:
+    """Check models, key and store, and show the expected error rates."""
+    try:
+        report = open_site().doctor(repair=repair)
+    except SiteError as error:
+        report = Report((Check("site", False, str(error)),), ())
+    if as_json:
+        say_json({"ok": bool(report), "checks": report.checks, "expectations": report.expectations})
+    else:
+        for check in report.checks:
+            say(f"{'ok  ' if check.ok else 'FAIL'} {check.subject}: {check.detail}")
+        for expectation in report.expectations:
+            _explain(expectation)
+    sys.exit(0 if report else SiteError.exit_code)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.option("--apply", is_flag=True, help="Set the site's threshold from the result.")
+@click.option(
+    "--plot",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    default="hushgate-calibration.svg",
+    show_default=True,
+    help="Where to draw the trade-off: .svg, .png or .pdf.",
+)
+@modality_option
+@json_option
+def calibrate(folder: Path, apply: bool, plot: Path, modality: str | None, as_json: bool) -> None:
+    """Measure error rates on DIR/<person>/<files>. No sample is kept."""
+    from hushgate.cli.plot import PLOT_SUFFIXES, plot_trade_off  # matplotlib is slow to import.
+
+    if plot.suffix.lower() not in PLOT_SUFFIXES or not os.access(plot.parent, os.W_OK):
+        raise click.UsageError("--plot needs a .svg, .png or .pdf file in a folder you can write.")
+    result = open_site().calibrate(
+        folder, modality=modality, apply=apply, progress=progress_bar("Measuring")
+    )
+    warn_skipped(result.skipped)
+    plot_trade_off(result, plot)
+    if as_json:
+        say_json({**vars(result), "applied": apply, "plot": str(plot)})
+        return
+    point = result.at(result.expectation.threshold)
+    say(
+        f"Measured on {counted(result.people, 'person', 'people')}: {point.recognised:.1%} of "
+        f"{counted(result.probes, 'usable probe')} recognised, and "
+        f"{round(point.false_matches * result.comparisons)} false matches in "
+        f"{counted(result.comparisons, 'comparison')}."
+    )
+    _explain(result.expectation)
+    say(f"The trade-off is drawn in {plot}.")
+    say("Applied to site.toml." if apply else "Nothing was changed; add --apply to use this.")
+
+
+def _explain(expected: Expectation) -> None:
+    say(
+        f"{expected.modality} ({expected.preset}): threshold {counted(expected.threshold, 'hit')} "
+        f"among {counted(expected.credentials, 'credential')}."
+    )
+    if expected.stranger_rate is None:
+        say("  Error rates: uncalibrated. Measure them with `hushgate calibrate DIR --apply`.")
+        return
+    odds = float(f"{1 / max(expected.stranger_rate, RAREST_RATE_SHOWN):.2g}")
+    basis = "extrapolated" if expected.extrapolated else "measured"
+    say(f"  Strangers let in: about 1 in {odds:,.0f} attempts ({basis}).")
+    if expected.recognition_rate is not None:
+        say(f"  Recognised: about {expected.recognition_rate:.0%} of tries like the calibration's.")
+        if expected.recognition_rate < LOW_RECOGNITION:
+            say("  That is low. Enrol more samples each, or have people claim a name with --as.")

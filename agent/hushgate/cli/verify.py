@@ -1,0 +1,48 @@
+"""verify."""
+
+import sys
+
+import click
+
+from hushgate.capture import expand
+from hushgate.cli.options import json_option, modality_option, open_site
+from hushgate.cli.output import progress_bar, say, say_json
+from hushgate.errors import RefusedError, UnusableSampleError
+from hushgate.results import Decision, Verification
+
+EXIT_CODES = {
+    Decision.MATCH: 0,
+    Decision.NO_MATCH: 1,
+    Decision.UNUSABLE: UnusableSampleError.exit_code,
+    Decision.DENIED: RefusedError.exit_code,
+}
+
+
+@click.command()
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.option("--as", "name", metavar="NAME", help="Check against this person alone.")
+@click.option("--each", is_flag=True, help="Decide on every file alone, one line each.")
+@modality_option
+@json_option
+def verify(
+    sources: tuple[str, ...], name: str | None, each: bool, modality: str | None, as_json: bool
+) -> None:
+    """Say who the sources show. They are one presentation unless --each is given."""
+    site = open_site()
+    if not each:
+        result = site.verify(sources, name=name, modality=modality)
+        _report(result, as_json=as_json)
+        sys.exit(EXIT_CODES[result.decision])
+    files = list(expand(sources))
+    if not files:
+        raise UnusableSampleError("unreadable", "The folder has no files.", "Check the path.")
+    # On a terminal the lines themselves show progress.
+    for file in progress_bar("Verifying", shown=not sys.stdout.isatty())(files):
+        _report(site.verify([file], name=name, modality=modality), as_json=as_json)
+
+
+def _report(result: Verification, *, as_json: bool) -> None:
+    if as_json:
+        say_json(result)
+    else:
+        say(f"{result.source}: {result.decision.replace('_', ' ')}. {result.message}")

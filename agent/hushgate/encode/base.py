@@ -1,0 +1,33 @@
+"""Where the modalities meet: a sample becomes rows of 1024 logits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from hushgate.capture import Frame
+from hushgate.encode.runtime import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One frame's features, a row each. This is biometric data and must stay in memory."""
+
+    features: Floats = field(repr=False)
+
+
+class Encoder(Protocol):
+    @property
+    def hash(self) -> str:
+        """Identifies the models and everything else that a code depends on."""
+
+    def encode(self, frame: Frame, *, enrolling: bool) -> Sample:
+        """Raises UnusableSampleError, with advice, for a frame that is not good enough."""
+
+    def enrolment_code(self, samples: Sequence[Sample]) -> Floats:
+        """The logits to store. Raises UnusableSampleError if the samples do not belong together."""
+
+    def probe_codes(self, samples: Sequence[Sample]) -> list[Floats]:
+        """The logits to search with. Each code counts as one more attempt."""
+
+    def check(self) -> None:
+        """Run the models once. Raises SiteError if they do not work."""

@@ -1,0 +1,21 @@
+"""The DPN's dense layer for a frozen embedder: fixed, public, random hyperplanes."""
+
+import numpy as np
+
+from hushgate import sodium
+from hushgate.encode.runtime import Floats
+from hushgate.rcph import CODE_BITS
+
+SEED = b"hushgate dense layer, version 1\0"
+
+
+def random_hyperplanes(features: int) -> Floats:
+    """A (features, 1024) matrix of stacked orthogonal blocks, which keep cosines exact."""
+    width = min(features, CODE_BITS)
+    shape = (2, -(-CODE_BITS // width), features, width)
+    uniform = (sodium.seeded_words(SEED, int(np.prod(shape))).reshape(shape) + 0.5) / 2**32
+    normal = np.sqrt(-2 * np.log(uniform[0])) * np.cos(2 * np.pi * uniform[1])  # Box-Muller
+    q, r = np.linalg.qr(normal)
+    # LAPACK builds may choose other signs; a positive diagonal makes the result unique.
+    q *= np.sign(np.diagonal(r, axis1=1, axis2=2))[:, None, :]
+    return np.hstack(list(q))[:, :CODE_BITS].astype(np.float32)

@@ -1,0 +1,1 @@
+"""Faces: YuNet, five-point alignment and an embedder."""

@@ -1,0 +1,138 @@
+"""Finds faces with YuNet, at whatever size they appear."""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from hushgate.capture.images import Pixels
+from hushgate.encode.runtime import Floats, Network
+
+STRIDES = (8, 16, 32)
+OUTPUTS = [f"{kind}_{stride}" for stride in STRIDES for kind in ("cls", "obj", "bbox", "kps")]
+CANDIDATE_SCORE = 0.6
+FACE_SCORE = 0.8
+MAX_OVERLAP = 0.3
+MAX_CANDIDATES = 8
+# Longest side of each search, coarse to fine. The first face found is among the largest.
+SEARCH_SIDES = (192, 640, 1920)
+# YuNet misses faces that touch the edges, so the coarsest search leaves a margin.
+COARSE_MARGIN = 0.125
+# The second look sees the face upright and at one scale, so framing cannot move the landmarks.
+CLOSE_SIDE = 160
+CLOSE_FACE_SIZE = 88
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """Positions in the frame's pixels."""
+
+    centre: Floats = field(repr=False)
+    extent: Floats = field(repr=False)  # width, height
+    landmarks: Floats = field(repr=False)  # (5, 2): eyes, nose, mouth corners
+    score: float
+
+    @property
+    def size(self) -> float:
+        return float(np.sqrt(self.extent.prod()))
+
+
+class Detector:
+    def __init__(self, graph: bytes) -> None:
+        self._network = Network(graph, any_size=True)
+
+    def find(self, rgb: Pixels, *, at_most: int = 1) -> list[Face]:
+        """The largest faces, largest first."""
+        longest = max(rgb.shape[:2])
+        for side in SEARCH_SIDES:
+            margin = round(side * COARSE_MARGIN) if side == SEARCH_SIDES[0] else 0
+            scale = (side - 2 * margin) / longest
+            candidates = self._search(rgb, scale if margin else min(scale, 1), margin)
+            faces: list[Face] = []
+            for candidate in sorted(candidates, key=lambda face: -face.size)[:MAX_CANDIDATES]:
+                face = self._look_closely(rgb, candidate)
+                if face and not any(_same_place(face, other) for other in faces):
+                    faces.append(face)
+                if len(faces) == at_most:
+                    break
+            if faces or (scale >= 1 and not margin):
+                return sorted(faces, key=lambda face: -face.size)
+        return []
+
+    def _search(self, rgb: Pixels, scale: float, margin: int) -> list[Face]:
+        size = [max(1, round(side * scale)) for side in rgb.shape[1::-1]]
+        small = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
+        width, height = (-(-(side + 2 * margin) // STRIDES[-1]) * STRIDES[-1] for side in size)
+        canvas = np.zeros((height, width, 3), np.uint8)
+        canvas[margin : margin + size[1], margin : margin + size[0]] = small
+        return [
+            Face(
+                (face.centre - margin) / scale,
+                face.extent / scale,
+                (face.landmarks - margin) / scale,
+                face.score,
+            )
+            for face in self._detect(canvas)
+        ]
+
+    def _look_closely(self, rgb: Pixels, face: Face) -> Face | None:
+        across, down = face.landmarks[[1, 4]].sum(0) - face.landmarks[[0, 3]].sum(0)
+        scale = CLOSE_FACE_SIZE / face.size
+        centre = (float(face.centre[0]), float(face.centre[1]))
+        roll = np.degrees(np.arctan2(down, across))
+        forward = np.asarray(cv2.getRotationMatrix2D(centre, roll, scale), np.float64)
+        forward[:, 2] += CLOSE_SIDE / 2 - face.centre
+        seen = self._detect(warp(rgb, forward, CLOSE_SIDE))
+        seen = [one for one in seen if np.abs(one.centre - CLOSE_SIDE / 2).max() < one.size / 2]
+        if not seen or seen[0].score < FACE_SCORE:
+            return None
+        back = cv2.invertAffineTransform(forward).astype(np.float32)
+        points = np.vstack([seen[0].centre, seen[0].landmarks]) @ back[:, :2].T + back[:, 2]
+        return Face(points[0], seen[0].extent / scale, points[1:], seen[0].score)
+
+    def _detect(self, rgb: Pixels) -> list[Face]:
+        """Run YuNet once. Faces come best first."""
+        bgr = rgb.transpose(2, 0, 1)[None, ::-1].astype(np.float32, order="C")
+        outputs = self._network.run(bgr, OUTPUTS)
+        found = []
+        for level, stride in enumerate(STRIDES):
+            kind, presence, box, marks = (part[0] for part in outputs[4 * level : 4 * level + 4])
+            score = np.sqrt(kind.clip(0, 1) * presence.clip(0, 1))[:, 0]
+            cells = np.flatnonzero(score >= CANDIDATE_SCORE)
+            corner = np.stack(np.divmod(cells, rgb.shape[1] // stride)[::-1], axis=1)
+            points = np.hstack([box[cells, :2], marks[cells]]) + np.tile(corner, 6)
+            extent = np.exp(box[cells, 2:])
+            found.append(np.hstack([score[cells, None], extent * stride, points * stride]))
+        return _merge(np.vstack(found).astype(np.float32))
+
+
+def _merge(rows: Floats) -> list[Face]:
+    """Average the cells that see one face; that is steadier than keeping only the best."""
+    faces = []
+    rows = rows[np.argsort(-rows[:, 0])]  # score, extent (2), centre (2), landmarks (10)
+    while len(rows):
+        low, high = rows[:, 3:5] - rows[:, 1:3] / 2, rows[:, 3:5] + rows[:, 1:3] / 2
+        shared = (np.minimum(high, high[0]) - np.maximum(low, low[0])).clip(0).prod(axis=1)
+        area = rows[:, 1:3].prod(axis=1)
+        same = shared >= MAX_OVERLAP * (area + area[0] - shared)
+        same[0] = True
+        weights = rows[same, 0] - CANDIDATE_SCORE + 1e-3
+        mean = weights @ rows[same] / weights.sum()
+        faces.append(Face(mean[3:5], mean[1:3], mean[5:].reshape(5, 2), float(rows[0, 0])))
+        rows = rows[~same]
+    return faces
+
+
+def _same_place(one: Face, other: Face) -> bool:
+    return bool(np.abs(one.centre - other.centre).max() < min(one.size, other.size) / 2)
+
+
+def warp(rgb: Pixels, matrix: cv2.typing.MatLike, side: int) -> Pixels:
+    """Warp into a square, averaging first where plain bilinear sampling would alias."""
+    factor = int(1 / np.hypot(matrix[0, 0], matrix[0, 1]))
+    if factor > 1:
+        large = np.array(matrix, np.float64) * factor
+        large[:, 2] += (factor - 1) / 2
+        picture = cv2.warpAffine(rgb, large, (side * factor, side * factor))
+        return np.asarray(cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA), np.uint8)
+    return np.asarray(cv2.warpAffine(rgb, matrix, (side, side)), np.uint8)

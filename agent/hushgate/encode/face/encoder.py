@@ -1,0 +1,103 @@
+"""A face becomes one row of logits: detect, align, check, embed, project."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from hushgate.capture import Frame
+from hushgate.capture.images import Pixels
+from hushgate.encode.base import Sample
+from hushgate.encode.dense import random_hyperplanes
+from hushgate.encode.face import quality
+from hushgate.encode.face.align import CROP_SIDE, align
+from hushgate.encode.face.detect import Detector
+from hushgate.encode.face.models import read_face_models
+from hushgate.encode.runtime import Floats, Network
+from hushgate.errors import SiteError, UnusableSampleError
+
+# At enrolment, a second face at least this share of the largest makes the subject unclear.
+LIKE_SIZE = 0.6
+
+
+class FaceEncoder:
+    def __init__(self, folder: Path) -> None:
+        models = read_face_models(folder)
+        self.hash = models.hash
+        self.detector = Detector(models.detector)
+        self._embedder = Network(models.embedder)
+        self._description = models.description
+        self._mean = np.asarray(models.description.mean, np.float32)
+        self._std = np.asarray(models.description.std, np.float32)
+
+    def encode(self, frame: Frame, *, enrolling: bool) -> Sample:
+        rgb = frame.pixels if frame.pixels.ndim == 3 else np.dstack([frame.pixels] * 3)
+        faces = self.detector.find(rgb, at_most=2 if enrolling else 1)
+        if not faces:
+            raise quality.no_face(rgb)
+        if len(faces) > 1 and faces[1].size >= LIKE_SIZE * faces[0].size:
+            raise UnusableSampleError(
+                "several_faces",
+                "The picture shows two faces of like size.",
+                "Crop it to the person being enrolled.",
+            )
+        crop = align(rgb, faces[0].landmarks)
+        quality.check_face(crop, faces[0].size)
+        return Sample(self.embed(crop)[None])
+
+    def embed(self, crop: Pixels) -> Floats:
+        """The unit-length embedding of an aligned RGB crop."""
+        ordered = crop if self._description.channels == "RGB" else crop[..., ::-1]
+        with np.errstate(all="ignore"):
+            batch = ((ordered - self._mean) / self._std).transpose(2, 0, 1)[None]
+            embedding = _unit(self._embedder.run(np.ascontiguousarray(batch))[0].ravel())
+        if not np.isfinite(embedding).all():
+            raise SiteError(
+                "bad_model", "The embedder gives no usable output.", "Check mean and std."
+            )
+        return embedding
+
+    def enrolment_code(self, samples: Sequence[Sample]) -> Floats:
+        embeddings = np.vstack([sample.features for sample in samples])
+        if not _one_person(embeddings, self._description.same_person_cosine):
+            raise UnusableSampleError(
+                "not_one_person",
+                "The samples do not all show the same person.",
+                "Remove the ones of other people, or take new ones.",
+            )
+        return embeddings.mean(axis=0, keepdims=True) @ self._dense
+
+    def probe_codes(self, samples: Sequence[Sample]) -> list[Floats]:
+        return [self.enrolment_code(samples)]
+
+    def check(self) -> None:
+        """Run both models once, so that a wrong one fails at set-up and not at the door."""
+        ramp = np.indices((CROP_SIDE, CROP_SIDE, 3)).sum(axis=0).astype(np.uint8)
+        self.detector.find(ramp)
+        self.embed(ramp)
+
+    @cached_property
+    def _dense(self) -> Floats:
+        grey = np.full((CROP_SIDE, CROP_SIDE, 3), 100, np.uint8)
+        return random_hyperplanes(len(self.embed(grey)))
+
+
+def _unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32)
+
+
+def _one_person(embeddings: Floats, least_cosine: float) -> bool:
+    """Merge the closest groups until one is left. Comparing each sample with the mean of the
+    others would miss an even mix of two people."""
+    groups = embeddings.copy()
+    while len(groups) > 1:
+        directions = _unit(groups)
+        cosines = directions @ directions.T
+        np.fill_diagonal(cosines, -1)
+        keep, drop = np.unravel_index(cosines.argmax(), cosines.shape)
+        if cosines[keep, drop] < least_cosine:
+            return False
+        groups[keep] += groups[drop]
+        groups = np.delete(groups, drop, axis=0)
+    return True

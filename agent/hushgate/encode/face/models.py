@@ -1,0 +1,67 @@
+"""Reads a face model folder."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from hushgate import limits
+from hushgate.encode.face.download import SFACE, YUNET
+from hushgate.errors import SiteError
+from hushgate.tomlfile import Table, read_toml
+
+DESCRIPTION_FILE = "face.toml"
+# Part of the encoder hash. A change to detection, alignment or the dense layer needs a new one.
+PIPELINE = "hushgate face 1"
+
+
+class Description(Table, frozen=True):
+    """face.toml. The defaults describe YuNet and SFace, so their folder needs no such file."""
+
+    detector: str = YUNET.file
+    embedder: str = SFACE.file
+    channels: Literal["RGB", "BGR"] = "RGB"
+    mean: float | tuple[float, float, float] = 0.0
+    std: float | tuple[float, float, float] = 1.0
+    # Samples less alike than this are not one person.
+    same_person_cosine: float = 0.25
+
+
+@dataclass(frozen=True)
+class FaceModels:
+    description: Description
+    detector: bytes = field(repr=False)
+    embedder: bytes = field(repr=False)
+    hash: str
+
+
+def read_face_models(folder: Path) -> FaceModels:
+    described = folder / DESCRIPTION_FILE
+    description = read_toml(described, Description) if described.exists() else Description()
+    graphs = [_read(folder / name) for name in (description.detector, description.embedder)]
+    identity = [
+        PIPELINE,
+        *(hashlib.sha256(graph).hexdigest() for graph in graphs),
+        description.channels,
+        *(
+            value if isinstance(value, tuple) else (value,) * 3
+            for value in (description.mean, description.std)
+        ),
+    ]
+    encoder_hash = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
+    return FaceModels(description, graphs[0], graphs[1], encoder_hash)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > limits.MODEL_BYTES:
+            raise SiteError("bad_model", f"{path} is over {limits.MODEL_BYTES >> 20} MiB.")
+        return path.read_bytes()
+    except OSError as error:
+        raise SiteError(
+            "model_missing",
+            f"Cannot read the model {path}: {error.strerror}.",
+            f"Run `hushgate init --modality face --models DIR`, where DIR holds the two models "
+            f"and, unless they are YuNet and SFace, a {DESCRIPTION_FILE} that names them.",
+        ) from None

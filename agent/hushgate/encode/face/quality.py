@@ -1,0 +1,51 @@
+"""Refuses faces too small, dark or blurred to encode, and says what to change."""
+
+import cv2
+import numpy as np
+
+from hushgate.capture.images import Pixels
+from hushgate.errors import UnusableSampleError
+
+LEAST_FACE_PIXELS = 32
+LEAST_BRIGHTNESS = 22
+MOST_BRIGHTNESS = 245
+LEAST_CONTRAST = 4
+# Fine detail over coarse detail, so that skin tone and exposure cancel out.
+LEAST_SHARPNESS = 0.225
+BLUR_SCALES = (1, 2, 6)
+EYES_TO_MOUTH = np.s_[36:100, 28:84]
+
+
+def no_face(rgb: Pixels) -> UnusableSampleError:
+    if rgb.mean() < LEAST_BRIGHTNESS:
+        return UnusableSampleError(
+            "too_dark", "The picture is too dark to find a face.", "Add light from the front."
+        )
+    return UnusableSampleError(
+        "no_face", "No face was found.", "Come closer, look at the camera and hold still."
+    )
+
+
+def check_face(crop: Pixels, face_pixels: float) -> None:
+    """Judge an aligned crop, and the size that the face had in the frame."""
+    if face_pixels < LEAST_FACE_PIXELS:
+        raise UnusableSampleError(
+            "too_small",
+            f"The face is under {LEAST_FACE_PIXELS} pixels across.",
+            "Come closer, or use a larger picture.",
+        )
+    grey = cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    face = grey[EYES_TO_MOUTH]
+    if face.mean() < LEAST_BRIGHTNESS:
+        raise UnusableSampleError("too_dark", "The face is too dark.", "Add light from the front.")
+    if face.mean() > MOST_BRIGHTNESS or face.std() < LEAST_CONTRAST:
+        raise UnusableSampleError(
+            "washed_out", "The face is washed out.", "Move out of glare, or lower the exposure."
+        )
+    fine, middle, coarse = (
+        cv2.GaussianBlur(grey, (0, 0), scale)[EYES_TO_MOUTH] for scale in BLUR_SCALES
+    )
+    if (fine - middle).std() < LEAST_SHARPNESS * (middle - coarse).std():
+        raise UnusableSampleError(
+            "blurred", "The face is blurred.", "Hold still, and check the focus and the lens."
+        )

@@ -1,0 +1,108 @@
+"""Adds a credential: the duplicate check and the write are one transaction."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+
+import msgspec
+
+from hushgate.errors import RefusedError
+from hushgate.matcher import Matcher
+from hushgate.rcph import Anchor, Probe
+from hushgate.sampling import Presentation
+from hushgate.store import Consent, Credential, Person, Store
+
+MOST_DUPLICATE_PROBES = 5
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A hashed presentation that is ready to store."""
+
+    matcher: Matcher
+    finger: str | None
+    anchor: Anchor
+    probes: list[Probe]
+
+    @classmethod
+    def of(cls, matcher: Matcher, presentation: Presentation, finger: str | None) -> "Draft":
+        encoder, hasher, samples = matcher.encoder, matcher.hasher, presentation.samples
+        anchor = hasher.anchor(encoder.enrolment_code(samples))
+        spread_out = samples[:: -(-len(samples) // MOST_DUPLICATE_PROBES)]
+        probes = [hasher.probe(code) for one in spread_out for code in encoder.probe_codes([one])]
+        return cls(matcher, finger, anchor, probes)
+
+
+def replaced_credentials(
+    store: Store, person: Person | None, modality: str, finger: str | None, *, replace: bool
+) -> list[int]:
+    """The credentials that a new one would take the place of, if that was asked for."""
+    if person is None:
+        return []
+    held = store.credentials_of(person).items()
+    taken = [id_ for id_, one in held if (one.modality, one.finger) == (modality, finger)]
+    if taken and not replace:
+        raise RefusedError(
+            "name_taken",
+            f"{person.name} is already enrolled.",
+            "Add --replace to enrol them again, or use another name for someone else.",
+        )
+    return taken
+
+
+def commit_drafts(
+    store: Store,
+    name: str,
+    drafts: list[Draft],
+    consent: Consent,
+    *,
+    replace: bool,
+    allow_similar: bool,
+) -> Person:
+    with store.transaction(write=True):
+        person = store.person_named(name)
+        for draft in drafts:
+            modality = draft.matcher.modality
+            for id_ in replaced_credentials(store, person, modality, draft.finger, replace=replace):
+                store.erase_credential(id_)
+            if not allow_similar:
+                _refuse_duplicate(store, draft, person)
+        if person:
+            person = store.save_person(msgspec.structs.replace(person, consent=consent))
+        else:
+            person = store.add_person(name, consent)
+        for draft in drafts:
+            store.add_credential(_describe(draft, person, consent.time), draft.anchor)
+    return person
+
+
+def _refuse_duplicate(store: Store, draft: Draft, person: Person | None) -> None:
+    """A duplicate is someone as whom at least half of the samples would be recognised."""
+    votes = Counter(id_ for probe in draft.probes for id_ in draft.matcher.everyone_matching(probe))
+    for person_id, count in votes.most_common():
+        if 2 * count >= len(draft.probes) and not (person and person.id == person_id):
+            raise RefusedError(
+                "duplicate",
+                f"This {draft.matcher.modality} is already enrolled as "
+                f"{store.person(person_id).name}.",
+                "If they really are two people, such as twins, add --allow-similar.",
+            )
+
+
+def _describe(draft: Draft, person: Person, now: datetime) -> Credential:
+    matcher = draft.matcher
+    return Credential(
+        person_id=person.id,
+        modality=matcher.modality,
+        finger=draft.finger,
+        mode="walk-up",
+        salt=b"",
+        preset=matcher.scheme.preset,
+        scheme_version=matcher.scheme.version,
+        encoder=matcher.settings.hash,
+        key_id=matcher.key_id,
+        sequence=person.sequence,
+        enrolled=now,
+        digest_bytes=draft.anchor.digests.itemsize,
+        indexed=draft.anchor.indexed,
+    )

@@ -1,0 +1,1 @@
+"""Decisions, as pure functions: nothing here does I/O."""

@@ -1,0 +1,77 @@
+"""How many hits make a match, from how strangers' hit counts are distributed."""
+
+from collections.abc import Sequence
+from math import ceil, erfc, exp, log, sqrt
+from statistics import NormalDist
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from hushgate.rcph import Scheme
+from hushgate.tomlfile import Table
+
+# A small site is treated as this large: its visitors are often relatives of its people.
+LEAST_COMPARISONS = 50
+# Shares of genuine probes at which `genuine_hits` is recorded.
+GENUINE_SHARES = (0.0, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
+# A rate is taken as measured while it rests on this many events.
+LEAST_EVENTS = 20
+LEAST_COMPARISONS_FOR_SPREAD = 20_000
+
+
+class Calibration(Table, frozen=True):
+    """Hits grow exponentially with similarity, so strangers' counts have a log-normal tail."""
+
+    centre: Annotated[float, Meta(ge=-50, le=10)]
+    spread: Annotated[float, Meta(gt=0, le=10)]
+    # 0 marks a cautious guess.
+    comparisons: Annotated[int, Meta(ge=0)] = 0
+    genuine_hits: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.genuine_hits) not in (0, len(GENUINE_SHARES)):
+            raise ValueError(f"genuine_hits needs {len(GENUINE_SHARES)} numbers")
+
+    def stranger_rate(self, threshold: int, comparisons: int = 1) -> float:
+        """The chance that a stranger reaches the threshold against any of so many credentials."""
+        each = erfc((log(threshold) - self.centre) / self.spread / sqrt(2)) / 2
+        return 1 - (1 - each) ** comparisons
+
+    def recognition_rate(self, threshold: int) -> float | None:
+        if not self.genuine_hits:
+            return None
+        return 1 - float(np.interp(threshold - 0.5, self.genuine_hits, GENUINE_SHARES))
+
+    def is_extrapolated(self, threshold: int) -> bool:
+        return self.stranger_rate(threshold) * self.comparisons < LEAST_EVENTS
+
+
+def threshold(scheme: Scheme, calibration: Calibration, comparisons: int, rate: float) -> int:
+    """The least hit count that keeps strangers to `rate` per attempt."""
+    if scheme.first_hit:
+        return 1
+    deviations = -NormalDist().inv_cdf(rate / max(comparisons, LEAST_COMPARISONS))
+    needed = ceil(exp(calibration.centre + calibration.spread * deviations))
+    return max(needed, scheme.least_threshold)
+
+
+def fit(strangers: Sequence[int], genuine: Sequence[int], prior: Calibration) -> Calibration:
+    """Fit the tail to measured hit counts.
+
+    The curve passes through an upper bound on the rarest well-measured rate, so little data gives
+    a cautious result. Only ample data replaces the prior's spread.
+    """
+    total = len(strangers)
+    reaching = np.cumsum(np.bincount(strangers, minlength=2)[::-1])[::-1]
+    measured = [hits for hits in range(1, len(reaching)) if reaching[hits] >= LEAST_EVENTS] or [1]
+    tail = [hits for hits in measured if hits > 1 and reaching[hits] < total / 10]
+    spread = prior.spread
+    if total >= LEAST_COMPARISONS_FOR_SPREAD and len({reaching[hits] for hits in tail}) >= 3:
+        deviations = [-NormalDist().inv_cdf(reaching[hits] / total) for hits in tail]
+        spread = float(np.polyfit(deviations, np.log(tail), 1)[0])
+    events = reaching[measured[-1]]
+    upper_bound = min((events + sqrt(events) + 2) / total, 0.999)
+    centre = log(measured[-1]) + spread * NormalDist().inv_cdf(upper_bound)
+    quantiles = np.quantile(genuine, GENUINE_SHARES, method="lower") if len(genuine) else ()
+    return Calibration(round(centre, 4), round(spread, 4), total, tuple(map(int, quantiles)))

@@ -1,0 +1,107 @@
+"""Makes a site, or adds a modality to one. It never replaces a key or a store."""
+
+import os
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+import tomlkit
+
+from hushgate.encode import MODALITIES
+from hushgate.errors import SiteError, UsageError
+from hushgate.files import locked_folder
+from hushgate.keys import SiteKey
+from hushgate.names import is_unprintable
+from hushgate.rcph import SCHEMES, Scheme
+from hushgate.settings import (
+    KEY_FILE,
+    SETTINGS_FILE,
+    STORE_FILE,
+    EncoderSettings,
+    editing_settings,
+    read_settings,
+)
+from hushgate.store import Store
+
+
+def provision(
+    folder: Path,
+    modality: str,
+    models: Path | None,
+    preset: str | None,
+    announce: Callable[[str], None],
+) -> None:
+    if modality not in MODALITIES:
+        raise UsageError(
+            "bad_modality", f"There is no modality {modality!r}.", f"Use {' or '.join(MODALITIES)}."
+        )
+    pinned = _pinned(folder, modality)
+    scheme = _newest_scheme(modality, preset or (pinned.preset if pinned else "everyday"))
+    if models is None:
+        models = folder / pinned.models if pinned else MODALITIES[modality].default_models(announce)
+    encoder = MODALITIES[modality].load(models)
+    encoder.check()
+    entry = {
+        "modality": modality,
+        "hash": encoder.hash,
+        "preset": scheme.preset,
+        "scheme_version": scheme.version,
+        "models": _as_setting(models, folder),
+    }
+    with locked_folder(folder), closing(_open_or_create_store(folder)) as store:
+        store.hashing_keys()
+        pinned = _pinned(folder, modality)
+        with editing_settings(folder) as document:
+            entries = document.setdefault("encoders", tomlkit.aot())
+            table = next((one for one in entries if one["modality"] == modality), None)
+            if pinned is None or table is None:
+                entries.append(entry)
+            elif (pinned.hash, pinned.preset) == (encoder.hash, scheme.preset):
+                table["models"] = entry["models"]
+            elif any(family.startswith(pinned.hash) for family in store.families()):
+                raise SiteError(
+                    "model_changed",
+                    f"People are enrolled by {modality} with other models or another preset, and "
+                    "their digests cannot be recomputed.",
+                    "Keep the ones in site.toml, or start a new site with --site DIR.",
+                )
+            else:
+                table.pop("calibration", None)
+                table.update(entry)
+
+
+def _pinned(folder: Path, modality: str) -> EncoderSettings | None:
+    if not os.path.exists(folder / SETTINGS_FILE):
+        return None
+    return next((one for one in read_settings(folder).encoders if one.modality == modality), None)
+
+
+def _newest_scheme(modality: str, preset: str) -> Scheme:
+    offered = {key[1]: SCHEMES[key] for key in sorted(SCHEMES) if key[0] == modality}
+    if preset not in offered:
+        raise UsageError(
+            "bad_preset",
+            f"There is no preset {preset!r} for {modality}.",
+            f"Use {' or '.join(offered)}.",
+        )
+    return offered[preset]
+
+
+def _as_setting(models: Path, folder: Path) -> str:
+    """Models kept inside the site are named relative to it, so that the two can move together."""
+    models, folder = models.resolve(), folder.resolve()
+    text = str(models.relative_to(folder) if models.is_relative_to(folder) else models)
+    if any(map(is_unprintable, text)):
+        raise UsageError("bad_path", "The model folder's path is not plain UTF-8.", "Rename it.")
+    return text
+
+
+def _open_or_create_store(folder: Path) -> Store:
+    """site.toml is written last, so a set-up that was interrupted simply carries on."""
+    key_path, store_path = folder / KEY_FILE, folder / STORE_FILE
+    is_new = not (os.path.lexists(folder / SETTINGS_FILE) or os.path.lexists(store_path))
+    needs_key = is_new and not os.path.lexists(key_path)
+    key = SiteKey.create(key_path) if needs_key else SiteKey.read(key_path)
+    if is_new:
+        Store.create(store_path, key)
+    return Store(store_path, key)

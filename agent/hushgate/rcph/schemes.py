@@ -1,0 +1,67 @@
+"""The hashing schemes. Stored digests depend on them: add a version, never edit one."""
+
+from dataclasses import dataclass
+
+CODE_BITS = 1024
+
+
+@dataclass(frozen=True)
+class Scheme:
+    preset: str
+    version: int
+    subset_bits: int  # k
+    pool_size: int  # M, or the paper's m
+    stored_per_row: int  # s
+    probed_per_row: int  # t
+    most_stored: int
+    most_indexed: int
+    digest_bytes: int
+    # The search fields below can be tuned without enrolling anyone again.
+    lookups: int
+    most_hits_per_row: int
+    least_threshold: int
+    # Algorithm 1: independent subsets, all hashed, and the first hit wins.
+    first_hit: bool = False
+
+
+def paper_scheme(subset_bits: int, subsets: int) -> Scheme:
+    """Algorithm 1 with floor(pn) = `subset_bits` and m = `subsets`."""
+    return Scheme(
+        preset="paper",
+        version=1,
+        subset_bits=subset_bits,
+        pool_size=subsets,
+        stored_per_row=subsets,
+        probed_per_row=subsets,
+        most_stored=subsets,
+        most_indexed=subsets,
+        digest_bytes=8,
+        lookups=subsets,
+        most_hits_per_row=subsets,
+        least_threshold=1,
+        first_hit=True,
+    )
+
+
+_FACE_EVERYDAY = Scheme(
+    preset="everyday",
+    version=1,
+    subset_bits=14,
+    pool_size=65536,
+    stored_per_row=8192,
+    probed_per_row=8192,
+    most_stored=8192,
+    most_indexed=2048,
+    digest_bytes=4,
+    lookups=1024,
+    most_hits_per_row=8192,
+    least_threshold=8,
+)
+
+SCHEMES: dict[tuple[str, str, int], Scheme] = {
+    (modality, scheme.preset, scheme.version): scheme
+    for modality, scheme in [
+        ("face", _FACE_EVERYDAY),
+        ("face", paper_scheme(subset_bits=38, subsets=100_000)),
+    ]
+}

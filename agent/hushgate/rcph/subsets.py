@@ -1,0 +1,81 @@
+"""Pools of bit subsets, and which of them a code is most sure about."""
+
+from statistics import NormalDist
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from hushgate import sodium
+from hushgate.rcph.schemes import CODE_BITS
+
+Numbers = NDArray[np.intp]
+
+LEVELS = 256
+LEVELS_PER_DEVIATION = 32
+# Two samples of one person differ by about twice a logit's own deviation, measured as noise.
+NOISE_DEVIATIONS = 2
+# -log Phi(|z| / noise): how likely a bit is to flip, in a form that adds up over a subset.
+_FLIP_COST = -np.log(
+    [NormalDist(0, NOISE_DEVIATIONS * LEVELS_PER_DEVIATION).cdf(level) for level in range(LEVELS)]
+)
+
+
+def draw_subsets(seed: bytes, count: int, size: int) -> NDArray[np.uint16]:
+    """`count` independent, uniform subsets of `size` positions, by Floyd's sampling."""
+    words = sodium.seeded_words(seed, count * size).reshape(size, count)
+    positions = np.empty((size, count), np.uint16)
+    for step, last in enumerate(range(CODE_BITS - size, CODE_BITS)):
+        drawn = (words[step] % (last + 1)).astype(np.uint16)
+        positions[step] = np.where((positions[:step] == drawn).any(axis=0), last, drawn)
+    return np.ascontiguousarray(positions.T)
+
+
+class IndependentPool:
+    """The paper's subsets: all used, in order."""
+
+    def __init__(self, seed: bytes, size: int, subset_bits: int) -> None:
+        self._subsets = draw_subsets(seed, size, subset_bits)
+
+    def choose(self, logits: NDArray[np.float32], count: int) -> Numbers:
+        return np.tile(np.arange(count), (len(logits), 1))
+
+    def read(self, logits: NDArray[np.float32], numbers: Numbers) -> NDArray[np.bool_]:
+        return np.stack(
+            [(row > 0)[self._subsets[chosen]] for row, chosen in zip(logits, numbers, strict=True)]
+        )
+
+
+class RotatedPool:
+    """Subset number 1024a + b is random subset a with every position moved on by b.
+
+    Rating the whole pool then adds up contiguous slices, ten times faster than gathering bits.
+    """
+
+    def __init__(self, seed: bytes, size: int, subset_bits: int) -> None:
+        self._bases = draw_subsets(seed, size // CODE_BITS, subset_bits).astype(np.intp)
+        heaviest = np.iinfo(np.uint16).max // subset_bits
+        self._cost = np.rint(_FLIP_COST * (heaviest / _FLIP_COST[0])).astype(np.uint16)
+
+    def choose(self, logits: NDArray[np.float32], count: int) -> Numbers:
+        """Each row's `count` surest subsets, surest first; ties go to the lower number."""
+        values = logits.astype(np.float64)
+        deviation = np.sqrt(np.mean(values**2, axis=1, keepdims=True))
+        level = np.minimum(np.abs(values) / deviation * LEVELS_PER_DEVIATION, LEVELS - 1)
+        rotations = sliding_window_view(np.tile(self._cost[level.astype(np.intp)], 2), CODE_BITS, 1)
+        doubt = np.zeros((len(logits), len(self._bases), CODE_BITS), np.uint16)
+        for positions in self._bases.T:
+            doubt += rotations[:, positions]
+        # A pool has at most 2^16 subsets, so doubt and number sort together as one word.
+        ranked = doubt.reshape(len(logits), -1).astype(np.uint32) << 16
+        ranked |= np.arange(ranked.shape[1], dtype=np.uint32)
+        ranked.partition(count - 1, axis=1)
+        return (np.sort(ranked[:, :count], axis=1) & 0xFFFF).astype(np.intp)
+
+    def read(self, logits: NDArray[np.float32], numbers: Numbers) -> NDArray[np.bool_]:
+        """The bits of the given subsets, shaped (rows, subsets, k)."""
+        base, shift = np.divmod(numbers, CODE_BITS)
+        shift += 2 * CODE_BITS * np.arange(len(logits))[:, None]
+        positions = self._bases.take(base, axis=0)
+        positions += shift[..., None]
+        return np.tile(logits > 0, 2).take(positions)

@@ -1,0 +1,70 @@
+"""site.toml."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Literal
+
+import platformdirs
+import tomlkit
+from msgspec import Meta
+
+from hushgate.errors import SiteError
+from hushgate.files import write_private
+from hushgate.policy.threshold import Calibration
+from hushgate.tomlfile import Table, read_toml
+
+SETTINGS_FILE = "site.toml"
+KEY_FILE = "site.key"
+STORE_FILE = "store.sqlite"
+DEFAULT_STRANGER_RATE = 0.0005
+
+NEW_SETTINGS = f"""\
+# A Hushgate site. Keep this folder private, and back it up: digests cannot be recomputed.
+format = 1
+
+# The share of strangers' attempts that may be let in. Lower turns more of your own people away.
+stranger_rate = {DEFAULT_STRANGER_RATE}
+
+"""
+
+
+class EncoderSettings(Table, frozen=True):
+    """Pins what a modality's digests depend on."""
+
+    modality: str
+    hash: str
+    preset: str
+    scheme_version: int
+    models: str
+    calibration: Calibration | None = None
+
+
+class Settings(Table, frozen=True):
+    format: Literal[1]
+    stranger_rate: Annotated[float, Meta(ge=1e-12, le=0.05)] = DEFAULT_STRANGER_RATE
+    encoders: tuple[EncoderSettings, ...] = ()
+
+
+def default_folder() -> Path:
+    return platformdirs.user_data_path("hushgate") / "site"
+
+
+def read_settings(folder: Path) -> Settings:
+    if not os.path.lexists(folder / SETTINGS_FILE):
+        raise SiteError(
+            "no_site",
+            f"There is no readable site in {folder}.",
+            "Make one with `hushgate init --modality face`, or choose another with --site DIR.",
+        )
+    return read_toml(folder / SETTINGS_FILE, Settings)
+
+
+@contextmanager
+def editing_settings(folder: Path) -> Iterator[tomlkit.TOMLDocument]:
+    """Change site.toml and keep the operator's comments. The caller holds the folder's lock."""
+    path = folder / SETTINGS_FILE
+    document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else NEW_SETTINGS)
+    yield document
+    write_private(path, tomlkit.dumps(document).encode())

@@ -1,0 +1,143 @@
+"""The SQLite file: opening it safely, transactions, and turning its faults into SiteError."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from importlib import resources
+from pathlib import Path
+
+from hushgate.errors import SiteError
+
+APPLICATION_ID = int.from_bytes(b"Hush")
+FORMAT_VERSION = 1
+# Small pages keep a look-up, and an enrolment's scattered writes, small.
+PAGE_BYTES = 1024
+BUSY_SECONDS = 60
+MAPPED_BYTES = 2**33
+RESTORE = "Restore it from a backup; Hushgate never replaces a store."
+
+
+def damaged(fault: str) -> SiteError:
+    return SiteError("store_damaged", f"The store is damaged: {fault}.", RESTORE)
+
+
+def create_tables(path: Path) -> None:
+    schema = resources.files("hushgate.store").joinpath("schema.sql").read_text("utf-8")
+    with _translated_errors(), closing(sqlite3.connect(path)) as connection:
+        connection.executescript(
+            f"PRAGMA page_size = {PAGE_BYTES}; BEGIN; PRAGMA application_id = {APPLICATION_ID};"
+            f"PRAGMA user_version = {FORMAT_VERSION}; {schema} COMMIT;"
+        )
+
+
+class Database:
+    """Safe to share between threads. Each transaction checks the file again."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self._lock = threading.RLock()
+        self._connection: sqlite3.Connection | None = None
+        self._inode = 0
+
+    def close(self) -> None:
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+            self._connection = None
+
+    @contextmanager
+    def transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
+        """All or nothing. A nested transaction joins the outer one."""
+        with self._lock:
+            if self._connection and self._connection.in_transaction:
+                yield self._connection
+                return
+            try:
+                with _translated_errors():
+                    connection = self._connect()
+                    with connection:
+                        connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                        self._check_file(connection)
+                        yield connection
+            except SiteError:
+                self.close()  # Forget cached pages, so that a restored file is read afresh.
+                raise
+
+    def _connect(self) -> sqlite3.Connection:
+        try:
+            status = self.path.stat()
+        except OSError as error:
+            raise SiteError(
+                "store_missing", f"Cannot open the store {self.path}: {error.strerror}.", RESTORE
+            ) from None
+        if not status.st_size:
+            raise damaged("the file is empty")
+        if self._connection is None or status.st_ino != self._inode:
+            self.close()
+            self._inode = status.st_ino
+            self._connection = sqlite3.connect(
+                f"{self.path.as_uri()}?mode=rw",
+                uri=True,
+                timeout=BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+            # The default rollback journal stays: a write-ahead log would keep erased pages.
+            self._connection.executescript(
+                "PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON;"
+                "PRAGMA temp_store = MEMORY; PRAGMA trusted_schema = OFF;"
+                f"PRAGMA cache_size = -8192; PRAGMA mmap_size = {MAPPED_BYTES};"
+            )
+        return self._connection
+
+    def _check_file(self, connection: sqlite3.Connection) -> None:
+        pages, application, version = (
+            connection.execute(f"PRAGMA {name}").fetchone()[0]
+            for name in ("page_count", "application_id", "user_version")
+        )
+        if application != APPLICATION_ID:
+            raise SiteError("store_foreign", f"{self.path} is not a Hushgate store.", RESTORE)
+        if version != FORMAT_VERSION:
+            raise SiteError(
+                "store_too_new",
+                f"The store has format {version}; this Hushgate reads format {FORMAT_VERSION}.",
+                "Upgrade Hushgate.",
+            )
+        if self.path.stat().st_size < pages * PAGE_BYTES:
+            raise damaged("the file is cut short")
+
+
+@contextmanager
+def _translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        # Only the code is passed on: SQLite's messages can quote a row.
+        code = getattr(error, "sqlite_errorname", "an unreadable value")
+        if code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+            raise SiteError(
+                "store_busy", "Another program holds the store.", "Let it finish, and try again."
+            ) from None
+        if code.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")):
+            raise SiteError(
+                "store_unavailable",
+                f"Cannot use the store ({code}); nothing was changed.",
+                "Check the free space, and that this user owns the site folder.",
+            ) from None
+        raise damaged(f"SQLite reports {code}") from None
+    except UnicodeDecodeError:
+        raise damaged("its schema is unreadable") from None
+
+
+def read_counter(connection: sqlite3.Connection, name: str) -> int:
+    row = connection.execute("SELECT value FROM counters WHERE name = ?", (name,)).fetchone()
+    if row and (not isinstance(row[0], int) or row[0] < 0):
+        raise damaged("a counter is unreadable")
+    return int(row[0]) if row else 0
+
+
+def add_to_counter(connection: sqlite3.Connection, name: str, amount: int) -> int:
+    value = read_counter(connection, name) + amount
+    connection.execute("INSERT OR REPLACE INTO counters VALUES (?, ?)", (name, value))
+    return value

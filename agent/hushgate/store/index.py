@@ -1,0 +1,150 @@
+"""The search index: a linear-hashing table from digest prefix to credential.
+
+A look-up reads one page and an update touches only its own buckets, whatever the site's size.
+One row fills one SQLite page and is overwritten in place, so a removed entry leaves no copy.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hushgate.rcph.digests import Digests
+from hushgate.store.database import add_to_counter, damaged, read_counter
+
+Integers = NDArray[np.int64]
+
+ENTRY = np.dtype([("prefix", "<u4"), ("credential", "<u4")])  # Credential 0 marks a free slot.
+SLOTS = 122
+# Buckets that wait to be split hold twice the mean, and should still fit their page.
+MEAN_LOAD = 56
+# A page's id is its bucket, then its place in that bucket's chain.
+CHAIN_BITS = 12
+BUCKETS_PER_BATCH = 8192
+
+
+def find(connection: sqlite3.Connection, digests: Digests) -> tuple[Integers, Integers]:
+    """For each entry with a digest's prefix: that digest's place, and the entry's credential."""
+    places, credentials = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    if buckets := read_counter(connection, "index buckets"):
+        prefixes = digests.astype("<u4")
+        for asked, pages in _read_chains(connection, _bucket_of(prefixes, buckets)):
+            found = np.flatnonzero(pages["prefix"] == prefixes[asked, None])
+            owners = pages["credential"][np.divmod(found, SLOTS)]
+            places.append(asked[found[owners != 0] // SLOTS])
+            credentials.append(owners[owners != 0].astype(np.int64))
+    return np.concatenate(places), np.concatenate(credentials)
+
+
+def add(connection: sqlite3.Connection, digests: Digests, credential: int) -> None:
+    entries = np.empty(len(digests), ENTRY)
+    entries["prefix"], entries["credential"] = digests.astype("<u4"), credential
+    before = read_counter(connection, "index buckets")
+    needed = -(-add_to_counter(connection, "index entries", len(entries)) // MEAN_LOAD)
+    after = add_to_counter(connection, "index buckets", max(0, needed - before))
+    touched = np.arange(before, after)
+    if before:
+        # A new bucket's number, read as a prefix, points at the bucket that it splits.
+        old = np.unique(_bucket_of(np.concatenate([entries["prefix"], touched]), before))
+        entries = np.concatenate([_take_entries(connection, old), entries])
+        touched = np.concatenate([old, touched])
+    _write(connection, touched, entries, after)
+
+
+def remove(connection: sqlite3.Connection, digests: Digests, credential: int) -> None:
+    buckets = read_counter(connection, "index buckets")
+    touched = np.unique(_bucket_of(digests.astype("<u4"), buckets))
+    entries = _take_entries(connection, touched)
+    kept = entries[entries["credential"] != credential]
+    add_to_counter(connection, "index entries", len(kept) - len(entries))
+    _write(connection, touched, kept, buckets)
+
+
+def clear(connection: sqlite3.Connection) -> None:
+    connection.execute("DELETE FROM index_pages")
+    connection.execute("DELETE FROM counters WHERE name IN ('index buckets', 'index entries')")
+
+
+def checksum(digests: Digests, credentials: int | NDArray[np.uint32]) -> int:
+    """Adds up, modulo 2^64, over any grouping of the same entries."""
+    owners = np.asarray(credentials, np.uint64) << np.uint64(32)
+    return int((digests.astype("<u4") | owners).sum(dtype=np.uint64))
+
+
+def whole_checksum(connection: sqlite3.Connection) -> int:
+    """The checksum of every entry that a look-up can reach."""
+    buckets = read_counter(connection, "index buckets")
+    total = 0
+    for start in range(0, buckets, BUCKETS_PER_BATCH):
+        batch = np.arange(start, min(start + BUCKETS_PER_BATCH, buckets))
+        for asked, pages in _read_chains(connection, batch):
+            reachable = pages[_bucket_of(pages["prefix"], buckets) == batch[asked, None]]
+            total += checksum(reachable["prefix"], reachable["credential"])
+    return total % 2**64
+
+
+def _bucket_of(prefixes: NDArray[np.integer], buckets: int) -> Integers:
+    span = 1 << (buckets - 1).bit_length()
+    low_bits = prefixes.astype(np.int64) & (span - 1)
+    return np.where(low_bits < buckets, low_bits, low_bits - span // 2)
+
+
+def _read_chains(
+    connection: sqlite3.Connection, buckets: Integers
+) -> Iterator[tuple[Integers, NDArray[np.void]]]:
+    """Yield places in `buckets` with one page for each. A full page always has a successor."""
+    for start in range(0, len(buckets), BUCKETS_PER_BATCH):
+        asked = np.arange(start, min(start + BUCKETS_PER_BATCH, len(buckets)))
+        link = 0
+        while len(asked):
+            rows = connection.execute(
+                "SELECT CAST(slots AS BLOB) FROM json_each(?) AS wanted"
+                " CROSS JOIN index_pages ON index_pages.id = wanted.value",
+                (json.dumps((buckets[asked] << CHAIN_BITS | link).tolist()),),
+            )
+            content = b"".join([row[0] or b"" for row in rows])
+            if len(content) != len(asked) * SLOTS * ENTRY.itemsize:
+                raise damaged("its index lacks a page, which `hushgate doctor --repair` mends")
+            pages = np.frombuffer(content, ENTRY).reshape(len(asked), SLOTS)
+            yield asked, pages
+            asked = asked[pages["credential"][:, -1] != 0]
+            link += 1
+
+
+def _take_entries(connection: sqlite3.Connection, buckets: Integers) -> NDArray[np.void]:
+    """Take the buckets' entries for rewriting, and drop the pages chained behind their first."""
+    entries, chained = [], []
+    for asked, pages in _read_chains(connection, buckets):
+        entries.append(pages[pages["credential"] != 0])
+        chained += buckets[asked[pages["credential"][:, -1] != 0]].tolist()
+    connection.executemany(
+        "DELETE FROM index_pages WHERE id > ? AND id < ?",
+        [(bucket << CHAIN_BITS, (bucket + 1) << CHAIN_BITS) for bucket in set(chained)],
+    )
+    return np.concatenate(entries)
+
+
+def _write(
+    connection: sqlite3.Connection, touched: Integers, entries: NDArray[np.void], buckets: int
+) -> None:
+    """Replace the content of the `touched` buckets, which are in ascending order."""
+    homes = _bucket_of(entries["prefix"], buckets)
+    order = np.argsort(homes)
+    homes, entries = homes[order], entries[order]
+    first_entry = np.searchsorted(homes, touched)
+    sizes = np.searchsorted(homes, touched, side="right") - first_entry
+    if sizes.sum() != len(entries):
+        raise damaged("its index is out of order, which `hushgate doctor --repair` mends")
+    chain_lengths = sizes // SLOTS + 1
+    first_page = np.cumsum(chain_lengths) - chain_lengths
+    pages = np.zeros((chain_lengths.sum(), SLOTS), ENTRY)
+    pages.ravel()[np.arange(len(entries)) + np.repeat(first_page * SLOTS - first_entry, sizes)] = (
+        entries
+    )
+    ids = np.arange(len(pages)) + np.repeat((touched << CHAIN_BITS) - first_page, chain_lengths)
+    connection.executemany(
+        "INSERT INTO index_pages VALUES (?, ?) ON CONFLICT DO UPDATE SET slots = excluded.slots",
+        zip(ids.tolist(), pages.view(f"V{SLOTS * ENTRY.itemsize}").ravel().tolist(), strict=True),
+    )

@@ -1,0 +1,53 @@
+"""What the store holds about people and their credentials."""
+
+from datetime import date, datetime
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Consent(Struct, frozen=True):
+    time: datetime
+    notice: str = ""
+    purpose: str = "access control"
+    term_days: int | None = None
+    explicit: bool = False
+
+
+class Person(Struct, frozen=True):
+    id: str
+    number: int
+    name: str
+    consent: Consent
+    sequence: int
+    starts: date | None = None
+    expires: date | None = None
+    groups: tuple[str, ...] = ()
+    card: str | None = None
+
+
+class Credential(Struct, frozen=True):
+    """Describes one blob of digests."""
+
+    person_id: str
+    modality: str
+    finger: str | None
+    mode: Literal["walk-up", "pin", "badge", "chosen-by-face"]
+    salt: bytes
+    preset: str
+    scheme_version: int
+    encoder: str
+    key_id: int
+    sequence: int
+    enrolled: datetime
+    digest_bytes: int
+    indexed: int
+
+    @property
+    def family(self) -> str:
+        return family(self.encoder, self.preset, self.scheme_version, self.key_id)
+
+
+def family(encoder: str, preset: str, scheme_version: int, key_id: int) -> str:
+    """Digests can be compared only within one family."""
+    return f"{encoder}/{preset}/{scheme_version}/{key_id}"

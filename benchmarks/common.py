@@ -1,0 +1,63 @@
+"""What every benchmark needs: the data, a table, time and memory."""
+
+import os
+import platform
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from statistics import median
+from typing import TypeVar
+
+T = TypeVar("T")
+
+DATA = Path(os.environ.get("HUSHGATE_DATA", Path(__file__).parents[2] / "shared"))
+# A child's peak starts at its parent's size, so a small process does the measuring.
+PEAK_OF_CHILD = """
+import resource, subprocess, sys
+code = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(code > 1)
+"""
+
+
+def shared(relative: str) -> Path:
+    if not (DATA / relative).exists():
+        sys.exit(f"{DATA / relative} is missing. Set HUSHGATE_DATA; see docs/benchmarks.md.")
+    return DATA / relative
+
+
+def print_machine() -> None:
+    print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |")
+    print(flush=True)
+
+
+def share(count: int, total: int) -> str:
+    return f"{count / total:.1%} ({count:,} of {total:,})"
+
+
+def median_milliseconds(jobs: Sequence[Callable[[T], object]], inputs: Sequence[T]) -> list[float]:
+    """Jobs take turns on each input, so that the machine's load affects all alike."""
+    times: list[list[float]] = [[] for _ in jobs]
+    for one in inputs:
+        for job, taken in zip(jobs, times, strict=True):
+            start = time.perf_counter()
+            job(one)
+            taken.append(time.perf_counter() - start)
+    return [1000 * median(taken) for taken in times]
+
+
+def peak_megabytes(*arguments: object) -> float:
+    """Peak resident memory of one `hushgate` process, on Linux."""
+    command = [sys.executable, "-c", PEAK_OF_CHILD, sys.executable, "-m", "hushgate"]
+    return int(subprocess.check_output([*command, *map(str, arguments)])) * 1024 / 1e6
+
+
+def folder_kilobytes(folder: Path) -> float:
+    return sum(path.stat().st_size for path in folder.iterdir()) / 1000
