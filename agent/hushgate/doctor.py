@@ -50,7 +50,7 @@ def examine(folder: Path, store: Store, matchers: Iterable[Matcher]) -> Report:
     for matcher in matchers:
         subject = f"{matcher.modality} models"
         try:
-            matcher.load_encoder().check()
+            matcher.check()
             checks.append(Check(subject, True, f"Encoder {matcher.settings.hash[:16]}, as pinned."))
             expectations.append(expect(matcher, matcher.calibration, matcher.searchable()))
         except SiteError as error:

@@ -14,7 +14,7 @@ from hushgate.encode import MODALITIES, Encoder
 from hushgate.errors import SiteError
 from hushgate.policy.threshold import Calibration, threshold
 from hushgate.policy.winner import first_hit_leaders, quorum_leaders
-from hushgate.rcph import SCHEMES, Hasher, Probe
+from hushgate.rcph import SCHEMES, Hasher, Probe, known_answers
 from hushgate.settings import EncoderSettings
 from hushgate.store import Person, Store
 from hushgate.store.records import family
@@ -48,9 +48,18 @@ class Matcher:
 
     @cached_property
     def encoder(self) -> Encoder:
-        return self.load_encoder()
+        return self._load_encoder()
 
-    def load_encoder(self) -> Encoder:
+    def check(self) -> None:
+        """Read the models again and run them, and hash the known-answer vector."""
+        self._load_encoder().check()
+        expected = known_answers.ANSWERS[self.modality, self.scheme.preset, self.scheme.version]
+        if known_answers.answer(self.scheme) != expected:
+            raise SiteError(
+                "self_test_failed", "Hashing gives a wrong known answer.", "Install Hushgate again."
+            )
+
+    def _load_encoder(self) -> Encoder:
         encoder = MODALITIES[self.modality].load(self._models)
         if encoder.hash != self.settings.hash:
             raise SiteError(

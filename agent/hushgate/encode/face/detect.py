@@ -14,13 +14,22 @@ CANDIDATE_SCORE = 0.6
 FACE_SCORE = 0.8
 MAX_OVERLAP = 0.3
 MAX_CANDIDATES = 8
-# Longest side of each search, coarse to fine. The first face found is among the largest.
+# Longest side of each search, coarse to fine.
 SEARCH_SIDES = (192, 640, 1920)
+# A search that shows a face this large would not have missed one of like size.
+SURE_FACE_SIZE = 30
+# A first look's size is rough, so a candidate this near the leader's gets a second look too.
+RIVAL_SIZE = 0.8
 # YuNet misses faces that touch the edges, so the coarsest search leaves a margin.
 COARSE_MARGIN = 0.125
 # The second look sees the face upright and at one scale, so framing cannot move the landmarks.
 CLOSE_SIDE = 160
 CLOSE_FACE_SIZE = 88
+MOST_CLOSE_LOOKS = 3
+# YuNet's landmarks show only about a fifth of a face's real tilt.
+TILT_GAIN = 3
+MOST_TILT = 60
+SETTLED_DEGREES = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +45,12 @@ class Face:
     def size(self) -> float:
         return float(np.sqrt(self.extent.prod()))
 
+    @property
+    def roll(self) -> float:
+        """Degrees of tilt, from the eyes and the mouth."""
+        across, down = self.landmarks[[1, 4]].sum(0) - self.landmarks[[0, 3]].sum(0)
+        return float(np.degrees(np.arctan2(down, across)))
+
 
 class Detector:
     def __init__(self, graph: bytes) -> None:
@@ -44,20 +59,21 @@ class Detector:
     def find(self, rgb: Pixels, *, at_most: int = 1) -> list[Face]:
         """The largest faces, largest first."""
         longest = max(rgb.shape[:2])
+        faces: list[Face] = []
         for side in SEARCH_SIDES:
             margin = round(side * COARSE_MARGIN) if side == SEARCH_SIDES[0] else 0
             scale = (side - 2 * margin) / longest
             candidates = self._search(rgb, scale if margin else min(scale, 1), margin)
-            faces: list[Face] = []
             for candidate in sorted(candidates, key=lambda face: -face.size)[:MAX_CANDIDATES]:
-                face = self._look_closely(rgb, candidate)
-                if face and not any(_same_place(face, other) for other in faces):
-                    faces.append(face)
-                if len(faces) == at_most:
+                if len(faces) >= at_most and candidate.size < RIVAL_SIZE * faces[at_most - 1].size:
                     break
-            if faces or (scale >= 1 and not margin):
-                return sorted(faces, key=lambda face: -face.size)
-        return []
+                if not any(_same_place(candidate, face) for face in faces):
+                    face = self._refine(rgb, candidate)
+                    if face and not any(_same_place(face, other) for other in faces):
+                        faces = sorted([*faces, face], key=lambda face: -face.size)
+            if (faces and faces[0].size * scale >= SURE_FACE_SIZE) or (scale >= 1 and not margin):
+                break
+        return faces[:at_most]
 
     def _search(self, rgb: Pixels, scale: float, margin: int) -> list[Face]:
         size = [max(1, round(side * scale)) for side in rgb.shape[1::-1]]
@@ -75,16 +91,28 @@ class Detector:
             for face in self._detect(canvas)
         ]
 
-    def _look_closely(self, rgb: Pixels, face: Face) -> Face | None:
-        across, down = face.landmarks[[1, 4]].sum(0) - face.landmarks[[0, 3]].sum(0)
+    def _refine(self, rgb: Pixels, face: Face) -> Face | None:
+        """Look again, turning the picture until YuNet sees no tilt left."""
+        turn = 0.0
+        for _ in range(MOST_CLOSE_LOOKS):
+            if abs(face.roll - turn) >= SETTLED_DEGREES:
+                turn = float(np.clip(turn + TILT_GAIN * (face.roll - turn), -MOST_TILT, MOST_TILT))
+            seen = self._look_closely(rgb, face, turn)
+            if seen is None:
+                return None
+            face = seen
+            if abs(face.roll - turn) < SETTLED_DEGREES:
+                break
+        return face if face.score >= FACE_SCORE else None
+
+    def _look_closely(self, rgb: Pixels, face: Face, turn: float) -> Face | None:
         scale = CLOSE_FACE_SIZE / face.size
         centre = (float(face.centre[0]), float(face.centre[1]))
-        roll = np.degrees(np.arctan2(down, across))
-        forward = np.asarray(cv2.getRotationMatrix2D(centre, roll, scale), np.float64)
+        forward = np.asarray(cv2.getRotationMatrix2D(centre, turn, scale), np.float64)
         forward[:, 2] += CLOSE_SIDE / 2 - face.centre
         seen = self._detect(warp(rgb, forward, CLOSE_SIDE))
         seen = [one for one in seen if np.abs(one.centre - CLOSE_SIDE / 2).max() < one.size / 2]
-        if not seen or seen[0].score < FACE_SCORE:
+        if not seen:
             return None
         back = cv2.invertAffineTransform(forward).astype(np.float32)
         points = np.vstack([seen[0].centre, seen[0].landmarks]) @ back[:, :2].T + back[:, 2]

@@ -18,7 +18,7 @@ from hushgate.encode.runtime import Floats, Network
 from hushgate.errors import SiteError, UnusableSampleError
 
 # At enrolment, a second face at least this share of the largest makes the subject unclear.
-LIKE_SIZE = 0.6
+LIKE_SIZE = 0.55
 
 
 class FaceEncoder:

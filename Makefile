@@ -1,0 +1,33 @@
+# Every target sets up what it needs in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install try test lint benchmark
+
+install: .venv/agent
+
+# make try PEOPLE=staff PHOTO=visitor.jpg [MODELS=folder]
+try: .venv/agent
+	$(BIN)/hushgate init --modality face $${MODELS:+--models "$$MODELS"}
+	-$(BIN)/hushgate enroll --from-dir "$$PEOPLE"
+	$(BIN)/hushgate verify "$$PHOTO"
+
+test: .venv/dev
+	$(BIN)/pytest
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmark: .venv/agent
+	$(BIN)/python -m benchmarks.faces
+
+.venv/agent: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/dev: .venv/agent
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@

@@ -1,0 +1,23 @@
+"""Known-answer vectors. If one changes, every site's digests have stopped matching."""
+
+import hashlib
+
+import numpy as np
+
+from hushgate import sodium
+from hushgate.rcph.digests import Hasher
+from hushgate.rcph.schemes import CODE_BITS, Scheme
+
+ANSWERS = {
+    ("face", "everyday", 1): "2eca1495ff20c988c98bf836063447cd",
+    ("face", "paper", 1): "93d691579d4f46c3492bddc9361c0132",
+}
+
+
+def answer(scheme: Scheme) -> str:
+    """The start of the sha256 of a fixed code's anchor. Whole numbers leave nothing to rounding."""
+    rows = min(3, scheme.most_stored // scheme.stored_per_row)
+    words = sodium.seeded_words(bytes(32), rows * CODE_BITS).reshape(rows, CODE_BITS)
+    logits = (words % 2001).astype(np.float32) - 1000
+    anchor = Hasher(scheme, bytes(range(32)), b"known answer").anchor(logits)
+    return hashlib.sha256(anchor.digests.tobytes()).hexdigest()[:32]

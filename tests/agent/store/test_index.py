@@ -1,0 +1,47 @@
+import sqlite3
+
+import numpy as np
+import pytest
+
+from hushgate.store import index
+from hushgate.store.database import create_tables
+
+
+@pytest.fixture
+def connection(tmp_path):
+    create_tables(tmp_path / "index")
+    opened = sqlite3.connect(tmp_path / "index")
+    yield opened
+    opened.close()
+
+
+@pytest.mark.parametrize("distinct", [7, 500, 2**32])
+def test_it_behaves_like_a_set_through_growth_chains_and_removal(connection, distinct):
+    random = np.random.default_rng(distinct)
+    held = {}
+    for credential in range(1, 300):
+        held[credential] = np.unique(random.integers(0, distinct, random.integers(1, 200), "u4"))
+        index.add(connection, held[credential], credential)
+        if random.random() < 0.3:
+            gone = int(random.choice(list(held)))
+            index.remove(connection, held.pop(gone), gone)
+    asked = np.unique(np.concatenate([*held.values(), random.integers(0, 2**32, 50, "u4")]))
+    places, owners = index.find(connection, asked)
+    expected = [(int(digest), owner) for owner, digests in held.items() for digest in digests]
+    assert sorted(zip(asked[places].tolist(), owners.tolist(), strict=True)) == sorted(expected)
+    total = sum(index.checksum(digests, owner) for owner, digests in held.items())
+    assert index.whole_checksum(connection) == total % 2**64
+
+
+def test_a_lookup_does_the_same_work_at_any_size(connection):
+    random = np.random.default_rng(0)
+    asked = random.integers(0, 2**32, 100, "u4")
+    work = []
+    for credential, size in enumerate((2_000, 400_000), start=1):
+        index.add(connection, random.integers(0, 2**32, size, "u4"), credential)
+        steps = []
+        connection.set_progress_handler(lambda steps=steps: steps.append(1), 1)
+        index.find(connection, asked)
+        connection.set_progress_handler(None, 0)
+        work.append(len(steps))
+    assert work[1] < 1.2 * work[0]

@@ -1,0 +1,150 @@
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from hushgate import RefusedError, SiteError
+from tests.support import NOW, SyntheticSite, code, occurrences, site_bytes
+
+
+def traces(site, person):
+    """8-byte strings that betray a credential: neighbours in its blob, and its index entries."""
+    (credential_id,) = site.store.credentials_of(person)
+    anchor = site.store.credential(credential_id)[1]
+    digests = anchor.digests.astype("<u8")
+    entries = digests[: anchor.indexed] | np.uint64(credential_id << 32)
+    return np.concatenate([digests[:-1] | digests[1:] << np.uint64(32), entries])
+
+
+def edit(site, statement):
+    with closing(sqlite3.connect(site.path)) as connection, connection:
+        connection.execute(statement)
+
+
+@pytest.mark.parametrize(("preset", "cosine"), [("everyday", 0.75), ("paper", 0.9)])
+def test_search_finds_the_person_and_nobody_for_a_stranger(tmp_path, preset, cosine):
+    site = SyntheticSite.create(tmp_path / "site", preset)
+    for number in range(3):
+        site.enroll(f"p{number}", code(number))
+    assert [site.leaders(code(n, cosine)) for n in range(4)] == [["p0"], ["p1"], ["p2"], []]
+
+
+@pytest.mark.parametrize("preset", ["everyday", "paper"])
+def test_two_people_level_at_the_top_both_lead(tmp_path, preset):
+    site = SyntheticSite.create(tmp_path / "site", preset)
+    site.enroll("one", code(1))
+    with pytest.raises(RefusedError, match="already enrolled as one"):
+        site.enroll("twin", code(1))
+    site.enroll("twin", code(1), allow_similar=True)
+    assert site.leaders(code(1, 0.9)) == ["one", "twin"]
+
+
+def test_revoking_and_replacing_erase_digests_and_names(synthetic_site):
+    site, random = synthetic_site, np.random.default_rng(0)
+    present, erased, erased_names = {}, [], []
+    for number in range(60):
+        name = f"Person-{number:03}-{'x' * random.integers(40)}"
+        present[name] = site.enroll(name, code(number))
+        if number % 3 == 2:
+            person = present.pop(str(random.choice(list(present))))
+            erased.append(traces(site, person))
+            if number % 2:
+                site.store.erase_person(person, NOW)
+                erased_names.append(person.name)
+            else:
+                site.enroll(person.name, code(1000 + number), replace=True)
+    content = site_bytes(site.folder)
+    assert occurrences(np.concatenate(erased), content) == 0
+    assert not [name for name in erased_names if name.encode() in content]
+    # The same search does find someone who is still enrolled.
+    name, person = present.popitem()
+    assert name.encode() in content
+    assert occurrences(traces(site, person), content) > 10_000
+    assert site.store.check() == []
+
+
+def test_a_refused_replacement_keeps_the_old_credential(synthetic_site):
+    synthetic_site.enroll("a", code(1))
+    synthetic_site.enroll("b", code(2))
+    with pytest.raises(RefusedError):
+        synthetic_site.enroll("a", code(2, 0.9), replace=True)
+    assert synthetic_site.leaders(code(1, 0.8)) == ["a"]
+
+
+def test_numbers_are_not_reused(synthetic_site):
+    first = synthetic_site.enroll("a", code(1))
+    synthetic_site.store.erase_person(first, NOW)
+    again = synthetic_site.enroll("a", code(1))
+    assert (again.number, again.id == first.id) == (first.number + 1, False)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE people SET record = replace(record, 'Ana', 'Eve')",
+        "UPDATE credentials SET digests = substr(digests, 5)",
+        "UPDATE credentials SET digests = (SELECT digests FROM credentials WHERE id = 2)",
+        "DELETE FROM people",
+        "DELETE FROM credentials",
+        "DELETE FROM index_pages WHERE id = 0",
+        "DROP TABLE index_pages",
+        "PRAGMA user_version = 2",
+    ],
+)
+def test_an_altered_store_is_a_site_problem(synthetic_site, statement):
+    synthetic_site.enroll("Ana", code(1))
+    synthetic_site.enroll("Bo", code(2))
+    edit(synthetic_site, statement)
+    with pytest.raises(SiteError):
+        synthetic_site.leaders(code(1))
+
+
+def test_a_wiped_index_is_found_and_rebuilt(synthetic_site):
+    synthetic_site.enroll("Ana", code(1))
+    edit(synthetic_site, "UPDATE index_pages SET slots = zeroblob(length(slots))")
+    assert "--repair" in synthetic_site.store.check()[0]
+    synthetic_site.store.rebuild_index()
+    assert synthetic_site.store.check() == []
+    assert synthetic_site.leaders(code(1, 0.8)) == ["Ana"]
+
+
+def test_a_damaged_credential_is_named_and_can_be_revoked(synthetic_site):
+    ana = synthetic_site.enroll("Ana", code(1))
+    synthetic_site.enroll("Bo", code(2))
+    needles = traces(synthetic_site, ana)
+    edit(synthetic_site, "UPDATE credentials SET digests = substr(digests, 5000) WHERE id = 1")
+    assert "Ana" in synthetic_site.store.check()[0]
+    synthetic_site.store.erase_person(ana, NOW)
+    assert synthetic_site.store.check() == []
+    assert occurrences(needles, site_bytes(synthetic_site.folder)) == 0
+    assert synthetic_site.leaders(code(2, 0.8)) == ["Bo"]
+
+
+def test_an_open_store_notices_damage_and_recovers(synthetic_site):
+    synthetic_site.enroll("Ana", code(1))
+    whole = synthetic_site.path.read_bytes()
+    for length in (len(whole) - 1, len(whole) // 2, 50, 0):
+        assert synthetic_site.leaders(code(1)) == ["Ana"]
+        synthetic_site.path.write_bytes(whole[:length])
+        with pytest.raises(SiteError):
+            synthetic_site.leaders(code(1))
+        synthetic_site.path.write_bytes(whole)
+
+
+def test_flipped_bytes_never_give_the_wrong_person_or_another_error(synthetic_site):
+    synthetic_site.enroll("Ana", code(1))
+    synthetic_site.enroll("Bo", code(2))
+    synthetic_site.store.close()
+    whole, random = synthetic_site.path.read_bytes(), np.random.default_rng(0)
+    outcomes = set()
+    for trial in range(300):
+        content = np.frombuffer(whole, np.uint8).copy()
+        content[random.integers(len(whole) if trial % 2 else 20_000, size=8)] ^= 0x55
+        synthetic_site.path.write_bytes(content)
+        try:
+            outcomes.add(tuple(synthetic_site.leaders(code(1, 0.8))))
+        except SiteError:
+            outcomes.add("fault")
+        synthetic_site.store.close()
+    assert {("Ana",), "fault"} <= outcomes <= {("Ana",), "fault", ()}

@@ -1,0 +1,76 @@
+import json
+import shutil
+
+import pytest
+from click.testing import CliRunner
+
+from hushgate import Site
+from hushgate.cli import main
+from tests.support import FACE_PEOPLE, SyntheticSite, shared
+
+
+@pytest.fixture(autouse=True)
+def _away_from_the_users_own_site(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "user-data"))
+    monkeypatch.delenv("HUSHGATE_SITE", raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def face_models():
+    return shared("models/face")
+
+
+@pytest.fixture(scope="session")
+def lfw():
+    return shared("data/faces/lfw")
+
+
+@pytest.fixture(scope="session")
+def people(lfw):
+    """The first few of LFW, as (name, enrolment photos, probe photos)."""
+    return [
+        (folder.name, sorted(folder.iterdir()), sorted((lfw / "probe" / folder.name).iterdir()))
+        for folder in sorted((lfw / "enrol").iterdir())[: FACE_PEOPLE + 4]
+    ]
+
+
+@pytest.fixture(scope="session")
+def stranger(lfw):
+    return min((lfw / "strangers").iterdir())
+
+
+@pytest.fixture(scope="session")
+def _face_site(tmp_path_factory, face_models, people):
+    with Site.init(tmp_path_factory.mktemp("faces"), modality="face", models=face_models) as site:
+        for name, photos, _ in people[:FACE_PEOPLE]:
+            site.enroll(name, photos)
+    return site.folder
+
+
+@pytest.fixture
+def face_site(_face_site, tmp_path):
+    """A site of its own, with the first FACE_PEOPLE enrolled."""
+    with Site(shutil.copytree(_face_site, tmp_path / "site")) as site:
+        yield site
+
+
+@pytest.fixture
+def synthetic_site(tmp_path):
+    site = SyntheticSite.create(tmp_path / "site")
+    yield site
+    site.store.close()
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Runs the command line on tmp_path/site."""
+
+    def invoke(*arguments, **options):
+        words = ["--site", *map(str, (tmp_path / "site", *arguments))]
+        result = CliRunner().invoke(main, words, catch_exceptions=False, **options)
+        if "--json" in arguments:
+            result.lines = [json.loads(line) for line in result.stdout.splitlines()]
+        return result
+
+    return invoke

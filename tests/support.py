@@ -1,0 +1,82 @@
+"""Helpers that tests share."""
+
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from hushgate.encode.dense import random_hyperplanes
+from hushgate.enrolment import Draft, commit_drafts
+from hushgate.keys import SiteKey
+from hushgate.matcher import Matcher
+from hushgate.settings import EncoderSettings
+from hushgate.store import Consent, Store
+
+REPOSITORY = Path(__file__).resolve().parents[1]
+DATA = Path(os.environ.get("HUSHGATE_DATA", REPOSITORY.parent / "shared")).resolve()
+FACE_PEOPLE = 4
+NOW = datetime(2026, 1, 5, 9, 30, tzinfo=UTC)
+HYPERPLANES = random_hyperplanes(128)
+
+
+def shared(relative):
+    if not (DATA / relative).exists():
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop(f"needs {relative} under HUSHGATE_DATA")
+    return DATA / relative
+
+
+def code(person, cosine=1.0, seed=0):
+    """A synthetic code at an exact cosine from the numbered person's own."""
+    own = np.random.default_rng(person).normal(size=128)
+    own /= np.linalg.norm(own)
+    other = np.random.default_rng([person, seed, 1]).normal(size=128)
+    other -= own * (own @ other)
+    mixed = cosine * own + np.sqrt(1 - cosine**2) * other / np.linalg.norm(other)
+    return (mixed[None] @ HYPERPLANES).astype(np.float32)
+
+
+def site_bytes(folder):
+    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
+def occurrences(needles, haystack):
+    """How many of the 8-byte values occur in the bytes, at any alignment."""
+    found = np.zeros(len(needles), bool)
+    for start in range(8):
+        words = np.sort(np.frombuffer(haystack, "<u8", (len(haystack) - start) // 8, start))
+        found |= words[np.searchsorted(words, needles).clip(max=len(words) - 1)] == needles
+    return int(found.sum())
+
+
+class SyntheticSite:
+    """The real hashing, store and search, fed with codes instead of samples."""
+
+    def __init__(self, folder, preset="everyday"):
+        self.folder = folder
+        self.path = folder / "store.sqlite"
+        self.store = Store(self.path, SiteKey.read(folder / "site.key"))
+        pin = EncoderSettings("face", "synthetic", preset, 1, "")
+        self.matcher = Matcher(pin, folder, self.store, stranger_rate=0.0005)
+
+    @classmethod
+    def create(cls, folder, preset="everyday"):
+        folder.mkdir()
+        Store.create(folder / "store.sqlite", SiteKey.create(folder / "site.key"))
+        return cls(folder, preset)
+
+    def enroll(self, name, logits, replace=False, allow_similar=False):
+        hasher = self.matcher.hasher
+        draft = Draft(self.matcher, None, hasher.anchor(logits), [hasher.probe(logits)])
+        return commit_drafts(
+            self.store, name, [draft], Consent(NOW), replace=replace, allow_similar=allow_similar
+        )
+
+    def leaders(self, logits):
+        ids = self.matcher.leaders([self.matcher.hasher.probe(logits)])
+        return sorted(self.store.person(one).name for one in ids)
+
+    def names(self):
+        return sorted(person.name for person in self.store.people())
