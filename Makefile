@@ -2,9 +2,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install try test lint benchmark
+.PHONY: install demo try test lint benchmark
 
 install: .venv/agent
+
+demo: .venv/agent
+	$(BIN)/hushgate demo
 
 # make try PEOPLE=staff PHOTO=visitor.jpg [MODELS=folder]
 try: .venv/agent
@@ -20,8 +23,10 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-benchmark: .venv/agent
+benchmark: .venv/dev
+	$(BIN)/pip install --quiet --editable '.[benchmark]'
 	$(BIN)/python -m benchmarks.faces
+	$(BIN)/python -m benchmarks.fingers
 
 .venv/agent: pyproject.toml
 	$(PYTHON) -m venv .venv

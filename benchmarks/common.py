@@ -1,5 +1,6 @@
 """What every benchmark needs: the data, a table, time and memory."""
 
+import json
 import os
 import platform
 import subprocess
@@ -10,9 +11,16 @@ from pathlib import Path
 from statistics import median
 from typing import TypeVar
 
+import msgspec
+from scipy.stats import beta
+
+import hushgate
+from hushgate.policy.threshold import Calibration, fit
+
 T = TypeVar("T")
 
 DATA = Path(os.environ.get("HUSHGATE_DATA", Path(__file__).parents[2] / "shared"))
+SHIPPED = Path(hushgate.__file__).with_name("calibrations.json")
 # A child's peak starts at its parent's size, so a small process does the measuring.
 PEAK_OF_CHILD = """
 import resource, subprocess, sys
@@ -42,6 +50,11 @@ def share(count: int, total: int) -> str:
     return f"{count / total:.1%} ({count:,} of {total:,})"
 
 
+def upper_bound(events: int, trials: int) -> float:
+    """The one-sided 95% Clopper-Pearson bound on a rate, if trials are independent."""
+    return float(beta.ppf(0.95, events + 1, trials - events))
+
+
 def median_milliseconds(jobs: Sequence[Callable[[T], object]], inputs: Sequence[T]) -> list[float]:
     """Jobs take turns on each input, so that the machine's load affects all alike."""
     times: list[list[float]] = [[] for _ in jobs]
@@ -61,3 +74,11 @@ def peak_megabytes(*arguments: object) -> float:
 
 def folder_kilobytes(folder: Path) -> float:
     return sum(path.stat().st_size for path in folder.iterdir()) / 1000
+
+
+def record_calibration(scheme: str, encoder_hash: str, strangers: list[int], genuine: list[int]) -> None:
+    shipped = json.loads(SHIPPED.read_text())
+    calibration = fit(strangers, genuine, Calibration(**shipped[scheme]["unknown"]))
+    shipped[scheme][encoder_hash] = msgspec.to_builtins(calibration)
+    SHIPPED.write_text(json.dumps(shipped, indent=2) + "\n")
+    print(calibration)

@@ -22,16 +22,6 @@ from hushgate.policy.threshold import Calibration, fit
 from hushgate.rcph import SCHEMES, Hasher
 from hushgate.sampling import present
 
-SHIPPED = Path(hushgate.__file__).with_name("calibrations.json")
-
-
-def record(scheme: str, encoder_hash: str, strangers: list[int], genuine: list[int]) -> None:
-    shipped = json.loads(SHIPPED.read_text())
-    calibration = fit(strangers, genuine, Calibration(**shipped[scheme]["unknown"]))
-    shipped[scheme][encoder_hash] = msgspec.to_builtins(calibration)
-    SHIPPED.write_text(json.dumps(shipped, indent=2) + "\n")
-    print(calibration)
-
 
 @click.command(help=__doc__)
 @click.option("--models", type=click.Path(exists=True, path_type=Path), help="A face model folder.")
@@ -54,7 +44,7 @@ def main(models: Path | None) -> None:
         if (template := templates[name]) is not None and (seen := code(photo)) is not None:
             probe = hasher.probe(seen)
             genuine.append(probe.count(probe.hits(hasher.anchor(template))))
-    record("face/everyday/1", encoder.hash, strangers, genuine)
+    common.record_calibration("face/everyday/1", encoder.hash, strangers, genuine)
 
 
 if __name__ == "__main__":

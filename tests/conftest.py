@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from hushgate import Site
 from hushgate.cli import main
-from tests.support import FACE_PEOPLE, SyntheticSite, shared
+from tests.support import FACE_PEOPLE, FINGERS, SyntheticSite, shared
 
 
 @pytest.fixture(autouse=True)
@@ -52,6 +52,20 @@ def _face_site(tmp_path_factory, face_models, people):
 def face_site(_face_site, tmp_path):
     """A site of its own, with the first FACE_PEOPLE enrolled."""
     with Site(shutil.copytree(_face_site, tmp_path / "site")) as site:
+        yield site
+
+
+@pytest.fixture(scope="session")
+def _finger_site(tmp_path_factory):
+    with Site.init(tmp_path_factory.mktemp("fingers"), modality="finger") as site:
+        assert all(site.enroll_from_dir(FINGERS / "enrol"))
+    return site.folder
+
+
+@pytest.fixture
+def finger_site(_finger_site, tmp_path):
+    """A site of its own, with the recorded fingers arch, tented-arch, loop and whorl enrolled."""
+    with Site(shutil.copytree(_finger_site, tmp_path / "site")) as site:
         yield site
 
 

@@ -1,11 +1,13 @@
 """Helpers that tests share."""
 
+import io
 import os
 from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from hushgate.encode.dense import random_hyperplanes
 from hushgate.enrolment import Draft, commit_drafts
@@ -16,6 +18,7 @@ from hushgate.store import Consent, Store
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("HUSHGATE_DATA", REPOSITORY.parent / "shared")).resolve()
+FINGERS = REPOSITORY / "tests/fixtures/fingers"
 FACE_PEOPLE = 4
 NOW = datetime(2026, 1, 5, 9, 30, tzinfo=UTC)
 HYPERPLANES = random_hyperplanes(128)
@@ -80,3 +83,13 @@ class SyntheticSite:
 
     def names(self):
         return sorted(person.name for person in self.store.people())
+
+
+def grey(path):
+    return np.asarray(Image.open(path).convert("L"))
+
+
+def saved(image, kind, **options):
+    stream = io.BytesIO()
+    (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(stream, kind, **options)
+    return stream.getvalue()

@@ -6,10 +6,10 @@ from datetime import datetime
 
 import msgspec
 
+from hushgate.encode import MODALITIES, Sample
 from hushgate.errors import RefusedError
 from hushgate.matcher import Matcher
 from hushgate.rcph import Anchor, Probe
-from hushgate.sampling import Presentation
 from hushgate.store import Consent, Credential, Person, Store
 
 MOST_DUPLICATE_PROBES = 5
@@ -25,8 +25,8 @@ class Draft:
     probes: list[Probe]
 
     @classmethod
-    def of(cls, matcher: Matcher, presentation: Presentation, finger: str | None) -> "Draft":
-        encoder, hasher, samples = matcher.encoder, matcher.hasher, presentation.samples
+    def of(cls, matcher: Matcher, samples: list[Sample], finger: str | None) -> "Draft":
+        encoder, hasher = matcher.encoder, matcher.hasher
         anchor = hasher.anchor(encoder.enrolment_code(samples))
         spread_out = samples[:: -(-len(samples) // MOST_DUPLICATE_PROBES)]
         probes = [hasher.probe(code) for one in spread_out for code in encoder.probe_codes([one])]
@@ -42,10 +42,11 @@ def replaced_credentials(
     held = store.credentials_of(person).items()
     taken = [id_ for id_, one in held if (one.modality, one.finger) == (modality, finger)]
     if taken and not replace:
+        other = " name another finger with --which," if MODALITIES[modality].labels else ""
         raise RefusedError(
             "name_taken",
-            f"{person.name} is already enrolled.",
-            "Add --replace to enrol them again, or use another name for someone else.",
+            f"{person.name} is already enrolled ({finger or modality}).",
+            f"Add --replace to enrol them again,{other} or use another name for someone else.",
         )
     return taken
 

@@ -33,7 +33,7 @@ class Matcher:
         self.settings = settings
         self.modality = settings.modality
         self.stranger_rate = stranger_rate
-        self._models = folder / settings.models
+        self._models = settings.model_folder(folder)
         self._store = store
         try:
             self.scheme = SCHEMES[settings.modality, settings.preset, settings.scheme_version]

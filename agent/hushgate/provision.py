@@ -7,13 +7,14 @@ from pathlib import Path
 
 import tomlkit
 
-from hushgate.encode import MODALITIES
+from hushgate.encode import BUNDLED_MODELS, MODALITIES
 from hushgate.errors import SiteError, UsageError
 from hushgate.files import locked_folder
 from hushgate.keys import SiteKey
 from hushgate.names import is_unprintable
 from hushgate.rcph import SCHEMES, Scheme
 from hushgate.settings import (
+    BUNDLED,
     KEY_FILE,
     SETTINGS_FILE,
     STORE_FILE,
@@ -37,8 +38,10 @@ def provision(
         )
     pinned = _pinned(folder, modality)
     scheme = _newest_scheme(modality, preset or (pinned.preset if pinned else "everyday"))
-    if models is None:
-        models = folder / pinned.models if pinned else MODALITIES[modality].default_models(announce)
+    if models is None and pinned:
+        models = pinned.model_folder(folder)
+    elif models is None:
+        models = MODALITIES[modality].default_models(announce)
     encoder = MODALITIES[modality].load(models)
     encoder.check()
     entry = {
@@ -90,6 +93,8 @@ def _newest_scheme(modality: str, preset: str) -> Scheme:
 def _as_setting(models: Path, folder: Path) -> str:
     """Models kept inside the site are named relative to it, so that the two can move together."""
     models, folder = models.resolve(), folder.resolve()
+    if models.parent == BUNDLED_MODELS:
+        return BUNDLED + models.name
     text = str(models.relative_to(folder) if models.is_relative_to(folder) else models)
     if any(map(is_unprintable, text)):
         raise UsageError("bad_path", "The model folder's path is not plain UTF-8.", "Rename it.")

@@ -21,10 +21,12 @@ class Presentation:
     skipped: list[Skipped] = field(default_factory=list)
 
 
-def present(encoder: Encoder, sources: Sequence[Source], *, enrolling: bool) -> Presentation:
+def present(encoder: Encoder, sources: Sequence[Source], *, enrolling: bool, dpi: float | None = None) -> Presentation:
     """Raises UnusableSampleError unless at least one frame is usable."""
-    if not sources:
-        raise UsageError("no_source", "No sample was given.", "Name an image, video or folder.")
+    lowest, highest = limits.FINGER_DPI
+    if dpi is not None and not lowest <= dpi <= highest:
+        problem = f"The resolution must be {lowest} to {highest} dpi."
+        raise UsageError("bad_dpi", problem, "Leave it out to have it measured.")
     named = ((file, not is_folder(source)) for source in sources for file in expand([source]))
     files = list(islice(named, limits.FILES_PER_PRESENTATION + 1))
     if len(files) > limits.FILES_PER_PRESENTATION:
@@ -39,7 +41,7 @@ def present(encoder: Encoder, sources: Sequence[Source], *, enrolling: bool) -> 
     errors = []
     for file, was_named in files:
         try:
-            presentation.samples += encode_file(encoder, file, enrolling=enrolling)
+            presentation.samples += encode_file(encoder, file, enrolling=enrolling, dpi=dpi)
         except UnusableSampleError as error:
             presentation.skipped.append(Skipped(describe(file), error.reason, str(error)))
             prefix = f"{describe(file)}: " if len(files) > 1 or not was_named else ""
@@ -54,11 +56,11 @@ def present(encoder: Encoder, sources: Sequence[Source], *, enrolling: bool) -> 
     return presentation
 
 
-def encode_file(encoder: Encoder, file: Source, *, enrolling: bool) -> list[Sample]:
+def encode_file(encoder: Encoder, file: Source, *, enrolling: bool, dpi: float | None = None) -> list[Sample]:
     """A video needs only some usable frames; if it has none, its commonest fault is raised."""
     samples = []
     faults: dict[str, list[tuple[str, str]]] = {}
-    for frame in read_frames(file):
+    for frame in read_frames(file, dpi):
         try:
             samples.append(encoder.encode(frame, enrolling=enrolling))
         except UnusableSampleError as error:

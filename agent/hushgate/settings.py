@@ -10,6 +10,7 @@ import platformdirs
 import tomlkit
 from msgspec import Meta
 
+from hushgate.encode import BUNDLED_MODELS
 from hushgate.errors import SiteError
 from hushgate.files import write_private
 from hushgate.policy.threshold import Calibration
@@ -18,6 +19,7 @@ from hushgate.tomlfile import Table, read_toml
 SETTINGS_FILE = "site.toml"
 KEY_FILE = "site.key"
 STORE_FILE = "store.sqlite"
+BUNDLED = "bundled:"
 DEFAULT_STRANGER_RATE = 0.0005
 
 NEW_SETTINGS = f"""\
@@ -40,6 +42,11 @@ class EncoderSettings(Table, frozen=True):
     models: str
     calibration: Calibration | None = None
 
+    def model_folder(self, site: Path) -> Path:
+        if self.models.startswith(BUNDLED):
+            return BUNDLED_MODELS / self.models.removeprefix(BUNDLED)
+        return site / self.models
+
 
 class Settings(Table, frozen=True):
     format: Literal[1]
@@ -56,7 +63,7 @@ def read_settings(folder: Path) -> Settings:
         raise SiteError(
             "no_site",
             f"There is no readable site in {folder}.",
-            "Make one with `hushgate init --modality face`, or choose another with --site DIR.",
+            "Make one with `hushgate init`, or choose another with --site DIR.",
         )
     return read_toml(folder / SETTINGS_FILE, Settings)
 

@@ -12,6 +12,7 @@ import numpy as np
 from hushgate.calibration import Measurement, Progress, measure
 from hushgate.capture import Source, describe, expand, is_folder, list_folder
 from hushgate.doctor import Report, examine
+from hushgate.encode import MODALITIES
 from hushgate.enrolment import Draft, commit_drafts, replaced_credentials
 from hushgate.errors import HushgateError, SiteError, UnusableSampleError, UsageError
 from hushgate.files import locked_folder
@@ -19,12 +20,14 @@ from hushgate.keys import SiteKey
 from hushgate.matcher import Matcher
 from hushgate.names import clean_name, name_key
 from hushgate.provision import provision
+from hushgate.recognition import recognise
 from hushgate.results import Decision, Enrolment, FailedEnrolment, Listing, Verification
 from hushgate.sampling import present
 from hushgate.settings import KEY_FILE, STORE_FILE, default_folder, editing_settings, read_settings
 from hushgate.store import Consent, Person, Store
 
 PathLike = str | os.PathLike[str]
+Sources = Source | Iterable[Source]
 
 
 class Site:
@@ -77,7 +80,7 @@ class Site:
             raise UsageError(
                 "which_modality",
                 f"This site has {' and '.join(self._matchers)}.",
-                "Say which these samples are with --modality.",
+                "Say which these samples are with --modality, or give --face SOURCE or --finger SOURCE.",
             )
         if modality not in self._matchers:
             raise UsageError(
@@ -90,34 +93,44 @@ class Site:
     def enroll(
         self,
         name: str,
-        sources: Source | Iterable[Source],
+        sources: Sources = (),
         *,
         modality: str | None = None,
+        face: Sources = (),
+        finger: Sources = (),
+        which: str | None = None,
+        dpi: float | None = None,
         replace: bool = False,
         allow_similar: bool = False,
     ) -> Enrolment:
-        """Enrol one person from samples of them. Any refusal raises, and changes nothing."""
-        name, matcher = clean_name(name), self.matcher(modality)
-        # Checked again inside the transaction; this spares the wait for encoding.
-        replaced_credentials(
-            self.store, self.store.person_named(name), matcher.modality, None, replace=replace
-        )
-        presentation = present(matcher.encoder, _listed(sources), enrolling=True)
+        """Enrol one person, or add to them. Any refusal raises, and changes nothing."""
+        name, parts = clean_name(name), self._parts(sources, modality, face, finger)
+        labels = {one: which if which in MODALITIES[one.modality].labels else None for one in parts}
+        if which is not None and which not in labels.values():
+            problem = f"These samples cannot be labelled {which!r}."
+            raise UsageError("bad_finger", problem, "Label a fingerprint, such as right-index.")
+        drafts, samples, skipped = [], 0, []
+        for matcher, files in parts.items():
+            # Checked again inside the transaction; this spares the wait for encoding.
+            known = self.store.person_named(name)
+            label = labels[matcher]
+            replaced_credentials(self.store, known, matcher.modality, label, replace=replace)
+            shown = present(matcher.encoder, files, enrolling=True, dpi=dpi)
+            drafts += [Draft.of(matcher, one, label) for one in matcher.encoder.group(shown.samples)]
+            samples += len(shown.samples)
+            skipped += shown.skipped
         person = commit_drafts(
-            self.store,
-            name,
-            [Draft.of(matcher, presentation, None)],
-            Consent(_now()),
-            replace=replace,
-            allow_similar=allow_similar,
+            self.store, name, drafts, Consent(_now()), replace=replace, allow_similar=allow_similar
         )
-        return Enrolment(person, len(presentation.samples), tuple(presentation.skipped))
+        return Enrolment(person, samples, tuple(skipped))
 
     def enroll_from_dir(
         self,
         folder: PathLike,
         *,
         modality: str | None = None,
+        which: str | None = None,
+        dpi: float | None = None,
         replace: bool = False,
         allow_similar: bool = False,
         progress: Progress = iter,
@@ -133,6 +146,8 @@ class Site:
                         person.name,
                         person,
                         modality=modality,
+                        which=which,
+                        dpi=dpi,
                         # Two spellings of one name must not replace each other unseen.
                         replace=replace and name_key(person.name) not in enrolled,
                         allow_similar=allow_similar,
@@ -147,40 +162,38 @@ class Site:
 
     def verify(
         self,
-        sources: Source | Iterable[Source],
+        sources: Sources = (),
         *,
         name: str | None = None,
         modality: str | None = None,
+        face: Sources = (),
+        finger: Sources = (),
+        dpi: float | None = None,
     ) -> Verification:
         """Decide on one presentation: among everyone, or against the claimed `name` alone."""
-        sources, matcher = _listed(sources), self.matcher(modality)
-        label = ", ".join(map(describe, sources))
+        parts = self._parts(sources, modality, face, finger)
+        label = ", ".join(describe(file) for files in parts.values() for file in files)
         claimed = None if name is None else self.person(name)
         try:
-            samples = present(matcher.encoder, sources, enrolling=False).samples
-            probes = [matcher.hasher.probe(code) for code in matcher.encoder.probe_codes(samples)]
+            samples = {
+                matcher: present(matcher.encoder, files, enrolling=False, dpi=dpi).samples
+                for matcher, files in parts.items()
+            }
+            return recognise(self.store, label, samples, claimed)
         except UnusableSampleError as error:
             return Verification(label, Decision.UNUSABLE, error.reason, str(error))
-        with self.store.transaction():
-            leaders = [self.store.person(id_) for id_ in matcher.leaders(probes, claimed)]
-        if len(leaders) > 1:
-            message = "Two people match equally well. Claim a name with --as."
-            return Verification(label, Decision.NO_MATCH, "ambiguous", message)
-        if not leaders:
-            return Verification(label, Decision.NO_MATCH, "not_recognised", "Not recognised.")
-        person = leaders[0]
-        message = f"Recognised {person.name}."
-        return Verification(label, Decision.MATCH, "recognised", message, person.name, person.id)
 
     def verify_each(
         self,
-        sources: Source | Iterable[Source],
+        sources: Sources,
         *,
         name: str | None = None,
         modality: str | None = None,
+        dpi: float | None = None,
     ) -> Iterator[Verification]:
         """Decide on each file alone, in order. A folder stands for its files."""
-        return (self.verify(one, name=name, modality=modality) for one in expand(_listed(sources)))
+        files = expand(_listed(sources))
+        return (self.verify(one, name=name, modality=modality, dpi=dpi) for one in files)
 
     def person(self, name: str) -> Person:
         person = self.store.person_named(clean_name(name))
@@ -230,6 +243,17 @@ class Site:
             )
         return measurement
 
+    def _parts(
+        self, sources: Sources, modality: str | None, face: Sources, finger: Sources
+    ) -> dict[Matcher, list[Source]]:
+        parts: dict[Matcher, list[Source]] = {}
+        for kind, given in ((modality, sources), ("face", face), ("finger", finger)):
+            if files := _listed(given):
+                parts.setdefault(self.matcher(kind), []).extend(files)
+        if not parts:
+            raise UsageError("no_source", "No sample was given.", "Name an image, video or folder.")
+        return parts
+
     def _check_pins(self) -> None:
         """An edited pin would turn everyone into "no match"."""
         self.store.hashing_keys()
@@ -252,7 +276,7 @@ def _site_folder(folder: PathLike | None) -> Path:
     return Path(os.path.expanduser(chosen)).absolute()
 
 
-def _listed(sources: Source | Iterable[Source]) -> list[Source]:
+def _listed(sources: Sources) -> list[Source]:
     if isinstance(sources, str | os.PathLike | bytes | np.ndarray):
         return [sources]
     return list(sources)

@@ -28,6 +28,7 @@ class Frame:
     """One upright picture: HxW grey or HxWx3 RGB."""
 
     pixels: Pixels = field(repr=False)
+    dpi: float | None = None  # As the user or the sensor states it; a file's own is not trusted.
 
 
 def describe(source: Source) -> str:
@@ -80,10 +81,10 @@ def _walk(folder: Path, depth: int, visited: set[Path]) -> Iterator[Path]:
             yield from _walk(entry, depth + 1, visited)
 
 
-def read_frames(source: Source) -> Iterator[Frame]:
+def read_frames(source: Source, dpi: float | None = None) -> Iterator[Frame]:
     """Yield one frame of an image, or several of a video."""
     if isinstance(source, np.ndarray):
-        yield Frame(_checked(source))
+        yield Frame(_checked(source), dpi)
         return
     with BytesIO(source) if isinstance(source, bytes) else _open(source) as stream:
         header = stream.read(HEADER_BYTES)
@@ -92,13 +93,14 @@ def read_frames(source: Source) -> Iterator[Frame]:
         if not size:
             raise UnusableSampleError("unreadable", "The file is empty.", "Copy it again.")
         if is_video(header):
-            yield from map(Frame, decode_video(stream))
+            yield from (Frame(pixels, dpi) for pixels in decode_video(stream))
         elif size > limits.IMAGE_BYTES:
             raise UnusableSampleError(
                 "too_large", f"The file is over {limits.IMAGE_BYTES >> 20} MiB.", "Scale it down."
             )
         else:
-            yield Frame(decode_image(stream))
+            pixels, scale = decode_image(stream)
+            yield Frame(pixels, dpi and dpi * scale)
 
 
 def _open(path: str | os.PathLike[str]) -> BufferedReader:

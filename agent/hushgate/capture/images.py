@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from hushgate import limits
+from hushgate.capture import wsq
 from hushgate.errors import UnusableSampleError
 
 Pixels = NDArray[np.uint8]
@@ -25,13 +26,17 @@ SENSOR_DEPTHS = (8, 10, 12, 14, 16)
 NEARLY_BLACK = 64
 
 
-def decode_image(stream: BinaryIO) -> Pixels:
-    """Return HxW grey or HxWx3 RGB pixels, upright."""
+def decode_image(stream: BinaryIO) -> tuple[Pixels, float]:
+    """Return HxW grey or HxWx3 RGB pixels, upright, and their scale against the file's."""
     try:
+        if stream.read(len(wsq.MAGIC)) == wsq.MAGIC:
+            return wsq.decode_wsq(wsq.MAGIC + stream.read(limits.WSQ_BYTES * 8)), 1
         with warnings.catch_warnings(action="ignore"), Image.open(stream, formats=FORMATS) as image:
             if image.width * image.height > limits.IMAGE_PIXELS:
                 raise Image.DecompressionBombError
-            return _pixels(image, stream)
+            side = max(image.size)
+            pixels = _pixels(image, stream)
+            return pixels, max(pixels.shape[:2]) / side
     except UnusableSampleError:
         raise
     except Image.DecompressionBombError:

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from hushgate import __version__
-from hushgate.cli import people, setup, verify
+from hushgate.cli import demo, people, setup, verify
 from hushgate.cli.dispatch import Program
 
 
@@ -29,6 +29,7 @@ def main(context: click.Context, site: Path | None) -> None:
 
 
 for command in (
+    demo.demo,
     setup.init,
     people.enroll,
     verify.verify,

@@ -9,17 +9,15 @@ import click
 
 from hushgate.cli.output import warn
 from hushgate.errors import HushgateError, SiteError
+from hushgate.extras import EXTRAS, missing_extra
 
 ALIASES = {"enrol": "enroll"}
 INTERRUPTED = 130
 PIPE_CLOSED = 141
 
 
-class Program(click.Group):
+class SingleCommand(click.Command):
     """Python and click both exit with 1 on a fault, which here would mean "no match"."""
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return super().get_command(ctx, ALIASES.get(cmd_name, cmd_name))
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -39,6 +37,9 @@ class Program(click.Group):
             warn(f"Error: {error.filename or 'The system reports'}: {error.strerror}.")
             ctx.exit(SiteError.exit_code)
         except Exception as error:
+            if isinstance(error, ModuleNotFoundError) and error.name in EXTRAS:
+                warn(f"Error: {missing_extra(error.name)}")
+                ctx.exit(SiteError.exit_code)
             # A library's message could quote a sample or a code, so only the place is shown.
             place = traceback.extract_tb(error.__traceback__)[-1]
             warn(
@@ -46,3 +47,8 @@ class Program(click.Group):
                 f"{place.lineno}. Run `hushgate doctor`, and report this if it finds nothing."
             )
             ctx.exit(SiteError.exit_code)
+
+
+class Program(SingleCommand, click.Group):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return super().get_command(ctx, ALIASES.get(cmd_name, cmd_name))

@@ -10,6 +10,11 @@ MODALITY = click.Choice(list(MODALITIES), case_sensitive=False)
 modality_option = click.option(
     "--modality", type=MODALITY, help="What the samples are, if the site has several kinds."
 )
+face_option = click.option("--face", metavar="SOURCE", multiple=True, help="A face sample.")
+finger_option = click.option("--finger", metavar="SOURCE", multiple=True, help="A fingerprint.")
+dpi_option = click.option(
+    "--dpi", type=float, help="The prints' resolution. Default: measured from the ridges."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print lines of JSON.")
 
 

@@ -6,8 +6,9 @@ from pathlib import Path
 import click
 import msgspec
 
-from hushgate.cli.options import json_option, modality_option, open_site
+from hushgate.cli.options import dpi_option, face_option, finger_option, json_option, modality_option, open_site
 from hushgate.cli.output import counted, progress_bar, say, say_json, warn, warn_skipped
+from hushgate.encode import FINGERS
 from hushgate.results import Enrolment, FailedEnrolment
 
 
@@ -21,6 +22,15 @@ from hushgate.results import Enrolment, FailedEnrolment
     help="Enrol everyone in DIR/<name>/<files>.",
 )
 @modality_option
+@face_option
+@finger_option
+@click.option(
+    "--which",
+    type=click.Choice(FINGERS, case_sensitive=False),
+    metavar="FINGER",
+    help="Label the finger, such as right-index, to add or replace it alone.",
+)
+@dpi_option
 @click.option("--replace", is_flag=True, help="Enrol an existing name again.")
 @click.option("--allow-similar", is_flag=True, help="Accept someone who matches another name.")
 @json_option
@@ -29,24 +39,30 @@ def enroll(
     sources: tuple[str, ...],
     from_dir: Path | None,
     modality: str | None,
+    face: tuple[str, ...],
+    finger: tuple[str, ...],
+    which: str | None,
+    dpi: float | None,
     replace: bool,
     allow_similar: bool,
     as_json: bool,
 ) -> None:
     """Enrol NAME from images, videos or folders."""
     results: list[Enrolment | FailedEnrolment]
-    if from_dir is not None and name is None:
+    if from_dir is not None and name is None and not (face or finger):
         results = open_site().enroll_from_dir(
             from_dir,
             modality=modality,
+            which=which,
+            dpi=dpi,
             replace=replace,
             allow_similar=allow_similar,
             progress=progress_bar("Enrolling"),
         )
-    elif from_dir is None and name is not None and sources:
+    elif from_dir is None and name is not None and (sources or face or finger):
         results = [
             open_site().enroll(
-                name, sources, modality=modality, replace=replace, allow_similar=allow_similar
+                name, sources, modality=modality, face=face, finger=finger, which=which, dpi=dpi, replace=replace, allow_similar=allow_similar
             )
         ]
     else:

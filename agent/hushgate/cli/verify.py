@@ -5,7 +5,7 @@ import sys
 import click
 
 from hushgate.capture import expand
-from hushgate.cli.options import json_option, modality_option, open_site
+from hushgate.cli.options import dpi_option, face_option, finger_option, json_option, modality_option, open_site
 from hushgate.cli.output import progress_bar, say, say_json
 from hushgate.errors import RefusedError, UnusableSampleError
 from hushgate.results import Decision, Verification
@@ -19,26 +19,32 @@ EXIT_CODES = {
 
 
 @click.command()
-@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.argument("sources", metavar="[SOURCE]...", nargs=-1)
 @click.option("--as", "name", metavar="NAME", help="Check against this person alone.")
 @click.option("--each", is_flag=True, help="Decide on every file alone, one line each.")
 @modality_option
+@face_option
+@finger_option
+@dpi_option
 @json_option
 def verify(
-    sources: tuple[str, ...], name: str | None, each: bool, modality: str | None, as_json: bool
+    sources: tuple[str, ...], name: str | None, each: bool, modality: str | None, face: tuple[str, ...], finger: tuple[str, ...], dpi: float | None, as_json: bool
 ) -> None:
     """Say who the sources show. They are one presentation unless --each is given."""
+    if not (sources or face or finger):
+        raise click.UsageError("Give at least one SOURCE.")
     site = open_site()
     if not each:
-        result = site.verify(sources, name=name, modality=modality)
+        result = site.verify(sources, name=name, modality=modality, face=face, finger=finger, dpi=dpi)
         _report(result, as_json=as_json)
         sys.exit(EXIT_CODES[result.decision])
-    files = list(expand(sources))
+    kinds = ((modality, sources), ("face", face), ("finger", finger))
+    files = [(kind, file) for kind, given in kinds for file in expand(given)]
     if not files:
         raise UnusableSampleError("unreadable", "The folder has no files.", "Check the path.")
     # On a terminal the lines themselves show progress.
-    for file in progress_bar("Verifying", shown=not sys.stdout.isatty())(files):
-        _report(site.verify([file], name=name, modality=modality), as_json=as_json)
+    for kind, file in progress_bar("Verifying", shown=not sys.stdout.isatty())(files):
+        _report(site.verify([file], name=name, modality=kind, dpi=dpi), as_json=as_json)
 
 
 def _report(result: Verification, *, as_json: bool) -> None:

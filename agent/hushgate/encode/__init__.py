@@ -2,13 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from hushgate.encode.base import Encoder, Sample
 from hushgate.encode.face.download import download_face_models
 from hushgate.encode.face.encoder import FaceEncoder
+from hushgate.encode.finger.encoder import FingerEncoder
 
-__all__ = ["MODALITIES", "Encoder", "Modality", "Sample"]
+__all__ = ["BUNDLED_MODELS", "FINGERS", "MODALITIES", "Encoder", "Modality", "Sample"]
+
+# Sites depend on these: add a folder, never change one.
+BUNDLED_MODELS = Path(__file__).resolve().parents[1] / "models"
+FINGERS = tuple(
+    map("-".join, product(("left", "right"), ("thumb", "index", "middle", "ring", "little")))
+)
 
 
 @dataclass(frozen=True)
@@ -16,6 +24,11 @@ class Modality:
     load: Callable[[Path], Encoder]
     # Finds the default models, telling the user of any download.
     default_models: Callable[[Callable[[str], None]], Path]
+    # What tells one person's credentials of this kind apart.
+    labels: tuple[str, ...] = ()
 
 
-MODALITIES = {"face": Modality(FaceEncoder, download_face_models)}
+MODALITIES = {
+    "face": Modality(FaceEncoder, download_face_models),
+    "finger": Modality(FingerEncoder, lambda announce: BUNDLED_MODELS / "finger-1", FINGERS),
+}

@@ -23,6 +23,9 @@ class Encoder(Protocol):
     def encode(self, frame: Frame, *, enrolling: bool) -> Sample:
         """Raises UnusableSampleError, with advice, for a frame that is not good enough."""
 
+    def group(self, samples: Sequence[Sample]) -> list[list[Sample]]:
+        """One person's samples, split into those that make a credential together."""
+
     def enrolment_code(self, samples: Sequence[Sample]) -> Floats:
         """The logits to store. Raises UnusableSampleError if the samples do not belong together."""
 

@@ -1,6 +1,7 @@
 """Runs ONNX graphs on the CPU."""
 
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import onnxruntime
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from numpy.typing import NDArray
 
+from hushgate import limits
 from hushgate.errors import SiteError
 
 Floats = NDArray[np.float32]
@@ -45,6 +47,16 @@ class Network:
         except Exception:
             raise _bad_model(f"does not take {batch.shape} or lacks an expected output") from None
         return results
+
+
+def read_model(path: Path, advice: str) -> bytes:
+    try:
+        if path.stat().st_size > limits.MODEL_BYTES:
+            raise SiteError("bad_model", f"{path} is over {limits.MODEL_BYTES >> 20} MiB.")
+        return path.read_bytes()
+    except OSError as error:
+        problem = f"Cannot read the model {path}: {error.strerror}."
+        raise SiteError("model_missing", problem, advice) from None
 
 
 def _bad_model(fault: str) -> SiteError:

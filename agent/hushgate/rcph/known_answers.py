@@ -11,6 +11,7 @@ from hushgate.rcph.schemes import CODE_BITS, Scheme
 ANSWERS = {
     ("face", "everyday", 1): "2eca1495ff20c988c98bf836063447cd",
     ("face", "paper", 1): "93d691579d4f46c3492bddc9361c0132",
+    ("finger", "everyday", 1): "5ee699c43aecae893de8fa7e3ef84af9",
 }
 
 

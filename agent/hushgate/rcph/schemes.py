@@ -58,10 +58,26 @@ _FACE_EVERYDAY = Scheme(
     least_threshold=8,
 )
 
+_FINGER_EVERYDAY = Scheme(
+    preset="everyday",
+    version=1,
+    subset_bits=48,
+    pool_size=4096,
+    stored_per_row=64,
+    probed_per_row=96,
+    most_stored=6144,
+    most_indexed=2560,
+    digest_bytes=4,
+    lookups=2304,
+    most_hits_per_row=2,
+    least_threshold=3,
+)
+
 SCHEMES: dict[tuple[str, str, int], Scheme] = {
     (modality, scheme.preset, scheme.version): scheme
     for modality, scheme in [
         ("face", _FACE_EVERYDAY),
         ("face", paper_scheme(subset_bits=38, subsets=100_000)),
+        ("finger", _FINGER_EVERYDAY),
     ]
 }

@@ -58,6 +58,9 @@ class FaceEncoder:
             )
         return embedding
 
+    def group(self, samples: Sequence[Sample]) -> list[list[Sample]]:
+        return [list(samples)]
+
     def enrolment_code(self, samples: Sequence[Sample]) -> Floats:
         embeddings = np.vstack([sample.features for sample in samples])
         if not _one_person(embeddings, self._description.same_person_cosine):

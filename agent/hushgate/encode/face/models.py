@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from hushgate import limits
 from hushgate.encode.face.download import SFACE, YUNET
-from hushgate.errors import SiteError
+from hushgate.encode.runtime import read_model
 from hushgate.tomlfile import Table, read_toml
 
 DESCRIPTION_FILE = "face.toml"
@@ -39,7 +38,12 @@ class FaceModels:
 def read_face_models(folder: Path) -> FaceModels:
     described = folder / DESCRIPTION_FILE
     description = read_toml(described, Description) if described.exists() else Description()
-    graphs = [_read(folder / name) for name in (description.detector, description.embedder)]
+    advice = (
+        "Run `hushgate init --modality face --models DIR`, where DIR holds the two models "
+        f"and, unless they are YuNet and SFace, a {DESCRIPTION_FILE} that names them."
+    )
+    files = description.detector, description.embedder
+    graphs = [read_model(folder / name, advice) for name in files]
     identity = [
         PIPELINE,
         *(hashlib.sha256(graph).hexdigest() for graph in graphs),
@@ -51,17 +55,3 @@ def read_face_models(folder: Path) -> FaceModels:
     ]
     encoder_hash = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
     return FaceModels(description, graphs[0], graphs[1], encoder_hash)
-
-
-def _read(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > limits.MODEL_BYTES:
-            raise SiteError("bad_model", f"{path} is over {limits.MODEL_BYTES >> 20} MiB.")
-        return path.read_bytes()
-    except OSError as error:
-        raise SiteError(
-            "model_missing",
-            f"Cannot read the model {path}: {error.strerror}.",
-            f"Run `hushgate init --modality face --models DIR`, where DIR holds the two models "
-            f"and, unless they are YuNet and SFace, a {DESCRIPTION_FILE} that names them.",
-        ) from None

@@ -1,0 +1,1 @@
+"""Fingerprints: one row of logits for each minutia. The trainer uses this same front end."""

@@ -1,0 +1,74 @@
+"""A print becomes a row of logits for each minutia: enhance, find, check, describe."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from hushgate.capture import Frame
+from hushgate.encode.base import Sample
+from hushgate.encode.finger import quality
+from hushgate.encode.finger.front_end import read_print
+from hushgate.encode.finger.grouping import group_impressions
+from hushgate.encode.finger.patches import CHANNELS, PATCH_SIDE, Chart, chart, cut_patches
+from hushgate.encode.finger.spacing import PERIOD
+from hushgate.encode.runtime import Floats, Network, read_model
+from hushgate.errors import SiteError
+from hushgate.rcph import CODE_BITS
+
+# Part of the encoder hash. Any change to the front end needs a new one.
+PIPELINE = "hushgate finger 1"
+ENHANCER_FILE = "enhancer.onnx"
+DPN_FILE = "dpn.onnx"
+MOST_MINUTIAE = 48
+# More impressions would leave each minutia too few of a credential's digests.
+MOST_IMPRESSIONS = 10
+
+
+class FingerEncoder:
+    def __init__(self, folder: Path) -> None:
+        advice = "Leave out --models to use the bundled model, or name an exported one."
+        graphs = [read_model(folder / name, advice) for name in (ENHANCER_FILE, DPN_FILE)]
+        identity = [PIPELINE, *(hashlib.sha256(graph).hexdigest() for graph in graphs)]
+        self.hash = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
+        self._enhancer, self._dpn = map(Network, graphs)
+
+    def encode(self, frame: Frame, *, enrolling: bool) -> Sample:
+        pixels = frame.pixels
+        if pixels.ndim == 3:
+            pixels = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
+        quality.check_picture(pixels)
+        reading = read_print(self._enhancer, pixels, frame.dpi)
+        quality.check_print(reading, enrolling=enrolling)
+        seen = chart(reading.ridges, reading.minutiae)
+        # Neighbours see the same skin, so a cluster would count one likeness many times.
+        best: list[int] = []
+        for number, origin in enumerate(seen.origins):
+            if len(best) < MOST_MINUTIAE and (abs(seen.origins[best] - origin) >= PERIOD).all():
+                best.append(number)
+        patches = cut_patches(Chart(seen.maps, seen.origins[best], seen.axes[best]))
+        return Sample(self._describe(patches))
+
+    def group(self, samples: Sequence[Sample]) -> list[list[Sample]]:
+        return group_impressions(samples)
+
+    def enrolment_code(self, samples: Sequence[Sample]) -> Floats:
+        """Impressions show different skin, differently stretched, so each keeps its own rows."""
+        spread_out = samples[:: -(-len(samples) // MOST_IMPRESSIONS)]
+        return np.vstack([sample.features for sample in spread_out])
+
+    def probe_codes(self, samples: Sequence[Sample]) -> list[Floats]:
+        return [sample.features for sample in samples]
+
+    def check(self) -> None:
+        read_print(self._enhancer, np.indices((64, 64)).sum(axis=0).astype(np.uint8))
+        self._describe(np.ones((1, CHANNELS, PATCH_SIDE, PATCH_SIDE), np.float32))
+
+    def _describe(self, patches: Floats) -> Floats:
+        logits = self._dpn.run(patches)[0]
+        if logits.shape != (len(patches), CODE_BITS) or not np.isfinite(logits).all():
+            raise SiteError("bad_model", "The minutia network's output is wrong.", "Export it again.")
+        return logits

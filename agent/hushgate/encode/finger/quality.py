@@ -1,0 +1,61 @@
+"""Refuses pictures with no usable print, and says what to change."""
+
+import numpy as np
+
+from hushgate.capture.images import Pixels
+from hushgate.encode.finger.front_end import Reading
+from hushgate.encode.finger.spacing import PERIOD
+from hushgate.errors import UnusableSampleError
+
+LEAST_SIDE = 64
+LEAST_GREY_RANGE = 6
+# Areas are in square ridge periods. A whole print has about 800.
+LEAST_AREA = 90
+SMALL_AREA = 250
+LEAST_CLARITY = 0.4
+# Summed weights, at verification and at enrolment.
+LEAST_MINUTIAE = (3, 4)
+# 1 means that every ridge runs the same way.
+MOST_STRAIGHTNESS = 0.985
+OFF_CENTRE = 0.2
+# The share of the print that is as dark as its ridges should be, above which valleys have filled.
+SMUDGED = 0.6
+
+FAULTS = {
+    "blank": ("The picture is blank.", "Put the finger on the sensor and press harder."),
+    "too_small": ("Too little of the finger shows.", "Lay it flat and press harder."),
+    "off_centre": ("The print is at the edge of the sensor.", "Centre the finger."),
+    "no_print": ("No fingerprint was found.", "Wipe the sensor, and press the finger on it."),
+    "smudged": ("The print is smudged.", "Wipe the sensor, dry the finger and press gently."),
+    "faint": ("The ridges are faint or broken.", "Press harder; breathe on a dry finger."),
+    "too_plain": ("The lines have too few endings and forks.", "Centre the pad of the finger."),
+}
+
+
+def check_picture(pixels: Pixels) -> None:
+    if min(pixels.shape) < LEAST_SIDE:
+        raise _fault("too_small")
+    if np.ptp(pixels) < LEAST_GREY_RANGE:
+        raise _fault("blank")
+
+
+def check_print(reading: Reading, *, enrolling: bool) -> None:
+    ridges = reading.ridges
+    mask, area = ridges.mask, ridges.mask.sum() / PERIOD**2
+    if area < LEAST_AREA / 3:
+        raise _fault("no_print")
+    if ridges.clarity[mask].mean() < LEAST_CLARITY:
+        grey = reading.grey[mask]
+        is_dark = grey < np.mean(np.quantile(grey, (0.05, 0.95)))
+        raise _fault("smudged" if is_dark.mean() > SMUDGED else "faint")
+    straightness = abs(np.exp(2j * ridges.flow[mask]).mean())
+    has_detail = reading.minutiae.weight.sum() >= LEAST_MINUTIAE[enrolling]
+    if area >= LEAST_AREA and has_detail and straightness <= MOST_STRAIGHTNESS:
+        return
+    if np.abs(np.argwhere(mask).mean(axis=0) / mask.shape - 0.5).max() > OFF_CENTRE:
+        raise _fault("off_centre")
+    raise _fault("too_small" if area < SMALL_AREA else "too_plain")
+
+
+def _fault(reason: str) -> UnusableSampleError:
+    return UnusableSampleError(reason, *FAULTS[reason])

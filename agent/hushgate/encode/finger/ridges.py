@@ -1,0 +1,113 @@
+"""Reads the ridges: their orientation, spacing and phase, and where they can be trusted.
+
+Nothing here depends on whether ridges are dark or light. Lengths are in ridge periods.
+"""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from hushgate.encode.finger.spacing import PERIOD
+from hushgate.encode.runtime import Floats, Network
+
+# The enhancer halves its input three times.
+ENHANCER_STRIDE = 8
+SHADING = (0.5, 2.0)
+CONTRAST_WINDOW = 0.9
+# Contrast below this share of the print's own is not amplified in full.
+FAINT = 0.1
+LEVEL_LIMIT = 3.0
+# A sixth-order derivative: simpler ones would measure diagonal ridges as closer together.
+DERIVATIVE = np.array([[-1, 9, -45, 0, 45, -9, 1]], np.float32) / 60
+ORIENTATION_WINDOW = 0.6
+FLOW_WINDOW = 1.35
+SPACING_WINDOW = 1.0
+GABOR_WIDTH = 0.45
+CLARITY_WINDOW = 0.9
+LEAST_CLARITY = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Ridges:
+    normal: Floats = field(repr=False)  # Angle across the ridges, modulo pi.
+    flow: Floats = field(repr=False)  # The same over a wider area.
+    period: Floats = field(repr=False)  # In pixels.
+    wave: NDArray[np.complex64] = field(repr=False)  # Its phase advances along `normal`.
+    clarity: Floats = field(repr=False)  # 0 for noise or background, near 1 for clean ridges.
+    mask: NDArray[np.bool_] = field(repr=False)
+
+
+def levels(grey: Floats) -> Floats:
+    """The enhancer's input, (2, H, W): detail at local contrast, and at the print's own."""
+    fine, coarse = (grey - blur(grey, width) for width in SHADING)
+    strength = np.sqrt(blur(fine**2, CONTRAST_WINDOW))
+    contrast = float(np.quantile(strength[::3, ::3], 0.95)) + 0.5
+    both = np.stack([fine / np.hypot(strength, FAINT * contrast), coarse / contrast])
+    return both.clip(-LEVEL_LIMIT, LEVEL_LIMIT)
+
+
+def enhancer_input(grey: Floats) -> Floats:
+    height, width = grey.shape
+    padding = ((0, 0), (0, -height % ENHANCER_STRIDE), (0, -width % ENHANCER_STRIDE))
+    return np.pad(levels(grey), padding)[None]
+
+
+def enhance(enhancer: Network, grey: Floats) -> Floats:
+    """Clean ridges of amplitude 1, fading to 0 where the network is unsure or sees no finger."""
+    height, width = grey.shape
+    clean = enhancer.run(enhancer_input(grey))[0]
+    return np.ascontiguousarray(clean[0, 0, :height, :width])
+
+
+def read_ridges(clean: Floats) -> Ridges:
+    x, y = (
+        np.asarray(cv2.filter2D(clean, -1, kernel), np.float32)
+        for kernel in (DERIVATIVE, DERIVATIVE.T)
+    )
+    sine, cosine = (blur(part, ORIENTATION_WINDOW) for part in (2 * x * y, x * x - y * y))
+    normal = np.arctan2(sine, cosine) / 2
+    flow = np.arctan2(blur(sine, FLOW_WINDOW), blur(cosine, FLOW_WINDOW)) / 2
+    prior = 0.01  # Pulls the spacing of blank areas to PERIOD.
+    slope = blur(x * x + y * y, SPACING_WINDOW) + prior * (2 * np.pi / PERIOD) ** 2
+    height = blur(clean**2, SPACING_WINDOW) + prior
+    period = np.clip(2 * np.pi * np.sqrt(height / slope), PERIOD / 1.8, PERIOD * 1.8)
+    clarity = np.minimum(2 * blur(clean**2, CLARITY_WINDOW), 1)
+    return Ridges(normal, flow, period, _gabor(clean, normal, period), clarity, _mask(clarity))
+
+
+def blur(image: Floats, periods: float) -> Floats:
+    sigma = periods * PERIOD
+    if sigma < 8:
+        return np.asarray(cv2.GaussianBlur(image, (0, 0), sigma), np.float32)
+    # Three box filters are a Gaussian at a cost that does not grow with its width.
+    side = 2 * round(sigma) + 1
+    for _ in range(3):
+        image = np.asarray(cv2.blur(image, (side, side)), np.float32)
+    return image
+
+
+def _gabor(image: Floats, normal: Floats, period: Floats) -> NDArray[np.complex64]:
+    """Filter across the ridges. Taps a quarter period apart are each real or imaginary."""
+    step_x, step_y = np.cos(normal) * period / 4, np.sin(normal) * period / 4
+    columns, rows = (np.arange(side, dtype=np.float32) for side in image.shape[::-1])
+    taps = np.arange(-4, 5)
+    weights = np.exp(-((taps / 4 / GABOR_WIDTH) ** 2) / 2).astype(np.float32)
+    weights *= 2 / weights.sum()
+    parts = np.zeros((2, *image.shape), np.float32)
+    for tap, weight in zip(taps.tolist(), weights, strict=True):
+        x, y = columns + tap * step_x, rows[:, None] + tap * step_y
+        sign = 1 if tap % 4 in (0, 3) else -1
+        parts[tap % 2] += cv2.remap(image, x, y, cv2.INTER_LINEAR) * (sign * weight)
+    return (parts[0] + 1j * parts[1]).astype(np.complex64)
+
+
+def _mask(clarity: Floats) -> NDArray[np.bool_]:
+    """The main areas of clear ridges, with their holes filled."""
+    clear = (clarity > LEAST_CLARITY).astype(np.uint8)
+    outlines = cv2.findContours(clear, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    areas = [cv2.contourArea(outline) for outline in outlines]
+    least = max(areas, default=0) / 5
+    kept = [one for one, area in zip(outlines, areas, strict=True) if area >= least]
+    return cv2.drawContours(np.zeros_like(clear), kept, -1, (1,), cv2.FILLED).astype(np.bool_)

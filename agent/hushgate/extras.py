@@ -1,0 +1,13 @@
+"""Optional libraries, and the extra that installs each."""
+
+from hushgate.errors import SiteError
+
+EXTRAS = {"torch": "train", "onnx": "train"}
+
+
+def missing_extra(module: str) -> SiteError:
+    return SiteError(
+        "missing_library",
+        f"This needs the {module} library.",
+        f"Install it with `pip install 'hushgate[{EXTRAS[module]}]'`.",
+    )

@@ -1,0 +1,50 @@
+"""Measures the finger model's hit counts and records them in the package's calibrations.json.
+
+Strangers are mirrored prints, which are like real ones and nobody's, so the false-match tail uses
+none of the comparisons that `benchmarks.fingers` scores.
+"""
+
+from pathlib import Path
+
+import click
+
+from benchmarks import common
+from benchmarks.fingers import GROUPS, fingers_of
+from hushgate.calibration import Gallery
+from hushgate.capture import read_frames
+from hushgate.capture.images import Pixels
+from hushgate.encode import MODALITIES
+from hushgate.errors import UnusableSampleError
+from hushgate.keys import new_key
+from hushgate.rcph import SCHEMES, Hasher
+from hushgate.sampling import present
+
+
+@click.command(help=__doc__)
+@click.option("--models", type=click.Path(exists=True, path_type=Path), help="An exported model.")
+def main(models: Path | None) -> None:
+    modality, hasher = MODALITIES["finger"], Hasher(SCHEMES["finger", "everyday", 1], new_key())
+    encoder = modality.load(models or modality.default_models(print))
+    fingers = [one for names in GROUPS.values() for name in names for one in fingers_of(name).values()]
+    shown = [present(encoder, images[:4], enrolling=True).samples for images in fingers]
+    gallery = Gallery([hasher.anchor(encoder.enrolment_code(samples)) for samples in shown])
+
+    def counts(pixels: Pixels) -> list[int]:
+        try:
+            code = present(encoder, [pixels], enrolling=False).samples[0].features
+        except UnusableSampleError:
+            return [0] * len(fingers)
+        return gallery.counts(hasher.probe(code)).tolist()
+
+    genuine, strangers = [], []
+    for owner, images in enumerate(fingers):
+        for number, image in enumerate(images):
+            pixels = next(read_frames(image)).pixels
+            # A whorl can resemble its own mirror image.
+            strangers += [n for other, n in enumerate(counts(pixels[:, ::-1])) if other != owner]
+            genuine += [counts(pixels)[owner]] if number >= 4 else []
+    common.record_calibration("finger/everyday/1", encoder.hash, strangers, genuine)
+
+
+if __name__ == "__main__":
+    main()

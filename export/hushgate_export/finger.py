@@ -1,0 +1,39 @@
+"""Exports a fingerprint run."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from hushgate.encode.finger.encoder import DPN_FILE, ENHANCER_FILE
+from hushgate.encode.finger.front_end import read_print
+from hushgate.encode.finger.patches import CHANNELS, PATCH_SIDE, chart, cut_patches
+from hushgate.encode.finger.ridges import enhancer_input
+from hushgate.encode.runtime import Network
+from hushgate_export.parity import check_parity
+from hushgate_trainer import loop
+from hushgate_trainer.finger.networks import Enhancer, MinutiaNetwork
+from hushgate_trainer.onnx_graph import to_onnx
+from hushgate_trainer.prints import grow_master, press
+
+PARITY_PRINTS = 4
+
+
+def export_finger(run: Path) -> tuple[dict[str, bytes], dict[str, object]]:
+    """The graphs by file name, and each one's parity."""
+    enhancer, dpn = Enhancer(), MinutiaNetwork(CHANNELS)
+    loop.load_weights(enhancer, run / "enhancer.pt")
+    loop.load_weights(dpn, run / "dpn.pt")
+    graphs = {
+        ENHANCER_FILE: enhancer.to_onnx(),
+        DPN_FILE: to_onnx(dpn, torch.zeros(1, CHANNELS, PATCH_SIDE, PATCH_SIDE), free_axes=(0,)),
+    }
+    random, network = np.random.default_rng(0), Network(graphs[ENHANCER_FILE])
+    prints = [press(grow_master(random), random, 0.3).pixels for _ in range(PARITY_PRINTS)]
+    readings = [read_print(network, pixels) for pixels in prints]
+    levels = [enhancer_input(one.grey) for one in readings]
+    patches = [cut_patches(chart(one.ridges, one.minutiae)) for one in readings]
+    return graphs, {
+        ENHANCER_FILE: check_parity(enhancer, graphs[ENHANCER_FILE], levels),
+        DPN_FILE: check_parity(dpn, graphs[DPN_FILE], patches),
+    }

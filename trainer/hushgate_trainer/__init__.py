@@ -1,0 +1,1 @@
+"""Trains Hushgate's models on a workstation."""

@@ -1,0 +1,16 @@
+"""hushgate-train. Commands import torch late, so that a plain install can say what it lacks."""
+
+import click
+
+from hushgate import __version__
+from hushgate.cli.dispatch import Program
+from hushgate_trainer.cli import finger
+
+
+@click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="hushgate-train %(version)s")
+def main() -> None:
+    """Train models for Hushgate. Run a command again to resume it."""
+
+
+main.add_command(finger.finger)

@@ -1,0 +1,72 @@
+"""Trains the enhancer, and then the DPN on what the agent's front end makes of its output."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from hushgate.encode.finger.patches import CHANNELS
+from hushgate.files import write_private
+from hushgate_trainer import loop, runs, shards
+from hushgate_trainer.finger import enhancer_data, minutia_data
+from hushgate_trainer.finger.networks import Enhancer, MinutiaNetwork
+from hushgate_trainer.objectives import collision_loss
+from hushgate_trainer.finger.recipe import Recipe
+
+CROPS_PER_STEP = 16
+ENHANCER_LEARNING_RATE = 5e-3
+CLASSES_PER_EPISODE = 192
+DPN_LEARNING_RATE = 3e-3
+# Hashing only the surest subsets makes a long subset collide like a random one of this length.
+EFFECTIVE_BITS = 20
+GENUINE_WEIGHT = 1.3
+
+
+def train_finger(run: Path, recipe: Recipe) -> None:
+    runs.begin(run, "finger", recipe)
+    train_dpn(run, recipe, train_enhancer(run, recipe))
+
+
+def train_enhancer(run: Path, recipe: Recipe) -> Enhancer:
+    fingers = shards.generate(
+        enhancer_data.make_pairs, recipe.enhancer_fingers, [recipe.seed, 1], run / "enhancer-data"
+    )
+    stacks = [stack for finger in fingers for stack in finger.values()]
+    torch.manual_seed(recipe.seed)
+    model = Enhancer().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def step(random: np.random.Generator) -> torch.Tensor:
+        crops = torch.from_numpy(enhancer_data.draw_crops(stacks, CROPS_PER_STEP, random))
+        crops = crops.to(loop.device())
+        with loop.fast_arithmetic():
+            clean = model(crops[:, :2].contiguous(memory_format=torch.channels_last))
+        # Squared error makes the output fade where the input leaves the ridges in doubt.
+        return torch.nn.functional.mse_loss(clean.float(), crops[:, 2:])
+
+    schedule = loop.Schedule(recipe.enhancer_steps, ENHANCER_LEARNING_RATE, recipe.seed)
+    loop.train(model, step, schedule, run / "enhancer.pt")
+    return model
+
+
+def train_dpn(run: Path, recipe: Recipe, enhancer: Enhancer) -> MinutiaNetwork:
+    graph = run / "enhancer.onnx"
+    write_private(graph, enhancer.to_onnx())
+    make = partial(minutia_data.make_charts, graph)
+    fingers = list(shards.generate(make, recipe.dpn_fingers, [recipe.seed, 2], run / "dpn-data"))
+    torch.manual_seed(recipe.seed)
+    model = MinutiaNetwork(CHANNELS).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def step(random: np.random.Generator) -> torch.Tensor:
+        episode = minutia_data.draw_episode(fingers, CLASSES_PER_EPISODE, random)
+        support, query, owners = (torch.from_numpy(part).to(loop.device()) for part in episode)
+        with loop.fast_arithmetic():
+            patches = torch.cat([support, query]).contiguous(memory_format=torch.channels_last)
+            features = model.body(patches)
+        # Neighbours on one finger share their surroundings, and a hit between them does no harm.
+        strangers = owners[:, None] != owners
+        return collision_loss(*features.float().chunk(2), strangers, EFFECTIVE_BITS, GENUINE_WEIGHT)
+
+    schedule = loop.Schedule(recipe.dpn_episodes, DPN_LEARNING_RATE, recipe.seed)
+    loop.train(model, step, schedule, run / "dpn.pt")
+    return model

@@ -1,0 +1,110 @@
+"""Presses a master on a simulated 500 dpi sensor."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from hushgate.capture.images import Pixels
+from hushgate.encode.finger.spacing import PERIOD
+from hushgate.encode.runtime import Floats
+from hushgate_trainer.prints.fields import Shape, noise, plane, sigmoid, spots, strokes
+from hushgate_trainer.prints.master import SHAPE, Master
+
+SENSOR_PERIOD = 9.2
+WINDOWS = ((400, 328), (400, 328), (360, 288), (300, 300), (288, 256))
+
+
+@dataclass(frozen=True, eq=False)
+class Impression:
+    pixels: Pixels  # Dark ridges on a light ground.
+    ridges: Floats  # What a perfect sensor would show: -1 on a ridge, 0 off the finger.
+    source: NDArray[np.complex64]  # Each pixel's place on the master, as x + iy.
+
+
+def press(
+    master: Master, random: Generator, harshness: float | None = None, window: Shape | None = None
+) -> Impression:
+    """`harshness` runs from 0, a careful touch on a clean sensor, to 1."""
+    harshness = random.uniform(0.1, 1) if harshness is None else harshness
+    shape = window or WINDOWS[random.integers(len(WINDOWS))]
+    skin, depth = _place(random, shape, harshness)
+    source = (skin + complex(SHAPE[1], SHAPE[0]) / 2).astype(np.complex64)
+    x, y = np.ascontiguousarray(source.real), np.ascontiguousarray(source.imag)
+    ridges = np.asarray(cv2.remap(master.ridges, x, y, cv2.INTER_CUBIC), np.float32)
+    scars = np.asarray(cv2.remap(master.scars, x, y, cv2.INTER_LINEAR), np.float32)
+    depth = np.minimum(depth, np.minimum(SHAPE[1] / 2 - abs(skin.real), SHAPE[0] / 2 - abs(skin.imag)) / 60)
+    touching = sigmoid(depth * np.float32(random.uniform(25, 90)))
+    ink = _ink(random, ridges - 2.5 * scars, depth, harshness) * touching
+    return Impression(sense(random, ink, touching, harshness), -ridges * touching, source)
+
+
+def _place(
+    random: Generator, shape: Shape, harshness: float
+) -> tuple[NDArray[np.complex64], Floats]:
+    """Where each pixel falls on the skin, and how deep inside the contact patch it is."""
+
+    def scatter(deviation: float) -> complex:
+        return complex(*random.normal(0, deviation, 2))
+
+    points = (plane(shape) - scatter(10 + 25 * harshness)) * (PERIOD / SENSOR_PERIOD)
+    points *= complex(np.exp(random.normal(0, 0.025) + 1j * random.normal(0, 0.15 + 0.2 * harshness)))
+    half_width = random.uniform(100 - 35 * harshness, 120)
+    half_height = half_width * random.uniform(1.15, 1.5)
+    radius = np.hypot(points.real / half_width, points.imag / half_height)
+    # The middle of the finger sticks, while the skin around it slides and twists.
+    slack = sigmoid((radius - random.uniform(0.3, 0.8)) * 7)
+    skin = points + points.conj() * scatter(0.01 + 0.02 * harshness)
+    skin += slack * (scatter(5 * harshness) + points * 1j * random.normal(0, 0.05 * harshness))
+    skin += (0.5 + 1.2 * harshness) * (noise(random, shape, 70) + 1j * noise(random, shape, 70))
+    skin += random.uniform(0, 0.5) * (noise(random, shape, 11) + 1j * noise(random, shape, 11))
+    skin += scatter(8 + 12 * harshness) + 1j * random.normal(0, 22 * harshness)
+    return skin, 1 - radius + 0.035 * noise(random, shape, 45)
+
+
+def _ink(random: Generator, ridges: Floats, depth: Floats, harshness: float) -> Floats:
+    """How firmly each point touches, from 0 to 1."""
+    shape = ridges.shape
+
+    def up_to(most: float) -> float:
+        return random.uniform(0, most)
+
+    pressure = random.normal(0, 0.15 + 0.45 * harshness) + up_to(1.2) * (depth.clip(0, 0.7) - 0.4)
+    pressure += up_to(0.1 + 0.4 * harshness) * noise(random, shape, random.uniform(20, 70))
+    # Dry ridges break into beads; sweat joins neighbours.
+    height = ridges + (0.08 + up_to(0.6 * harshness)) * noise(random, shape, random.uniform(3, 7))
+    height += (0.05 + up_to(0.35 * harshness)) * noise(random, shape, 2)
+    pores = noise(random, shape, 3) > random.uniform(1, 2.2)
+    height -= up_to(2) * pores * ridges.clip(0) ** 2
+    if random.random() < 0.15:  # Thin, broken ridges that some people have in their valleys.
+        height += up_to(3) * (-ridges - 0.6).clip(0) * (1 + noise(random, shape, 8))
+    creases = int(random.exponential(14 * harshness**2))
+    height -= random.uniform(1, 3) * strokes(random, shape, creases, int(random.integers(1, 6)))
+    for sign in (-1, 1):
+        blots = spots(random, shape, random.poisson(3 * harshness), random.uniform(5, 32))
+        height += sign * random.uniform(0.7, 2.2) * blots
+    return sigmoid((height + pressure) * np.float32(np.exp(random.uniform(0.6, 2.3))))
+
+
+def sense(random: Generator, ink: Floats, touching: Floats, harshness: float) -> Pixels:
+    """The sensor's own part: contrast, shading, dirt, blur, noise, a frame and few grey levels."""
+    shape = ink.shape
+    contrast = np.exp(random.uniform(0, 0.5) * harshness * noise(random, shape, 60))
+    dark = ink * contrast + random.uniform(0, 0.8) * touching * (random.random() < 0.5)
+    dark += random.uniform(0, 0.25) * harshness * noise(random, shape, random.uniform(25, 200))
+    if random.random() < 0.3:
+        dark += random.uniform(0, 0.6) * spots(random, shape, int(random.integers(30)), 3)
+    if random.random() < 0.3:
+        dark += random.uniform(0, 0.12) * noise(random, shape, random.uniform(3, 10))
+    dark = cv2.GaussianBlur(dark, (0, 0), random.uniform(0.4, 0.8 + 1.1 * harshness))
+    dark += random.uniform(0, 0.15) * harshness * noise(random, shape, random.uniform(1, 2))
+    if random.random() < 0.2:
+        dark += random.uniform(0, 0.06) * random.standard_normal(shape[1], np.float32)
+    if random.random() < 0.25:
+        side = np.rot90(dark, int(random.integers(4)))
+        side[: random.integers(2, 30)] = random.uniform(-0.2, 1.2)
+    grey = random.uniform(170, 290) - dark * (random.uniform(70, 300) / max(1, float(dark.max())))
+    step = 17 if random.random() < 0.2 else 1
+    return (np.rint(grey.clip(0, 255) / step) * step).astype(np.uint8)
