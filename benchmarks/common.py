@@ -6,6 +6,7 @@ import platform
 import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from statistics import median
@@ -76,9 +77,11 @@ def folder_kilobytes(folder: Path) -> float:
     return sum(path.stat().st_size for path in folder.iterdir()) / 1000
 
 
-def record_calibration(scheme: str, encoder_hash: str, strangers: list[int], genuine: list[int]) -> None:
+def record_calibration(
+    scheme: str, encoder_hash: str, strangers: list[int], genuine: list[int]
+) -> None:
     shipped = json.loads(SHIPPED.read_text())
     calibration = fit(strangers, genuine, Calibration(**shipped[scheme]["unknown"]))
     shipped[scheme][encoder_hash] = msgspec.to_builtins(calibration)
     SHIPPED.write_text(json.dumps(shipped, indent=2) + "\n")
-    print(calibration)
+    print(calibration, "\nStrangers by hits:", sorted(Counter(strangers).items()))

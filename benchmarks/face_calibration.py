@@ -4,13 +4,10 @@ The false-match tail comes from half of LFW's strangers against the other half, 
 the comparisons that `benchmarks.faces` scores.
 """
 
-import json
 from pathlib import Path
 
 import click
-import msgspec
 
-import hushgate
 from benchmarks import common
 from benchmarks.faces import lfw
 from hushgate.calibration import Gallery
@@ -18,7 +15,6 @@ from hushgate.encode.face.encoder import FaceEncoder
 from hushgate.encode.runtime import Floats
 from hushgate.errors import UnusableSampleError
 from hushgate.keys import new_key
-from hushgate.policy.threshold import Calibration, fit
 from hushgate.rcph import SCHEMES, Hasher
 from hushgate.sampling import present
 

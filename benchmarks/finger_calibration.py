@@ -25,7 +25,9 @@ from hushgate.sampling import present
 def main(models: Path | None) -> None:
     modality, hasher = MODALITIES["finger"], Hasher(SCHEMES["finger", "everyday", 1], new_key())
     encoder = modality.load(models or modality.default_models(print))
-    fingers = [one for names in GROUPS.values() for name in names for one in fingers_of(name).values()]
+    fingers = [
+        one for names in GROUPS.values() for name in names for one in fingers_of(name).values()
+    ]
     shown = [present(encoder, images[:4], enrolling=True).samples for images in fingers]
     gallery = Gallery([hasher.anchor(encoder.enrolment_code(samples)) for samples in shown])
 

@@ -59,14 +59,18 @@ def fingers_of(name: str) -> dict[str, list[Path]]:
     return fingers
 
 
-def halves(name: str, shots: int = 4) -> Iterator[tuple[dict[str, list[Path]], dict[Path, str | None]]]:
+def halves(
+    name: str, shots: int = 4
+) -> Iterator[tuple[dict[str, list[Path]], dict[Path, str | None]]]:
     """Whom to enrol, and whose each probe is. Strangers are nobody's."""
     fingers = fingers_of(name)
     for half in (0, 1):
         members = list(fingers)[half::2]
         probes: dict[Path, str | None] = {}
         for finger, images in fingers.items():
-            probes |= dict.fromkeys(images[4:], finger) if finger in members else dict.fromkeys(images)
+            probes |= (
+                dict.fromkeys(images[4:], finger) if finger in members else dict.fromkeys(images)
+            )
         yield {finger: fingers[finger][:shots] for finger in members}, probes
 
 
@@ -83,13 +87,21 @@ def window(width: int, height: int, path: Path) -> Pixels:
     pixels = pixels if pixels.ndim == 2 else pixels[..., 0]
     detail = np.abs(np.diff(pixels.astype(np.float32), axis=0, prepend=pixels[:1])) ** 2
     top, left = (
-        int(np.clip(np.average(range(side), weights=detail.sum(1 - axis)) - size / 2, 0, max(side - size, 0)))
+        int(
+            np.clip(
+                np.average(range(side), weights=detail.sum(1 - axis)) - size / 2,
+                0,
+                max(side - size, 0),
+            )
+        )
         for axis, (side, size) in enumerate(zip(pixels.shape, (height, width), strict=True))
     )
     return (pixels[top : top + height, left : left + width] >> 4) * np.uint8(17)
 
 
-def enrolled_site(folder: Path, members: dict[str, list[Path]], view: View, models: Path | None) -> Site:
+def enrolled_site(
+    folder: Path, members: dict[str, list[Path]], view: View, models: Path | None
+) -> Site:
     site = Site.init(folder, modality="finger", models=models)
     for finger, images in members.items():
         try:
@@ -103,7 +115,10 @@ def enrolled_site(folder: Path, members: dict[str, list[Path]], view: View, mode
 def hushgate(name: str, models: Path | None, view: View = Path, shots: int = 4) -> Tally:
     total = Tally()
     for members, probes in halves(name, shots):
-        with tempfile.TemporaryDirectory() as folder, enrolled_site(Path(folder), members, view, models) as site:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            enrolled_site(Path(folder), members, view, models) as site,
+        ):
             matcher, names = site.matcher(), {one.id: one.name for one in site.store.people()}
             for image, truth in probes.items():
                 try:
@@ -152,11 +167,21 @@ def baseline(name: str) -> Tally:
 def costs(name: str, models: Path | None) -> list[object]:
     members, probes = next(halves(name))
     gallery = {finger: [*map(nbis_template, images)] for finger, images in members.items()}
-    with tempfile.TemporaryDirectory() as folder, enrolled_site(Path(folder), members, Path, models) as site:
-        jobs = [site.verify, lambda image: nbis_scores(gallery, nbis_template(image))]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        enrolled_site(Path(folder), members, Path, models) as site,
+    ):
+        jobs: list[Callable[[Path], object]] = [
+            site.verify,
+            lambda image: nbis_scores(gallery, nbis_template(image)),
+        ]
         times = common.median_milliseconds(jobs, list(probes)[:TIMED_IMAGES])
         size = common.folder_kilobytes(site.folder) / len(members)
-    return [f"{name}, {len(members)} fingers", *(f"{time:.0f} ms" for time in times), f"{size:.1f} KB"]
+    return [
+        f"{name}, {len(members)} fingers",
+        *(f"{time:.0f} ms" for time in times),
+        f"{size:.1f} KB",
+    ]
 
 
 @click.command(help=__doc__)
@@ -178,7 +203,9 @@ def main(models: Path | None, quick: bool) -> None:
         rows = [[group, *tally.cells()] for group, tally in tallies.items()]
         bound = common.upper_bound(everything.false_matches, everything.comparisons)
         rows[-1][-1] = f"{rows[-1][-1]}; under 1 in {1 / bound:,.0f} at 95%"
-        common.print_table([title, "Recognised", "Wrong person", "Strangers let in", "False matches"], rows)
+        common.print_table(
+            [title, "Recognised", "Wrong person", "Strangers let in", "False matches"], rows
+        )
     header = ["Image to decision", "Hushgate", "NBIS", "Store per finger"]
     common.print_table(header, [costs(name, models) for name in ("CrossMatch", OPTICAL[0])])
 

@@ -91,5 +91,7 @@ def grey(path):
 
 def saved(image, kind, **options):
     stream = io.BytesIO()
-    (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(stream, kind, **options)
+    (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(
+        stream, kind, **options
+    )
     return stream.getvalue()

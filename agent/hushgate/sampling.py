@@ -21,7 +21,9 @@ class Presentation:
     skipped: list[Skipped] = field(default_factory=list)
 
 
-def present(encoder: Encoder, sources: Sequence[Source], *, enrolling: bool, dpi: float | None = None) -> Presentation:
+def present(
+    encoder: Encoder, sources: Sequence[Source], *, enrolling: bool, dpi: float | None = None
+) -> Presentation:
     """Raises UnusableSampleError unless at least one frame is usable."""
     lowest, highest = limits.FINGER_DPI
     if dpi is not None and not lowest <= dpi <= highest:
@@ -56,7 +58,9 @@ def present(encoder: Encoder, sources: Sequence[Source], *, enrolling: bool, dpi
     return presentation
 
 
-def encode_file(encoder: Encoder, file: Source, *, enrolling: bool, dpi: float | None = None) -> list[Sample]:
+def encode_file(
+    encoder: Encoder, file: Source, *, enrolling: bool, dpi: float | None = None
+) -> list[Sample]:
     """A video needs only some usable frames; if it has none, its commonest fault is raised."""
     samples = []
     faults: dict[str, list[tuple[str, str]]] = {}

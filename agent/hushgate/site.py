@@ -80,7 +80,7 @@ class Site:
             raise UsageError(
                 "which_modality",
                 f"This site has {' and '.join(self._matchers)}.",
-                "Say which these samples are with --modality, or give --face SOURCE or --finger SOURCE.",
+                "Say which these are with --modality, or give --face SOURCE or --finger SOURCE.",
             )
         if modality not in self._matchers:
             raise UsageError(
@@ -116,7 +116,9 @@ class Site:
             label = labels[matcher]
             replaced_credentials(self.store, known, matcher.modality, label, replace=replace)
             shown = present(matcher.encoder, files, enrolling=True, dpi=dpi)
-            drafts += [Draft.of(matcher, one, label) for one in matcher.encoder.group(shown.samples)]
+            drafts += [
+                Draft.of(matcher, one, label) for one in matcher.encoder.group(shown.samples)
+            ]
             samples += len(shown.samples)
             skipped += shown.skipped
         person = commit_drafts(

@@ -12,7 +12,9 @@ from hushgate.files import write_private
 
 @click.command(cls=SingleCommand, context_settings={"help_option_names": ["-h", "--help"]})
 @click.argument("run", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), metavar="BUNDLE")
+@click.option(
+    "--out", required=True, type=click.Path(file_okay=False, path_type=Path), metavar="BUNDLE"
+)
 @click.version_option(__version__, message="hushgate-export %(version)s")
 def main(run: Path, out: Path) -> None:
     """Export a finished RUN as ONNX, if onnxruntime agrees with torch."""

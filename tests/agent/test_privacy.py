@@ -3,10 +3,11 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from hushgate import Site
 from hushgate.capture import read_frames
-from tests.support import occurrences, site_bytes
+from tests.support import FINGERS, occurrences, site_bytes
 
 WATCHED_RUN = """
 import sys
@@ -29,8 +30,19 @@ def telling_words(content):
     return pieces[varied].copy().view("<u8").ravel()
 
 
-def test_no_image_embedding_or_code_is_in_the_site(face_site, people):
-    photos, encoder = people[0][1], face_site.matcher().encoder
+@pytest.fixture(params=["face", "finger"])
+def enrolled(request):
+    """A site, the samples of someone in it, and those of someone new."""
+    site = request.getfixturevalue(f"{request.param}_site")
+    if request.param == "finger":
+        return site, sorted(FINGERS.glob("enrol/loop/*")), [FINGERS / "probe/stranger-loop.png"]
+    people = request.getfixturevalue("people")
+    return site, people[0][1], people[-1][1]
+
+
+def test_no_image_embedding_or_code_is_in_the_site(enrolled):
+    site, photos, _ = enrolled
+    encoder = site.matcher().encoder
     frames = [next(read_frames(photo)) for photo in photos]
     samples = [encoder.encode(frame, enrolling=True) for frame in frames]
     codes = [encoder.enrolment_code(samples), *(encoder.enrolment_code([one]) for one in samples)]
@@ -46,15 +58,16 @@ def test_no_image_embedding_or_code_is_in_the_site(face_site, people):
         ),
     ]
     needles = np.concatenate([telling_words(secret) for secret in secrets])
-    content = site_bytes(face_site.folder)
+    content = site_bytes(site.folder)
     assert occurrences(needles, content) == 0
     assert occurrences(needles, content + np.packbits(codes[0] > 0).tobytes()) > 0
-    assert sorted(os.listdir(face_site.folder)) == ["site.key", "site.toml", "store.sqlite"]
-    assert "array" not in repr([frames, samples, face_site.matcher().hasher.probe(codes[0])])
+    assert sorted(os.listdir(site.folder)) == ["site.key", "site.toml", "store.sqlite"]
+    assert "array" not in repr([frames, samples, site.matcher().hasher.probe(codes[0])])
 
 
-def test_python_opens_no_socket_writes_no_file_and_loads_no_torch(face_site, people):
-    command = [sys.executable, "-B", "-c", WATCHED_RUN, face_site.folder, *people[-1][1]]
+def test_python_opens_no_socket_writes_no_file_and_loads_no_torch(enrolled):
+    site, _, newcomer = enrolled
+    command = [sys.executable, "-B", "-c", WATCHED_RUN, site.folder, *newcomer]
     assert subprocess.check_output(command, text=True) == "new False\n"
 
 

@@ -35,7 +35,9 @@ def device() -> torch.device:
 def fast_arithmetic() -> torch.autocast:
     """bfloat16 where the processor has it; emulating it would be far slower than float32."""
     kind = device().type
-    has_it = torch.cuda.is_bf16_supported() if kind == "cuda" else torch.cpu._is_avx512_bf16_supported()
+    has_it = (
+        torch.cuda.is_bf16_supported() if kind == "cuda" else torch.cpu._is_avx512_bf16_supported()
+    )
     return torch.autocast(kind, torch.bfloat16, enabled=has_it)
 
 
@@ -53,7 +55,9 @@ def load_weights(model: torch.nn.Module, checkpoint: Path) -> None:
 def train(model: torch.nn.Module, step: Step, schedule: Schedule, checkpoint: Path) -> list[float]:
     """Train to the end of the schedule, carrying on from the checkpoint. Returns every loss."""
     model.to(device()).train()
-    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=schedule.weight_decay, fused=True)
+    optimiser = torch.optim.AdamW(
+        model.parameters(), weight_decay=schedule.weight_decay, fused=True
+    )
     losses: list[float] = []
     if checkpoint.exists():
         saved = torch.load(checkpoint, device(), weights_only=True)

@@ -19,7 +19,9 @@ def begin(run: Path, kind: str, recipe: object) -> None:
     wanted = json.loads(msgspec.json.encode({"kind": kind, "recipe": recipe}))
     if (run / RUN_FILE).exists():
         found = _read(run)
-        changed = [key for key, value in wanted["recipe"].items() if found["recipe"].get(key) != value]
+        changed = [
+            key for key, value in wanted["recipe"].items() if found["recipe"].get(key) != value
+        ]
         if found["kind"] != kind or changed:
             raise UsageError(
                 "other_run",
@@ -52,5 +54,7 @@ def _read(run: Path) -> dict[str, Any]:
         return msgspec.structs.asdict(msgspec.json.decode((run / RUN_FILE).read_bytes(), type=_Run))
     except (OSError, msgspec.DecodeError):
         raise UsageError(
-            "no_run", f"{run} has no readable {RUN_FILE}.", "Name a folder that hushgate-train made."
+            "no_run",
+            f"{run} has no readable {RUN_FILE}.",
+            "Name a folder that hushgate-train made.",
         ) from None

@@ -27,7 +27,9 @@ def generate(make: Maker, count: int, seed: list[int], folder: Path) -> Iterator
     # Forking a process that has run torch can hang.
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
         paths = pool.map(partial(_write_shard, make, seed, folder), spans)
-        for span, path in zip(spans, tqdm(paths, folder.name, len(spans), mininterval=2), strict=True):
+        for span, path in zip(
+            spans, tqdm(paths, folder.name, len(spans), mininterval=2), strict=True
+        ):
             items: dict[str, Arrays] = {str(number): {} for number in span}
             with np.load(path) as shard:
                 for key in shard.files:

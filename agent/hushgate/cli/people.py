@@ -6,7 +6,14 @@ from pathlib import Path
 import click
 import msgspec
 
-from hushgate.cli.options import dpi_option, face_option, finger_option, json_option, modality_option, open_site
+from hushgate.cli.options import (
+    dpi_option,
+    face_option,
+    finger_option,
+    json_option,
+    modality_option,
+    open_site,
+)
 from hushgate.cli.output import counted, progress_bar, say, say_json, warn, warn_skipped
 from hushgate.encode import FINGERS
 from hushgate.results import Enrolment, FailedEnrolment
@@ -62,7 +69,15 @@ def enroll(
     elif from_dir is None and name is not None and (sources or face or finger):
         results = [
             open_site().enroll(
-                name, sources, modality=modality, face=face, finger=finger, which=which, dpi=dpi, replace=replace, allow_similar=allow_similar
+                name,
+                sources,
+                modality=modality,
+                face=face,
+                finger=finger,
+                which=which,
+                dpi=dpi,
+                replace=replace,
+                allow_similar=allow_similar,
             )
         ]
     else:

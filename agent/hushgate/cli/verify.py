@@ -5,7 +5,14 @@ import sys
 import click
 
 from hushgate.capture import expand
-from hushgate.cli.options import dpi_option, face_option, finger_option, json_option, modality_option, open_site
+from hushgate.cli.options import (
+    dpi_option,
+    face_option,
+    finger_option,
+    json_option,
+    modality_option,
+    open_site,
+)
 from hushgate.cli.output import progress_bar, say, say_json
 from hushgate.errors import RefusedError, UnusableSampleError
 from hushgate.results import Decision, Verification
@@ -28,14 +35,23 @@ EXIT_CODES = {
 @dpi_option
 @json_option
 def verify(
-    sources: tuple[str, ...], name: str | None, each: bool, modality: str | None, face: tuple[str, ...], finger: tuple[str, ...], dpi: float | None, as_json: bool
+    sources: tuple[str, ...],
+    name: str | None,
+    each: bool,
+    modality: str | None,
+    face: tuple[str, ...],
+    finger: tuple[str, ...],
+    dpi: float | None,
+    as_json: bool,
 ) -> None:
     """Say who the sources show. They are one presentation unless --each is given."""
     if not (sources or face or finger):
         raise click.UsageError("Give at least one SOURCE.")
     site = open_site()
     if not each:
-        result = site.verify(sources, name=name, modality=modality, face=face, finger=finger, dpi=dpi)
+        result = site.verify(
+            sources, name=name, modality=modality, face=face, finger=finger, dpi=dpi
+        )
         _report(result, as_json=as_json)
         sys.exit(EXIT_CODES[result.decision])
     kinds = ((modality, sources), ("face", face), ("finger", finger))

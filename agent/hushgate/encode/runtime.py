@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from hushgate import limits
 from hushgate.errors import SiteError
 
-Floats = NDArray[np.float32]
+# Always float32, but NumPy's stubs widen it in arithmetic.
+Floats = NDArray[np.floating[Any]]
 
 FATAL_ONLY = 4
 

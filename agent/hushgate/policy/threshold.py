@@ -11,8 +11,6 @@ from msgspec import Meta
 from hushgate.rcph import Scheme
 from hushgate.tomlfile import Table
 
-# A small site is treated as this large: its visitors are often relatives of its people.
-LEAST_COMPARISONS = 50
 # Shares of genuine probes at which `genuine_hits` is recorded.
 GENUINE_SHARES = (0.0, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
 # A rate is taken as measured while it rests on this many events.
@@ -51,7 +49,7 @@ def threshold(scheme: Scheme, calibration: Calibration, comparisons: int, rate: 
     """The least hit count that keeps strangers to `rate` per attempt."""
     if scheme.first_hit:
         return 1
-    deviations = -NormalDist().inv_cdf(rate / max(comparisons, LEAST_COMPARISONS))
+    deviations = -NormalDist().inv_cdf(rate / max(comparisons, scheme.least_comparisons))
     needed = ceil(exp(calibration.centre + calibration.spread * deviations))
     return max(needed, scheme.least_threshold)
 

@@ -20,6 +20,9 @@ class Scheme:
     lookups: int
     most_hits_per_row: int
     least_threshold: int
+    # A smaller site is treated as this large, which bounds the false match rate. Faces need more,
+    # because a small site's visitors are often relatives of its people.
+    least_comparisons: int = 50
     # Algorithm 1: independent subsets, all hashed, and the first hit wins.
     first_hit: bool = False
 
@@ -71,6 +74,7 @@ _FINGER_EVERYDAY = Scheme(
     lookups=2304,
     most_hits_per_row=2,
     least_threshold=3,
+    least_comparisons=25,
 )
 
 SCHEMES: dict[tuple[str, str, int], Scheme] = {

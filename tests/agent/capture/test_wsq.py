@@ -24,7 +24,9 @@ def test_pixels_equal_nists_decoder_at_odd_and_even_sizes(size):
 
 
 def test_a_real_file():
-    assert difference_from_nist(next(shared("data/fingers/formats").glob("*.wsq")).read_bytes()) <= 1
+    assert (
+        difference_from_nist(next(shared("data/fingers/formats").glob("*.wsq")).read_bytes()) <= 1
+    )
 
 
 def test_a_file_cut_anywhere_is_unreadable():

@@ -83,7 +83,9 @@ from hushgate.cli import main
 main(["demo"])
 """
     environment = {**os.environ, "TMPDIR": str(tmp_path)}
-    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=environment, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     for words in ("Recognised Chidi", "stranger.png: no match", "Revoked Bo", "digests: "):
         assert words in done.stdout

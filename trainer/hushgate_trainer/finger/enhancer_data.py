@@ -36,8 +36,10 @@ def make_pairs(random: np.random.Generator) -> Arrays:
     return stacks
 
 
-def draw_crops(stacks: Sequence[NDArray[np.int8]], count: int, random: np.random.Generator) -> Floats:
-    """Random crops, turned, mirrored and with ridges dark or light. Large pictures come more often."""
+def draw_crops(
+    stacks: Sequence[NDArray[np.int8]], count: int, random: np.random.Generator
+) -> Floats:
+    """Random crops: turned, mirrored, ridges dark or light. Large pictures come more often."""
     areas = np.array([stack[0].size for stack in stacks])
     crops = []
     for index in random.choice(len(stacks), count, p=areas / areas.sum()):

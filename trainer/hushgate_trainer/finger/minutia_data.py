@@ -52,7 +52,9 @@ def _labels(truth: Minutiae, impression: Impression, reading: Reading) -> NDArra
     x, y = x.clip(1, impression.source.shape[1] - 2), y.clip(1, impression.source.shape[0] - 2)
     turn = np.angle(impression.source[y, x + 1] - impression.source[y, x - 1])
     distance = np.abs(impression.source[y, x][:, None] - truth.position @ np.array([1, 1j]))
-    aligned = np.cos((found.direction + turn)[:, None] - truth.direction) > np.cos(SAME_MINUTIA_ANGLE)
+    aligned = np.cos((found.direction + turn)[:, None] - truth.direction) > np.cos(
+        SAME_MINUTIA_ANGLE
+    )
     distance[~aligned | (found.weight < LEAST_WEIGHT)[:, None]] = np.inf
     return np.where(distance.min(axis=1) < SAME_MINUTIA_DISTANCE, distance.argmin(axis=1), -1)
 

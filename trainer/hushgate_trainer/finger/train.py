@@ -11,8 +11,8 @@ from hushgate.files import write_private
 from hushgate_trainer import loop, runs, shards
 from hushgate_trainer.finger import enhancer_data, minutia_data
 from hushgate_trainer.finger.networks import Enhancer, MinutiaNetwork
-from hushgate_trainer.objectives import collision_loss
 from hushgate_trainer.finger.recipe import Recipe
+from hushgate_trainer.objectives import collision_loss
 
 CROPS_PER_STEP = 16
 ENHANCER_LEARNING_RATE = 5e-3
@@ -65,7 +65,8 @@ def train_dpn(run: Path, recipe: Recipe, enhancer: Enhancer) -> MinutiaNetwork:
             features = model.body(patches)
         # Neighbours on one finger share their surroundings, and a hit between them does no harm.
         strangers = owners[:, None] != owners
-        return collision_loss(*features.float().chunk(2), strangers, EFFECTIVE_BITS, GENUINE_WEIGHT)
+        support, query = features.float().chunk(2)
+        return collision_loss(support, query, strangers, EFFECTIVE_BITS, GENUINE_WEIGHT)
 
     schedule = loop.Schedule(recipe.dpn_episodes, DPN_LEARNING_RATE, recipe.seed)
     loop.train(model, step, schedule, run / "dpn.pt")

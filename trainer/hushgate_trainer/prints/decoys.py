@@ -13,7 +13,9 @@ def decoy(random: Generator, shape: Shape) -> Pixels:
     if kind == 0:
         texture = noise(random, shape, np.exp(random.uniform(0, 2.5)))
     elif kind == 1:
-        texture = sum(noise(random, shape, grain) * grain**0.5 for grain in (2, 4, 9, 30)) / 5
+        texture = (
+            np.sum([noise(random, shape, grain) * grain**0.5 for grain in (2, 4, 9, 30)], 0) / 5
+        )
     elif kind == 2:
         points = plane(shape) * np.exp(2j * np.pi * random.random()) / random.uniform(1.3, 4)
         texture = 2 * np.sin(points.real) * np.sin(points.imag)

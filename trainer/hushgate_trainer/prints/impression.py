@@ -35,7 +35,9 @@ def press(
     x, y = np.ascontiguousarray(source.real), np.ascontiguousarray(source.imag)
     ridges = np.asarray(cv2.remap(master.ridges, x, y, cv2.INTER_CUBIC), np.float32)
     scars = np.asarray(cv2.remap(master.scars, x, y, cv2.INTER_LINEAR), np.float32)
-    depth = np.minimum(depth, np.minimum(SHAPE[1] / 2 - abs(skin.real), SHAPE[0] / 2 - abs(skin.imag)) / 60)
+    depth = np.minimum(
+        depth, np.minimum(SHAPE[1] / 2 - abs(skin.real), SHAPE[0] / 2 - abs(skin.imag)) / 60
+    )
     touching = sigmoid(depth * np.float32(random.uniform(25, 90)))
     ink = _ink(random, ridges - 2.5 * scars, depth, harshness) * touching
     return Impression(sense(random, ink, touching, harshness), -ridges * touching, source)
@@ -50,7 +52,9 @@ def _place(
         return complex(*random.normal(0, deviation, 2))
 
     points = (plane(shape) - scatter(10 + 25 * harshness)) * (PERIOD / SENSOR_PERIOD)
-    points *= complex(np.exp(random.normal(0, 0.025) + 1j * random.normal(0, 0.15 + 0.2 * harshness)))
+    points *= complex(
+        np.exp(random.normal(0, 0.025) + 1j * random.normal(0, 0.15 + 0.2 * harshness))
+    )
     half_width = random.uniform(100 - 35 * harshness, 120)
     half_height = half_width * random.uniform(1.15, 1.5)
     radius = np.hypot(points.real / half_width, points.imag / half_height)
@@ -61,7 +65,7 @@ def _place(
     skin += (0.5 + 1.2 * harshness) * (noise(random, shape, 70) + 1j * noise(random, shape, 70))
     skin += random.uniform(0, 0.5) * (noise(random, shape, 11) + 1j * noise(random, shape, 11))
     skin += scatter(8 + 12 * harshness) + 1j * random.normal(0, 22 * harshness)
-    return skin, 1 - radius + 0.035 * noise(random, shape, 45)
+    return skin.astype(np.complex64), 1 - radius + 0.035 * noise(random, shape, 45)
 
 
 def _ink(random: Generator, ridges: Floats, depth: Floats, harshness: float) -> Floats:

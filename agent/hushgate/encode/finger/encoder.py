@@ -70,5 +70,7 @@ class FingerEncoder:
     def _describe(self, patches: Floats) -> Floats:
         logits = self._dpn.run(patches)[0]
         if logits.shape != (len(patches), CODE_BITS) or not np.isfinite(logits).all():
-            raise SiteError("bad_model", "The minutia network's output is wrong.", "Export it again.")
+            raise SiteError(
+                "bad_model", "The minutia network's output is wrong.", "Export it again."
+            )
         return logits

@@ -47,8 +47,10 @@ def find_minutiae(ridges: Ridges) -> Minutiae:
     backwards = np.cos(flow - normal[0, found]) < 0
     direction = (flow + (winding[found] / 2 + backwards) * np.pi).astype(np.float32)
 
-    inside = cv2.distanceTransform(np.pad(ridges.mask, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
-    weight = np.interp(inside[at] / PERIOD, EDGE_MARGIN, (0, 1))
+    inside = cv2.distanceTransform(np.pad(ridges.mask, 1).astype(np.uint8), cv2.DIST_L2, 3)[
+        1:-1, 1:-1
+    ]
+    weight = np.interp(inside[at].astype(np.float32) / PERIOD, EDGE_MARGIN, (0, 1))
     weight *= np.interp(ridges.clarity[at], CLARITY_RANGE, (0, 1))
     # A break in one ridge makes two minutiae that face each other, and the next touch has neither.
     distance = np.linalg.norm(position[:, None] - position, axis=2) / PERIOD

@@ -49,7 +49,9 @@ def chart(ridges: Ridges, minutiae: Minutiae) -> Chart:
     layers = [np.cos(doubled) * trust[every], np.sin(doubled) * trust[every]]
     layers += [spacing[every], trust[every]]
     across, down = (
-        np.exp(-(((np.arange(0, side, MAP_STRIDE) - at[:, None]) / (MINUTIA_WIDTH * PERIOD)) ** 2) / 2)
+        np.exp(
+            -(((np.arange(0, side, MAP_STRIDE) - at[:, None]) / (MINUTIA_WIDTH * PERIOD)) ** 2) / 2
+        )
         for side, at in zip(trust.shape[::-1], minutiae.position.T, strict=True)
     )
     for part in (np.cos(minutiae.direction), np.sin(minutiae.direction), 1):

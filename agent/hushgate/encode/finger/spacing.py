@@ -26,9 +26,14 @@ def ridge_period(grey: Floats, dpi: float | None) -> float:
         typical = dpi / TYPICAL_RIDGES_PER_INCH
         shortest, longest = typical / SPACING_RANGE, typical * SPACING_RANGE
     height, width = (cv2.getOptimalDFTSize(side) for side in grey.shape)
-    window = np.outer(*(np.sqrt(np.hanning(side + 2)[1:-1], dtype=np.float32) for side in grey.shape))
+    window = np.outer(
+        *(np.sqrt(np.hanning(side + 2)[1:-1], dtype=np.float32) for side in grey.shape)
+    )
     power = np.abs(np.fft.rfft2((grey - grey.mean()) * window, (height, width))) ** 2
-    down, across = np.fft.fftfreq(height).astype(np.float32), np.fft.rfftfreq(width).astype(np.float32)
+    down, across = (
+        np.fft.fftfreq(height).astype(np.float32),
+        np.fft.rfftfreq(width).astype(np.float32),
+    )
     # Bin 0 is a period of 1 pixel; the last takes everything too long to matter.
     log_period = -0.5 * np.log(down[:, None] ** 2 + across**2 + (4 * longest) ** -2)
     bins = np.rint(log_period * BINS_PER_E_FOLD).astype(np.intp)
@@ -36,7 +41,14 @@ def ridge_period(grey: Floats, dpi: float | None) -> float:
     periods = np.exp(np.arange(len(energy)) / BINS_PER_E_FOLD)
     weighted = (energy * periods**FREQUENCY_WEIGHT)[None]
     smooth = cv2.GaussianBlur(weighted, (0, 0), PEAK_WIDTH * BINS_PER_E_FOLD)[0]
-    return float(periods[np.argmax(smooth * ((periods >= shortest) & (periods <= longest)) + 1e-9 * (periods >= shortest))])
+    return float(
+        periods[
+            np.argmax(
+                smooth * ((periods >= shortest) & (periods <= longest))
+                + 1e-9 * (periods >= shortest)
+            )
+        ]
+    )
 
 
 def rescale(grey: Floats, scale: float) -> Floats:
