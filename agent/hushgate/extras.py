@@ -2,7 +2,14 @@
 
 from hushgate.errors import SiteError
 
-EXTRAS = {"torch": "train", "onnx": "train"}
+EXTRAS = {
+    "torch": "train",
+    "onnx": "train",
+    "gpiozero": "gpio",
+    "paho": "mqtt",
+    "osdp": "osdp",
+    "serial": "serial",
+}
 
 
 def missing_extra(module: str) -> SiteError:

@@ -29,6 +29,7 @@ class Frame:
 
     pixels: Pixels = field(repr=False)
     dpi: float | None = None  # As the user or the sensor states it; a file's own is not trusted.
+    taken: float | None = None  # time.monotonic() when a live source got it.
 
 
 def describe(source: Source) -> str:
