@@ -1,0 +1,99 @@
+"""Local and network cameras, read without pause so that no queued frame shows an earlier person."""
+
+import os
+import stat
+import sys
+import time
+
+import cv2
+import numpy as np
+
+from hushgate import limits
+from hushgate.capture.frames import Frame
+from hushgate.capture.images import Pixels, to_eight_bits
+from hushgate.capture.live.feed import Feed
+from hushgate.capture.video import silence_opencv
+from hushgate.errors import SiteError
+
+OPEN_MILLISECONDS = 5000
+READ_MILLISECONDS = 3000
+# Dropped after opening: exposure settles, and FFmpeg hands over what it read while probing.
+WARM_UP_SECONDS = 0.5
+# With no caller for this long, frames are drained but not converted.
+IDLE_SECONDS = 0.5
+# A frame is unlit if its highlights are below DARK, or far below the previous frame's.
+DARK = 24
+UNLIT_RATIO = 0.4
+HIGHLIGHTS = 98
+SAMPLE_STEP = 8
+
+
+def watch_camera(device: int | str, feed: Feed) -> None:
+    gone = SiteError(
+        "camera_gone",
+        f"{feed.label} gives no picture.",
+        "Check its cable, that no other program has it, and that this user is in the video group.",
+    )
+    silence_opencv()
+    if isinstance(device, str):
+        # Resolved on each attempt: a stable link moves when the camera is plugged in again.
+        device = os.path.realpath(device)
+        if not os.path.exists(device) or not stat.S_ISCHR(os.stat(device).st_mode):
+            raise gone
+    backend = cv2.CAP_V4L2 if sys.platform == "linux" else cv2.CAP_ANY
+    _relay(cv2.VideoCapture(device, backend), feed, gone)
+
+
+def watch_stream(url: str, feed: Feed) -> None:
+    gone = SiteError(
+        "camera_gone",
+        f"{feed.label} gives no picture.",
+        "Check the network, and the URL's path, user name and password.",
+    )
+    # FFmpeg's messages quote the URL, so the environment may not turn them back on.
+    os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
+    os.environ.pop("OPENCV_FFMPEG_DEBUG", None)
+    silence_opencv()
+    options = [
+        *(cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, OPEN_MILLISECONDS),
+        *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, READ_MILLISECONDS),
+        *(cv2.CAP_PROP_N_THREADS, 1),  # Each further decoding thread holds a frame back.
+    ]
+    _relay(cv2.VideoCapture(url, cv2.CAP_FFMPEG, options), feed, gone)
+
+
+def _relay(video: cv2.VideoCapture, feed: Feed, gone: SiteError) -> None:
+    previous, warm = 0.0, time.monotonic() + WARM_UP_SECONDS
+    try:
+        size = video.get(cv2.CAP_PROP_FRAME_WIDTH) * video.get(cv2.CAP_PROP_FRAME_HEIGHT)
+        if size > limits.VIDEO_FRAME_PIXELS:
+            raise SiteError(
+                "camera_too_large", f"{feed.label} is above 8K.", "Lower its resolution."
+            )
+        while not feed.stopping.is_set():
+            asked = time.monotonic()
+            if not video.grab():
+                raise gone
+            taken = time.monotonic()
+            if taken - asked >= READ_MILLISECONDS / 1000:
+                raise gone  # After a time-out, a decoder gives up the old frames that it held.
+            feed.working()
+            if taken < warm or (not feed.waiting and taken - feed.asked > IDLE_SECONDS):
+                continue
+            decoded, raw = video.retrieve()
+            if not decoded:
+                raise gone
+            pixels = _pixels(raw)
+            level = float(np.percentile(pixels[::SAMPLE_STEP, ::SAMPLE_STEP], HIGHLIGHTS))
+            if level >= max(DARK, previous * UNLIT_RATIO):
+                feed.publish(Frame(pixels, taken=taken))
+            previous = level
+    finally:
+        video.release()
+
+
+def _pixels(raw: cv2.typing.MatLike) -> Pixels:
+    pixels = np.asarray(raw, np.uint8) if raw.dtype == np.uint8 else to_eight_bits(raw)
+    if pixels.ndim == 2 or pixels.shape[2] == 1:
+        return pixels.reshape(pixels.shape[:2])
+    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), np.uint8)

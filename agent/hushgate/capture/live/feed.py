@@ -1,0 +1,115 @@
+"""Runs a driver on a thread of its own, restarts it after a fault, and holds its newest frame."""
+
+import atexit
+import threading
+import time
+from collections.abc import Callable
+
+from hushgate.capture.frames import Frame
+from hushgate.errors import SiteError, UsageError
+
+RETRY_SECONDS = 1.0
+CLOSE_SECONDS = 0.5
+# Long enough for a network time-out: a thread still inside OpenCV can abort the interpreter's exit.
+EXIT_SECONDS = 8.0
+# An older frame may show someone who has left.
+FRESH_SECONDS = {"face": 0.5, "finger": 2.0}
+FAULT_PAUSE_SECONDS = 0.25
+
+_running: set["Feed"] = set()
+
+
+class Feed:
+    """A LiveSource. The driver runs until `stopping` is set, or raises SiteError."""
+
+    def __init__(self, label: str, modality: str, driver: Callable[["Feed"], None]) -> None:
+        self.label = label
+        self.modality = modality
+        self.stopping = threading.Event()
+        self.asked = time.monotonic()
+        self.waiting = 0
+        # Readers take the next touch only when asked, so that none overwrites another.
+        self.wanted = True
+        self._changed = threading.Condition()
+        self._frame: Frame | None = None
+        self._fault: SiteError | None = None
+        self._unreported: SiteError | None = None
+        self._thread = threading.Thread(target=self._run, args=(driver,), name=label, daemon=True)
+        _running.add(self)
+        self._thread.start()
+
+    def next_frame(self, timeout: float) -> Frame | None:
+        deadline = time.monotonic() + timeout
+        with self._changed:
+            self.waiting += 1
+            try:
+                return self._await_frame(deadline)
+            finally:
+                self.waiting -= 1
+                self.asked = time.monotonic()
+
+    def close(self) -> None:
+        self._stop(CLOSE_SECONDS)
+
+    def publish(self, frame: Frame) -> None:
+        """For drivers: replace the frame on offer."""
+        with self._changed:
+            if not self.stopping.is_set():
+                self._frame, self._fault = frame, None
+                self.wanted = False
+                self._changed.notify_all()
+
+    def working(self) -> None:
+        """For drivers: the device answers, though it has nothing to show."""
+        with self._changed:
+            self._fault = None
+
+    def _await_frame(self, deadline: float) -> Frame | None:
+        # A caller that loops on a lasting fault must not spin.
+        patience = min(deadline, time.monotonic() + FAULT_PAUSE_SECONDS)
+        while not self.stopping.is_set():
+            now = time.monotonic()
+            if fault := self._unreported or (self._fault if now >= patience else None):
+                self._unreported = None
+                raise SiteError(fault.reason, fault.problem, fault.hint)
+            frame, self._frame = self._frame, None
+            if frame and now - (frame.taken or 0) <= FRESH_SECONDS[self.modality]:
+                return frame
+            self.wanted = True
+            if now >= deadline:
+                return None
+            self._changed.wait(min((patience if self._fault else deadline) - now, 60))
+        raise UsageError("source_closed", f"{self.label} is closed.", "Open it again.")
+
+    def _run(self, driver: Callable[["Feed"], None]) -> None:
+        while not self.stopping.is_set():
+            try:
+                driver(self)
+            except SiteError as error:
+                self._fail(error.reason, error.problem, error.hint)
+            except Exception as error:  # A library's own text may quote a password.
+                reason = "camera_gone" if self.modality == "face" else "reader_gone"
+                problem = f"{self.label} failed with {type(error).__name__}."
+                self._fail(reason, problem, "Check its cable and power.")
+            self.stopping.wait(RETRY_SECONDS)
+        _running.discard(self)
+
+    def _fail(self, reason: str, problem: str, hint: str) -> None:
+        with self._changed:
+            self._frame, self.wanted = None, True
+            # Reported once even if the device is back before anyone asks.
+            self._fault = self._unreported = SiteError(reason, problem, hint)
+            self._changed.notify_all()
+
+    def _stop(self, seconds: float) -> None:
+        self.stopping.set()
+        with self._changed:
+            self._frame = None
+            self._changed.notify_all()
+        self._thread.join(seconds)
+
+
+@atexit.register
+def _stop_all() -> None:
+    for feed in list(_running):
+        feed._stop(EXIT_SECONDS)

@@ -1,0 +1,45 @@
+"""Recognises the strings that name live sources, and makes them safe to log."""
+
+import re
+
+from hushgate.errors import UsageError
+
+MODALITIES = {
+    "camera:": "face",
+    "rtsp://": "face",
+    "rtsps://": "face",
+    "r30x:": "finger",
+    "fprint:": "finger",
+}
+HOST_AND_PORT = re.compile(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::\d{1,5})?", re.ASCII)
+
+
+def is_live(source: object) -> bool:
+    return isinstance(source, str) and source.startswith(tuple(MODALITIES))
+
+
+def live_modality(source: str) -> str:
+    for prefix, modality in MODALITIES.items():
+        if source.startswith(prefix):
+            return modality
+    raise UsageError(
+        "bad_source",
+        "This is not a live source.",
+        "Give camera:0, rtsp://HOST/PATH, r30x:/dev/ttyUSB0 or fprint:.",
+    )
+
+
+def live_label(source: str) -> str:
+    """Of a URL only the host and port are shown: some cameras take the password in the path."""
+    before, is_url, rest = source.partition("://")
+    if not is_url:
+        label = source.partition("?")[0]
+        hidden = "@" in source or not label.isprintable() or not is_live(source)
+        return "<live source>" if hidden else label
+    scheme = before if re.fullmatch(r"[A-Za-z:]{1,16}", before) else "url"
+    authority = re.split(r"[/?#]", rest, maxsplit=1)[0]
+    host = authority.rpartition("@")[2]
+    # After a later @, what looks like the host may be a piece of a password.
+    if "@" in rest[len(authority) :] or not HOST_AND_PORT.fullmatch(host):
+        host = "<camera>"
+    return f"{scheme}://{host}"

@@ -1,0 +1,86 @@
+"""Checks a source string and starts its driver."""
+
+import os
+import re
+from functools import partial
+from typing import Protocol
+from urllib.parse import urlsplit
+
+from hushgate.capture.frames import Frame
+from hushgate.capture.live import camera, fprint, r30x
+from hushgate.capture.live.feed import Feed
+from hushgate.capture.live.names import HOST_AND_PORT, live_label, live_modality
+from hushgate.errors import UsageError
+
+R30X = re.compile(r"(/[^?]+)(?:\?(.*))?")
+
+
+class LiveSource(Protocol):
+    label: str
+    modality: str
+
+    def next_frame(self, timeout: float) -> Frame | None:
+        """A frame not given before, or None. Raises SiteError while the device is faulty."""
+
+    def close(self) -> None:
+        """Release the device. Safe to repeat, and to call from another thread."""
+
+
+def open_live(source: str) -> LiveSource:
+    """Start a source. An absent device is reported by `next_frame`, not here."""
+    modality, label = live_modality(source), live_label(source)
+    kind, _, rest = source.partition(":")
+    if not source.isprintable():  # Text that is not valid Unicode crashes OpenCV.
+        raise _malformed("The source has a control character.", "Type it again.")
+    if kind == "camera":
+        driver = partial(camera.watch_camera, _camera_device(rest))
+    elif kind == "r30x":
+        r30x.require_library()
+        driver = partial(r30x.watch_reader, *_serial_line(rest))
+    elif kind == "fprint":
+        if not re.fullmatch(r"\w*", rest, re.ASCII):
+            raise _malformed("That is not a libfprint driver.", "Give fprint: or fprint:uru4000.")
+        driver = partial(fprint.watch_reader, fprint.load_library(), rest)
+    else:
+        driver = partial(camera.watch_stream, _stream_url(source))
+    return Feed(label, modality, driver)
+
+
+def _malformed(problem: str, hint: str) -> UsageError:
+    return UsageError("bad_source", problem, hint)
+
+
+def _camera_device(name: str) -> int | str:
+    if re.fullmatch(r"[0-9]{1,3}", name):
+        return int(name)
+    if os.path.isabs(name):
+        return name
+    raise _malformed(
+        "A camera is a number or a full path.", "Give camera:0 or camera:/dev/v4l/by-id/NAME."
+    )
+
+
+def _serial_line(text: str) -> tuple[str, int]:
+    found = R30X.fullmatch(text)
+    if not found:
+        raise _malformed("The reader's serial port is missing.", "Give r30x:/dev/ttyUSB0.")
+    options = {None: r30x.DEFAULT_BAUD} | {f"baud={baud}": baud for baud in r30x.BAUDS}
+    if found[2] not in options:
+        raise _malformed(
+            "The reader's one option is baud, a multiple of 9600 up to 115200.",
+            "Give r30x:/dev/ttyUSB0?baud=57600.",
+        )
+    return found[1], options[found[2]]
+
+
+def _stream_url(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        if HOST_AND_PORT.fullmatch(parts.netloc.rpartition("@")[2]) and parts.port != 0:
+            return url
+    except ValueError:  # Its text may quote the password.
+        pass
+    raise _malformed(
+        "The camera's URL has no valid host and port.",
+        "Give rtsp://USER:PASSWORD@HOST/PATH; in a password, write / as %2F, ? as %3F, # as %23.",
+    )

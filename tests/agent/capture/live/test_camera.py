@@ -1,0 +1,153 @@
+import queue
+import subprocess
+import sys
+from contextlib import closing
+
+import cv2
+import numpy as np
+import pytest
+
+from hushgate.capture.live import camera, feed, open_live
+from hushgate.errors import SiteError
+from tests.agent.capture.live.rtsp_server import Camera
+from tests.agent.capture.live.waiting import PATIENCE, fault, recovered
+
+
+class ScriptedCapture:
+    """Stands in for V4L2, which needs a kernel device. A None frame is a failed read."""
+
+    def __init__(self):
+        self.frames = queue.Queue()
+        self.current = None
+        self.retrieved = 0
+        self.held = False
+
+    def show(self, *frames):
+        for frame in frames:
+            self.frames.put(frame)
+        self.frames.join()
+
+    def grab(self):
+        self.release()
+        self.current, self.held = self.frames.get(), True
+        return self.current is not None
+
+    def retrieve(self):
+        self.retrieved += 1
+        return True, self.current
+
+    def get(self, _):
+        return 0
+
+    def release(self):
+        if self.held:
+            self.held = False
+            self.frames.task_done()
+
+
+def flat(level, *channels):
+    return np.full((48, 64, *channels), level, np.uint8)
+
+
+@pytest.fixture
+def webcam(monkeypatch):
+    capture = ScriptedCapture()
+    monkeypatch.setattr(cv2, "VideoCapture", lambda *_: capture)
+    monkeypatch.setattr(camera, "WARM_UP_SECONDS", 0)
+    monkeypatch.setattr(camera, "IDLE_SECONDS", PATIENCE)
+    monkeypatch.setitem(feed.FRESH_SECONDS, "face", PATIENCE)
+    with closing(open_live("camera:0")) as source:
+        yield capture, source
+        source.stopping.set()
+        capture.frames.put(None)
+
+
+def test_only_the_newest_frame_is_given_and_only_once(webcam):
+    capture, source = webcam
+    capture.show(flat(100), flat(101), flat(102))
+    assert source.next_frame(0).pixels[0, 0] == 102
+    assert source.next_frame(0) is None
+
+
+def test_an_old_frame_is_dropped(webcam, monkeypatch):
+    capture, source = webcam
+    capture.show(flat(100))
+    monkeypatch.setitem(feed.FRESH_SECONDS, "face", 0)
+    assert source.next_frame(0) is None
+
+
+@pytest.mark.parametrize(
+    ("raw", "expected"),
+    [
+        (flat(90, 1), flat(90)),
+        (flat((30, 60, 200), 3), flat((200, 60, 30), 3)),
+        (np.full((48, 64), 1023, np.uint16), flat(255)),
+    ],
+)
+def test_frames_are_grey_or_rgb(webcam, raw, expected):
+    capture, source = webcam
+    capture.show(raw)
+    assert np.array_equal(source.next_frame(0).pixels, expected)
+
+
+def test_dark_and_unlit_frames_are_skipped_without_a_fault(webcam):
+    capture, source = webcam
+    capture.show(flat(0), flat(10))
+    assert source.next_frame(0) is None
+    capture.show(flat(180), flat(40), flat(181), flat(40))
+    assert source.next_frame(0).pixels[0, 0] == 181
+    capture.show(flat(40))  # The light went down, and stayed down.
+    assert source.next_frame(0).pixels[0, 0] == 40
+
+
+def test_frames_nobody_asks_for_are_not_converted(webcam, monkeypatch):
+    capture, _ = webcam
+    monkeypatch.setattr(camera, "IDLE_SECONDS", 0)
+    capture.show(flat(100), flat(100))
+    assert capture.retrieved == 0
+
+
+def test_a_dropout_discards_the_last_frame_and_passes(webcam):
+    capture, source = webcam
+    capture.show(flat(100), None, flat(0))
+    assert fault(source).reason == "camera_gone"
+    assert source.next_frame(0) is None
+    capture.show(flat(120))
+    assert source.next_frame(0).pixels[0, 0] == 120
+
+
+@pytest.mark.parametrize("name", ["absent", "."])
+def test_a_path_that_is_no_camera_is_a_fault(tmp_path, name):
+    with closing(open_live(f"camera:{tmp_path / name}")) as source:
+        assert fault(source).reason == "camera_gone"
+
+
+def test_a_stream_plays_times_out_and_returns(monkeypatch):
+    monkeypatch.setattr(camera, "READ_MILLISECONDS", 700)
+    with (
+        Camera("ann:se/cret") as server,
+        closing(open_live(f"rtsp://ann:se%2Fcret@{server.address}/live")) as source,
+    ):
+        assert np.allclose(recovered(source).pixels, server.rgb, atol=20)
+        server.frozen = True
+        with pytest.raises(SiteError) as caught:
+            while source.next_frame(PATIENCE):
+                pass
+        assert caught.value.reason == "camera_gone"
+        server.rgb, server.frozen = (30, 60, 200), False
+        assert np.allclose(recovered(source).pixels, server.rgb, atol=20)
+
+
+def test_a_refused_password_reaches_no_output(monkeypatch):
+    monkeypatch.setenv("OPENCV_FFMPEG_LOGLEVEL", "56")
+    monkeypatch.setenv("OPENCV_FFMPEG_DEBUG", "1")
+    monkeypatch.setenv("OPENCV_VIDEOIO_DEBUG", "1")
+    program = "from hushgate.capture.live import open_live; open_live(input()).next_frame(20)"
+    with Camera("ann:other") as server:
+        url = f"rtsp://ann:secret@{server.address}/live?token=secret"
+        done = subprocess.run(
+            [sys.executable, "-c", program], input=url, capture_output=True, text=True, timeout=60
+        )
+    assert done.returncode == 1
+    assert f"rtsp://{server.address} gives no picture" in done.stderr
+    assert "secret" not in done.stdout + done.stderr

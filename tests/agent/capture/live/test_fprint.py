@@ -1,0 +1,88 @@
+import os
+import socket
+import struct
+import tempfile
+import time
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from hushgate.capture.live import feed, fprint, open_live
+from hushgate.errors import SiteError
+from tests.agent.capture.live.waiting import PATIENCE, fault, recovered
+from tests.support import FINGERS, grey
+
+RETRY, ERROR, UNPLUG = -1, -2, -5
+
+
+@pytest.fixture
+def send(monkeypatch):
+    """Sends a message to libfprint's virtual reader, the only one that it may see."""
+    try:
+        fprint.load_library()
+    except SiteError:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs libfprint-2-2")
+
+    def deliver(first, second, data=b""):
+        deadline = time.monotonic() + PATIENCE
+        with socket.socket(socket.AF_UNIX) as line:
+            while line.connect_ex(path):
+                assert time.monotonic() < deadline
+                time.sleep(0.02)
+            line.sendall(struct.pack("ii", first, second) + data)
+
+    with tempfile.TemporaryDirectory() as folder:  # Short, as a socket's path must be.
+        path = f"{folder}/reader"
+        monkeypatch.setattr(feed, "CLOSE_SECONDS", PATIENCE)
+        monkeypatch.setenv("FP_VIRTUAL_IMAGE", path)
+        monkeypatch.setenv("FP_DRIVERS_WHITELIST", "virtual_image")
+        monkeypatch.setenv("FP_DRIVERS_ALLOWLIST", "virtual_image")
+        yield deliver
+
+
+def touch(send, pixels):
+    send(pixels.shape[1], pixels.shape[0], pixels.tobytes())
+
+
+@pytest.fixture
+def prints():
+    return [grey(path) for path in sorted((FINGERS / "enrol/whorl").iterdir())[:2]]
+
+
+def test_each_touch_gives_its_image_once(send, prints):
+    with closing(open_live("fprint:")) as source:
+        for pixels in prints:
+            assert source.next_frame(0.2) is None
+            touch(send, pixels)
+            assert np.array_equal(source.next_frame(PATIENCE).pixels, pixels)
+
+
+def test_a_poor_touch_is_neither_a_frame_nor_a_fault(send, prints):
+    with closing(open_live("fprint:virtual_image")) as source:
+        send(RETRY, 0)
+        assert source.next_frame(0.5) is None
+        touch(send, prints[0])
+        assert np.array_equal(source.next_frame(PATIENCE).pixels, prints[0])
+
+
+@pytest.mark.parametrize("message", [ERROR, UNPLUG])
+def test_a_fault_is_reported_and_passes(send, prints, message):
+    with closing(open_live("fprint:")) as source:
+        send(message, 0)
+        assert fault(source).reason == "reader_gone"
+        touch(send, prints[0])
+        assert np.array_equal(recovered(source).pixels, prints[0])
+
+
+@pytest.mark.usefixtures("send")
+def test_an_absent_reader_is_a_fault():
+    with closing(open_live("fprint:uru4000")) as source:
+        assert fault(source).reason == "reader_gone"
+
+
+def test_a_missing_library_names_its_package(monkeypatch):
+    monkeypatch.setattr(fprint, "LIBRARY", "libabsent.so")
+    fprint.load_library.cache_clear()
+    with pytest.raises(SiteError, match="libfprint-2-2"):
+        open_live("fprint:")
