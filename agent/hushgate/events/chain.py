@@ -1,0 +1,95 @@
+"""This device's chain, as one transaction sees it."""
+
+import sqlite3
+
+import msgspec
+
+from hushgate.errors import SiteError
+from hushgate.events.database import damaged
+from hushgate.events.records import Entry, Event, Marker
+from hushgate.events.signing import KEY_PURPOSE, NO_ENTRY, Device, entry_hash
+from hushgate.keys import SiteKey, new_key
+
+
+def start_chain(connection: sqlite3.Connection, key: SiteKey) -> None:
+    seed = new_key()
+    device = Device(seed)
+    marker = device.sign_marker(Marker(first=1, last=0, last_hash=NO_ENTRY))
+    connection.execute(
+        "INSERT INTO devices VALUES (?, ?, ?, ?, ?)",
+        (device.id, device.public_key, key.wrap(seed, KEY_PURPOSE), *marker),
+    )
+
+
+def own_device(connection: sqlite3.Connection, key: SiteKey) -> Device:
+    rows = connection.execute(
+        "SELECT device, public_key, CAST(wrapped_key AS BLOB) FROM devices"
+        " WHERE wrapped_key IS NOT NULL LIMIT 2"
+    ).fetchall()
+    if len(rows) != 1:
+        raise damaged("its signing key is missing, or there are two")
+    device_id, public_key, wrapped = rows[0]
+    try:
+        device = Device(key.unwrap(wrapped or b"", KEY_PURPOSE))
+    except SiteError:
+        raise damaged("its signing key was replaced, or is another site's") from None
+    if (device_id, public_key) != (device.id, device.public_key):
+        raise damaged("its signing key was replaced")
+    return device
+
+
+class Chain:
+    def __init__(self, connection: sqlite3.Connection, device: Device) -> None:
+        self._connection = connection
+        self._device = device
+
+    def marker(self) -> Marker:
+        row = self._connection.execute(
+            f"SELECT {_blobs('marker', 'signature')} FROM devices WHERE device = ?",
+            (self._device.id,),
+        ).fetchone()
+        if row is None or not self._device.signed_marker(*row):
+            raise damaged("the marker of its first and last entries was altered")
+        return msgspec.json.decode(row[0], type=Marker)
+
+    def extend(self, marker: Marker, event: Event, most_events: int) -> None:
+        """Builds on the signed marker, never on the rows, so that it covers up no tampering."""
+        entry = self._device.sign_event(event, marker.last_hash)
+        first = max(marker.first, event.number - most_events + 1)
+        moved = Marker(first, event.number, entry_hash(entry.previous, entry.record))
+        execute, device_id = self._connection.execute, self._device.id
+        execute("INSERT INTO events VALUES (?, ?, ?, ?, ?)", (device_id, *entry))
+        execute(
+            "DELETE FROM events WHERE device = ? AND number >= ? AND number < ?",
+            (device_id, marker.first, first),
+        )
+        execute(
+            "UPDATE devices SET marker = ?, signature = ? WHERE device = ?",
+            (*self._device.sign_marker(moved), device_id),
+        )
+
+    def entries(self, after: float, count: int) -> list[Entry]:
+        rows = self._connection.execute(
+            f"SELECT number, {_blobs('previous', 'record', 'signature')} FROM events"
+            " WHERE device = ? AND number > ? ORDER BY number LIMIT ?",
+            (self._device.id, after, count),
+        )
+        entries = [Entry(*row) for row in rows]
+        if not all(isinstance(entry.number, int) and entry.number > after for entry in entries):
+            raise damaged("an entry's number is unreadable")
+        return entries
+
+    def has_strangers(self) -> bool:
+        # Unlike <>, these use the index, and so keep appends waiting for no scan.
+        return any(
+            self._connection.execute(
+                f"SELECT 1 FROM {table} WHERE device {side} ? LIMIT 1", (self._device.id,)
+            ).fetchone()
+            for table in ("devices", "events")
+            for side in "<>"
+        )
+
+
+def _blobs(*columns: str) -> str:
+    """A damaged column can hold any type."""
+    return ", ".join(f"IFNULL(CAST({column} AS BLOB), x'')" for column in columns)

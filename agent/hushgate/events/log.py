@@ -1,0 +1,147 @@
+"""The EventLog: append, read and check."""
+
+import math
+import threading
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+from hushgate.errors import SiteError, UsageError
+from hushgate.events import database
+from hushgate.events.audit import audit
+from hushgate.events.chain import Chain, own_device, start_chain
+from hushgate.events.records import KINDS, Entry, Event, Marker
+from hushgate.events.signing import Device
+from hushgate.keys import SiteKey
+
+EVENTS_FILE = "events.sqlite"
+MOST_EVENTS = 200_000
+FIELD_CHARACTERS = 200
+MOST_FAULTS = 100
+# A reader holds the file only while it fetches this many entries.
+PAGE_ENTRIES = 500
+
+
+class EventLog:
+    """Safe to share between threads, and to open in several processes."""
+
+    def __init__(self, folder: Path, key: SiteKey, most_events: int = MOST_EVENTS) -> None:
+        if most_events < 1:
+            raise UsageError("bad_limit", "The event log would keep nothing.", "Keep 1 or more.")
+        self.path = folder.absolute() / EVENTS_FILE
+        self.most_events = most_events
+        self._key = key
+        # Threads queue here, because SQLite would make them poll.
+        self._appending = threading.Lock()
+
+    def close(self) -> None:
+        """Wait for an append in progress. No file stays open between calls."""
+        with self._appending:
+            return
+
+    def append(
+        self,
+        kind: str,
+        reason: str,
+        *,
+        door: str | None = None,
+        person_id: str | None = None,
+        time: datetime | None = None,
+    ) -> Event:
+        """The event is on the disk when this returns."""
+        if kind not in KINDS:
+            raise UsageError("bad_kind", f"No event is a {kind!r}.", f"Use {', '.join(KINDS)}.")
+        with self._appending:
+            if not database.exists(self.path):
+                with database.creating(self.path) as connection:
+                    start_chain(connection, self._key)
+            with database.transaction(self.path, write=True) as connection:
+                device = own_device(connection, self._key)
+                chain = Chain(connection, device)
+                marker = chain.marker()
+                event = Event(
+                    device.id,
+                    marker.last + 1,
+                    (time or datetime.now(UTC)).astimezone(UTC),
+                    kind,
+                    _bounded(reason),
+                    door and _bounded(door),
+                    person_id and _bounded(person_id),
+                )
+                chain.extend(marker, event, self.most_events)
+        return event
+
+    def read(
+        self,
+        person_id: str | None = None,
+        door: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> Iterator[Event]:
+        """Events with since <= time < until, as written. Only `check` authenticates them."""
+        if not database.exists(self.path):
+            return
+        with database.transaction(self.path) as connection:
+            device = own_device(connection, self._key)
+        door = door and _bounded(door)
+        unreadable = False
+        for entry in self._entries(device):
+            event = entry.event()
+            if event is None:
+                unreadable = True
+            elif (
+                person_id in (None, event.person_id)
+                and door in (None, event.door)
+                and (since is None or since <= event.time)
+                and (until is None or event.time < until)
+            ):
+                yield event
+        if unreadable:
+            raise database.damaged("it has unreadable entries, which `hushgate log --check` names")
+
+    def check(self) -> list[str]:
+        """Read everything, and describe what is wrong. Raises if the file cannot be reached."""
+        if not database.exists(self.path):
+            return []
+        faults: list[str] = []
+        try:
+            with database.transaction(self.path) as connection:
+                device = own_device(connection, self._key)
+                if Chain(connection, device).has_strangers():
+                    faults.append("The log holds rows of an unknown device.")
+            for fault in audit(device, self._pages(device)):
+                if len(faults) == MOST_FAULTS:
+                    return [*faults, "There are more faults."]
+                faults.append(fault)
+        except SiteError as error:
+            if error.reason != "log_damaged":
+                raise
+            faults.append(error.problem)
+        return faults
+
+    def _entries(self, device: Device) -> Iterator[Entry]:
+        """Needs no marker, so that a log with a broken one can still be read."""
+        after = -math.inf
+        while True:
+            with database.transaction(self.path) as connection:
+                entries = Chain(connection, device).entries(after, PAGE_ENTRIES)
+            yield from entries
+            if len(entries) < PAGE_ENTRIES:
+                return
+            after = entries[-1].number
+
+    def _pages(self, device: Device) -> Iterator[tuple[Marker, list[Entry]]]:
+        after = -math.inf
+        while True:
+            with database.transaction(self.path) as connection:
+                chain = Chain(connection, device)
+                marker, entries = chain.marker(), chain.entries(after, PAGE_ENTRIES)
+            yield marker, entries
+            if len(entries) < PAGE_ENTRIES:
+                return
+            after = entries[-1].number
+
+
+def _bounded(text: str) -> str:
+    """Odd text is cut or mended, not refused: the event matters more."""
+    return text[:FIELD_CHARACTERS].encode(errors="replace").decode()

@@ -1,0 +1,44 @@
+"""What the event log holds."""
+
+from datetime import datetime
+from typing import Annotated, NamedTuple
+
+import msgspec
+from msgspec import Meta, Struct
+
+KINDS = ("granted", "denied", "alarm", "fault", "recovered", "door", "gate", "admin")
+
+
+class Event(Struct, frozen=True):
+    """IDs only: a name here would outlive the person's erasure."""
+
+    device: str
+    number: int
+    time: Annotated[datetime, Meta(tz=True)]
+    kind: str
+    reason: str
+    door: str | None = None
+    person_id: str | None = None
+
+
+class Marker(Struct, frozen=True):
+    """The ends of a chain. Without them, entries could be cut from either end unseen."""
+
+    first: int
+    last: int
+    last_hash: bytes
+
+
+class Entry(NamedTuple):
+    """An event as it is stored, not yet authenticated."""
+
+    number: int
+    previous: bytes
+    record: bytes
+    signature: bytes
+
+    def event(self) -> Event | None:
+        try:
+            return msgspec.json.decode(self.record, type=Event)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            return None
