@@ -1,0 +1,185 @@
+"""One door, with whichever drivers its settings name."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing
+from datetime import datetime
+from pathlib import Path
+from typing import Protocol, Self
+
+from hushgate.door.faults import Fault, Report
+from hushgate.door.frames import card_frame
+from hushgate.door.hook import Hook
+from hushgate.door.mqtt import MqttPublisher
+from hushgate.door.pins import input_pin, output_pin
+from hushgate.door.pulse import Pulser
+from hushgate.door.settings import DoorSettings, OsdpSettings, OutputSettings
+from hushgate.door.switches import Contact, ExitButton, Switch
+from hushgate.door.wiegand import WiegandSender
+from hushgate.door.worker import Worker
+from hushgate.extras import missing_extra
+
+EVENT_KEYS = ("time", "door", "kind", "reason", "person_id")
+QUEUED_REPORTS = 1024
+LIGHT_SECONDS = 1.0
+REFUSAL_BUZZ_SECONDS = 0.3
+ALARM_BUZZ_SECONDS = 10.0
+
+
+class Panel(Protocol):
+    @property
+    def bits(self) -> int: ...
+    def send(self, frame: Sequence[int]) -> None: ...
+    def flush(self) -> None: ...
+    def close(self) -> None: ...
+
+
+class Door:
+    """Every method but `close` returns at once, and any thread may call any of them.
+
+    `report(kind, reason)` runs on a thread of its own with no lock held, so it may be slow and
+    may call back into the door.
+    """
+
+    def __init__(self, settings: DoorSettings, folder: Path, report: Report) -> None:
+        self._pulse_seconds = settings.relay.pulse_seconds if settings.relay else LIGHT_SECONDS
+        self._lock = threading.Lock()
+        self._closed = False
+        self._panels: list[Panel] = []
+        self._mqtt: MqttPublisher | None = None
+        self._hook: Hook | None = None
+        self._reports: Worker[tuple[str, str]] = Worker(
+            "Reporting", lambda pair: report(*pair), QUEUED_REPORTS
+        )
+        # The pins are let go first, so that a slow broker or hook cannot keep the relay waiting.
+        self._stack = ExitStack()
+        self._stack.callback(self._reports.close)
+        self._links = self._stack.enter_context(ExitStack())
+        try:
+            self._start(settings, folder)
+        except BaseException:
+            self._stack.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def admit(self, person_id: str, number: int, card: str | None) -> None:
+        """Pulse the relay and send the card. Only `card` ever identifies someone to a panel."""
+        frames = [frame for one in self._panels if (frame := card_frame(card or "", one.bits))]
+        if len(frames) < len(self._panels):
+            self._report("fault", "card_does_not_fit" if card else "no_card")
+            self.refuse()
+            return
+        with self._lock:
+            if self._closed:
+                return
+            if self._relay:
+                self._relay.pulse(self._pulse_seconds, "admission")
+            for panel, frame in zip(self._panels, frames, strict=True):
+                panel.send(frame)
+            if self._red:
+                self._red.end()
+            if self._green:
+                self._green.pulse(self._pulse_seconds)
+
+    def refuse(self) -> None:
+        if self._red:
+            self._red.pulse(LIGHT_SECONDS)
+        if self._buzzer:
+            self._buzzer.pulse(REFUSAL_BUZZ_SECONDS)
+
+    def publish(self, event: Mapping[str, object]) -> None:
+        public = {key: _plain(event.get(key)) for key in EVENT_KEYS}
+        for listener in (self._mqtt, self._hook):
+            if listener:
+                listener.publish(public)
+
+    def lock(self) -> None:
+        """End an admission now. Someone on their way out keeps their pulse."""
+        with self._lock:
+            if self._relay:
+                self._relay.end("admission")
+            for panel in self._panels:
+                panel.flush()
+            if self._green:
+                self._green.end()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            stack = self._stack.pop_all()
+        with stack:
+            self.lock()
+
+    def _start(self, settings: DoorSettings, folder: Path) -> None:
+        self._relay = self._output("relay", settings.relay)
+        self._green = self._output("green_led", settings.green_led)
+        self._red = self._output("red_led", settings.red_led)
+        self._buzzer = self._output("buzzer", settings.buzzer)
+        if settings.osdp:
+            self._add_panel(_osdp_reader(settings.osdp, folder, self._report))
+        if settings.wiegand:
+            self._add_panel(WiegandSender(settings.wiegand, self._report))
+        if settings.hook:
+            self._hook = Hook(settings.hook, folder, self._report)
+            self._links.callback(self._hook.close)
+        if settings.mqtt:
+            self._mqtt = MqttPublisher(
+                settings.mqtt, settings.name, bool(settings.contact), folder, self._report
+            )
+            self._links.callback(self._mqtt.close)
+        if button := settings.exit_button:
+            self._watch(
+                "exit_button", button.pin, ExitButton(button.normally_closed, self._let_out)
+            )
+        if contact := settings.contact:
+            watcher = Contact(contact, self._relay, self._report, self._show_position)
+            self._watch("contact", contact.pin, watcher)
+
+    def _output(self, key: str, settings: OutputSettings | None) -> Pulser | None:
+        if not settings:
+            return None
+        pulser = Pulser(output_pin(key, settings), Fault(f"{key}_failed", self._report))
+        return self._stack.enter_context(closing(pulser))
+
+    def _watch(self, key: str, pin: int, settled: Callable[[bool], None]) -> None:
+        switch = Switch(input_pin(key, pin), settled, Fault(f"{key}_failed", self._report))
+        self._stack.callback(switch.close)
+
+    def _add_panel(self, panel: Panel) -> None:
+        self._links.callback(panel.close)
+        self._panels.append(panel)
+
+    def _let_out(self) -> None:
+        if self._relay:
+            self._relay.pulse(self._pulse_seconds, "exit")
+        self._report("door", "exit_button")
+
+    def _show_position(self, shut: bool) -> None:
+        if shut and self._buzzer:
+            self._buzzer.end("alarm")
+        if self._mqtt:
+            self._mqtt.show_position(shut)
+
+    def _report(self, kind: str, reason: str) -> None:
+        if kind == "alarm" and self._buzzer:
+            self._buzzer.pulse(ALARM_BUZZ_SECONDS, "alarm")
+        self._reports.put((kind, reason))
+
+
+def _plain(value: object) -> str | None:
+    if isinstance(value, datetime):
+        return value.isoformat()
+    return None if value is None else str(value)
+
+
+def _osdp_reader(settings: OsdpSettings, folder: Path, report: Report) -> Panel:
+    try:
+        from hushgate.door.osdp_reader import OsdpReader
+    except ImportError:
+        raise missing_extra("osdp") from None
+    return OsdpReader(settings, folder, report)

@@ -1,0 +1,22 @@
+"""How drivers say that something is wrong, or right again."""
+
+import threading
+from collections.abc import Callable
+
+Report = Callable[[str, str], None]
+
+
+class Fault:
+    """A lasting condition, reported once when it starts and once when it ends."""
+
+    def __init__(self, reason: str, report: Report) -> None:
+        self._reason = reason
+        self._report = report
+        self._present = False
+        self._lock = threading.Lock()
+
+    def set(self, present: bool) -> None:
+        with self._lock:
+            if present != self._present:
+                self._present = present
+                self._report("fault" if present else "recovered", self._reason)

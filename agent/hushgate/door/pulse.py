@@ -1,0 +1,77 @@
+"""An output that switches itself off."""
+
+import math
+import threading
+import time
+from typing import Any
+
+from hushgate.door.faults import Fault
+
+RETRY_SECONDS = 0.1
+
+
+class Pulser:
+    """On while any cause has time left, so that ending one cause leaves the others alone."""
+
+    def __init__(self, pin: Any, fault: Fault) -> None:
+        self._pin = pin
+        self._fault = fault
+        self._deadlines: dict[str, float] = {}
+        self._on: bool | None = False  # None after a failed write.
+        self._last_on = -math.inf
+        self._closed = False
+        self._changed = threading.Condition()
+        self._thread = threading.Thread(target=self._run, name="door pulse", daemon=True)
+        self._thread.start()
+
+    def pulse(self, seconds: float, cause: str = "") -> None:
+        with self._changed:
+            if not self._closed:
+                self._deadlines[cause] = time.monotonic() + seconds
+                self._drive()
+                self._changed.notify()
+
+    def end(self, cause: str = "") -> None:
+        with self._changed:
+            if self._deadlines.pop(cause, None) is not None:
+                self._drive()
+                self._changed.notify()
+
+    def was_on_within(self, seconds: float) -> bool:
+        with self._changed:
+            return bool(self._on) or time.monotonic() - self._last_on <= seconds
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._deadlines.clear()
+            self._drive()
+            self._changed.notify()
+        self._thread.join()
+        self._pin.close()
+
+    def _drive(self) -> None:
+        now = time.monotonic()
+        self._deadlines = {cause: end for cause, end in self._deadlines.items() if end > now}
+        wanted = bool(self._deadlines)
+        if wanted == self._on:
+            return
+        if self._on:
+            self._last_on = now
+        try:
+            self._pin.value = wanted
+            self._on = wanted
+        except Exception:  # Each back end raises its own kind.
+            # From here on the only write that is retried is "off".
+            self._deadlines.clear()
+            self._on = None
+        self._fault.set(self._on is None)
+
+    def _run(self) -> None:
+        with self._changed:
+            while not self._closed:
+                self._drive()
+                if self._deadlines:
+                    self._changed.wait(max(self._deadlines.values()) - time.monotonic())
+                else:
+                    self._changed.wait(RETRY_SECONDS if self._on is None else None)

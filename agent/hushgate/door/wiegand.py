@@ -1,0 +1,76 @@
+"""Sends card reads as Wiegand pulses, from the transmit lines of two UARTs.
+
+A UART idles high, and the byte FF is low only for its start bit. So the UART's clock sets each
+pulse's width, and software sets only the gap, for which panels allow a wide range.
+"""
+
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+
+from hushgate.door.faults import Fault, Report
+from hushgate.door.port import Port
+from hushgate.door.settings import WiegandSettings
+from hushgate.door.worker import Worker
+
+BAUD = 19200  # One bit lasts 52 microseconds.
+PULSE = b"\xff"
+GAP_SECONDS = 0.002
+LONGEST_GAP_SECONDS = 0.02
+QUIET_SECONDS = 0.25
+FRESH_SECONDS = 1.0
+
+
+class WiegandSender:
+    def __init__(self, settings: WiegandSettings, report: Report) -> None:
+        self.bits = settings.bits
+        self._report = report
+        self._offline = Fault("wiegand_offline", report)
+        self._flushes = 0
+        with ExitStack() as stack:
+            self._lines = [
+                stack.enter_context(closing(Port(device, BAUD, f"door.wiegand.{key}")))
+                for key, device in (("d0", settings.d0), ("d1", settings.d1))
+            ]
+            self._ready()
+            self._worker = stack.enter_context(closing(Worker("Wiegand", self._deliver, 8)))
+            self._stack = stack.pop_all()
+
+    def send(self, frame: Sequence[int]) -> None:
+        if not self._worker.put((frame, time.monotonic() + FRESH_SECONDS, self._flushes)):
+            self._report("fault", "card_not_delivered")
+
+    def flush(self) -> None:
+        """A frame already on the wire is finished, because part of one is another number."""
+        self._flushes += 1
+
+    def close(self) -> None:
+        self.flush()
+        self._stack.close()
+
+    def _ready(self) -> bool:
+        ready = all(line.ready() for line in self._lines)
+        self._offline.set(not ready)
+        return ready
+
+    def _deliver(self, read: tuple[Sequence[int], float, int]) -> None:
+        frame, expiry, flushes = read
+        while flushes == self._flushes:
+            if time.monotonic() > expiry or not self._ready():
+                self._report("fault", "card_not_delivered")
+                return
+            whole = self._clock_out(frame)
+            time.sleep(QUIET_SECONDS)
+            if whole:
+                return
+
+    def _clock_out(self, frame: Sequence[int]) -> bool:
+        """Gives up after a stall: the panel will have taken the silence for the frame's end."""
+        previous = time.monotonic()
+        for bit in frame:
+            now = time.monotonic()
+            if now - previous > LONGEST_GAP_SECONDS or not self._lines[bit].write(PULSE):
+                return False
+            previous = now
+            time.sleep(GAP_SECONDS)
+        return True

@@ -1,0 +1,48 @@
+import queue
+import time
+from contextlib import ExitStack
+
+import msgspec
+import pytest
+from gpiozero import Device
+from gpiozero.pins.mock import MockFactory
+
+from hushgate.door import Door
+from hushgate.door.settings import DoorSettings
+
+
+@pytest.fixture
+def pin(monkeypatch):
+    factory = MockFactory()
+    monkeypatch.setattr(Device, "pin_factory", factory)
+    factory.reset()
+    return factory.pin
+
+
+@pytest.fixture
+def reports():
+    heard = queue.Queue()
+    heard.next = lambda: heard.get(timeout=10)
+    return heard
+
+
+@pytest.fixture
+def make_door(tmp_path, pin, reports):
+    with ExitStack() as stack:
+
+        def make(**tables):
+            settings = msgspec.convert(tables, DoorSettings)
+            return stack.enter_context(Door(settings, tmp_path, lambda *pair: reports.put(pair)))
+
+        yield make
+
+
+@pytest.fixture
+def eventually():
+    def wait(condition):
+        deadline = time.monotonic() + 10
+        while not condition() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return condition()
+
+    return wait

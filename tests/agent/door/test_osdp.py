@@ -1,0 +1,115 @@
+import time
+
+import osdp
+import pytest
+
+from hushgate.cards import clean_card
+from hushgate.door import osdp_reader
+from hushgate.errors import SiteError
+from tests.simulators.panel import SimulatedPanel
+
+KEY = bytes(range(16))
+CARD = clean_card("212:7041")
+
+
+@pytest.fixture
+def connect(make_door, tmp_path):
+    (tmp_path / "osdp.key").write_text(KEY.hex() + "\n")
+    return lambda device, **more: make_door(osdp={"device": device, "key_file": "osdp.key", **more})
+
+
+@pytest.fixture
+def panel():
+    with SimulatedPanel(KEY) as panel:
+        yield panel
+
+
+@pytest.mark.parametrize(("bits", "facility"), [(26, 212), (34, 35284)])
+def test_the_panel_gets_the_card_once(connect, panel, reports, bits, facility):
+    door = connect(panel.device, bits=bits)
+    assert panel.wait_online()
+    door.admit("p1", 1, clean_card(f"{facility}:7041"))
+    assert panel.next_card() == (facility, 7041)
+    assert panel.next_card(1.1) is None
+    assert reports.empty()
+
+
+@pytest.mark.parametrize("ending", ["expiry", "lock"])
+def test_a_queued_read_never_arrives_late(connect, panel, reports, ending):
+    door = connect(panel.device)
+    assert panel.wait_online()
+    panel.control.stop()
+    time.sleep(0.3)
+    door.admit("p1", 1, CARD)
+    if ending == "lock":
+        door.lock()
+    else:
+        assert reports.next() == ("fault", "card_not_delivered")
+    panel.control.start()
+    time.sleep(0.3)
+    door.admit("p2", 2, clean_card("1:2"))
+    assert panel.next_card() == (1, 2)
+
+
+def test_a_lost_reply_is_not_repeated_late(connect, panel, reports):
+    door = connect(panel.device)
+    assert panel.wait_online()
+    panel.control.stop()
+    time.sleep(0.3)
+    with panel.control.lock:
+        panel.control.ctx.refresh()
+        door.admit("p1", 1, CARD)
+        panel.cable.losing_replies = True
+    panel.control.start()
+    assert reports.next() == ("fault", "card_not_delivered")
+    panel.cable.flush()
+    panel.cable.losing_replies = False
+    assert panel.next_card(1.5) is None
+
+
+@pytest.mark.parametrize("key", [None, KEY[::-1]])
+def test_a_panel_without_the_key_gets_nothing(connect, reports, monkeypatch, key):
+    monkeypatch.setattr(osdp_reader, "FIRST_CONTACT_SECONDS", 0.8)
+    with SimulatedPanel(key) as panel:
+        door = connect(panel.device)
+        assert reports.next() == ("fault", "panel_offline")
+        door.admit("p1", 1, CARD)
+        assert reports.next() == ("fault", "card_not_delivered")
+        assert panel.next_card(0.3) is None
+
+
+def test_commands_from_the_panel_leave_the_link_working(connect, panel):
+    door = connect(panel.device)
+    assert panel.wait_online()
+    status = osdp.commands.Status(type=osdp.StatusReportType.Local)
+    assert panel.control.submit_command(panel.address, status)
+    assert panel.control.get_event(panel.address).report == bytes(2)
+    door.admit("p1", 1, CARD)
+    assert panel.next_card() == (212, 7041)
+
+
+def test_an_adapter_may_be_plugged_in_later(connect, panel, reports, tmp_path):
+    connect(str(tmp_path / "rs485"))
+    assert reports.next() == ("fault", "panel_offline")
+    (tmp_path / "rs485").symlink_to(panel.device)
+    assert panel.wait_online()
+    assert reports.next() == ("recovered", "panel_offline")
+
+
+@pytest.mark.parametrize("text", ["hunter2", "00" * 16, osdp_reader.DEFAULT_KEY.hex()])
+def test_a_bad_key_is_refused_and_not_shown(connect, tmp_path, text):
+    (tmp_path / "osdp.key").write_text(text)
+    with pytest.raises(SiteError, match="key_file") as caught:
+        connect(str(tmp_path / "rs485"))
+    assert text not in str(caught.value)
+
+
+def test_the_key_cannot_be_changed_over_the_wire(connect, panel):
+    door = connect(panel.device)
+    assert panel.wait_online()
+    assert panel.control.submit_command(panel.address, osdp.commands.Keyset(data=KEY[::-1]))
+    time.sleep(0.5)
+    panel.restart()
+    assert panel.wait_online()
+    door.admit("p1", 1, CARD)
+    assert panel.next_card() == (212, 7041)

@@ -1,0 +1,35 @@
+import re
+import subprocess
+import sys
+import tomllib
+
+import msgspec
+
+from hushgate.door.settings import DoorSettings
+from tests.simulators.broker import system_program
+from tests.support import REPOSITORY
+
+NOTES = REPOSITORY / "firmware_notes"
+
+
+def test_systemd_accepts_the_units(tmp_path):
+    units = [tmp_path / path.name for path in NOTES.glob("hushgate-*")]
+    assert len(units) == 3
+    for unit in units:
+        # The check wants the program to exist.
+        text = (NOTES / unit.name).read_text()
+        unit.write_text(text.replace("/opt/hushgate/bin/hushgate", sys.executable))
+    command = [system_program("systemd-analyze"), "verify", *units]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    # An unknown key is only a warning.
+    assert "hushgate-" not in done.stderr
+
+
+def test_the_examples_are_valid_and_show_every_key():
+    text = "".join(re.findall(r"```toml\n(.*?)```", (NOTES / "doors.md").read_text("utf-8"), re.S))
+    settings = msgspec.convert(tomllib.loads(text)["door"], DoorSettings)
+    for name, table in msgspec.to_builtins(settings).items():
+        assert table, name
+        for key in table if isinstance(table, dict) else ():
+            assert f"{key} = " in text
