@@ -2,18 +2,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo try test lint benchmark
+.PHONY: install demo test lint benchmark
 
 install: .venv/agent
 
 demo: .venv/agent
 	$(BIN)/hushgate demo
-
-# make try PEOPLE=staff PHOTO=visitor.jpg [MODELS=folder]
-try: .venv/agent
-	$(BIN)/hushgate init --modality face $${MODELS:+--models "$$MODELS"}
-	-$(BIN)/hushgate enroll --from-dir "$$PEOPLE"
-	$(BIN)/hushgate verify "$$PHOTO"
 
 test: .venv/dev
 	$(BIN)/pytest
@@ -27,6 +21,7 @@ benchmark: .venv/dev
 	$(BIN)/pip install --quiet --editable '.[benchmark]'
 	$(BIN)/python -m benchmarks.faces
 	$(BIN)/python -m benchmarks.fingers
+	$(BIN)/python -m benchmarks.gate
 
 .venv/agent: pyproject.toml
 	$(PYTHON) -m venv .venv

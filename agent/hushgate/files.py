@@ -52,6 +52,20 @@ def locked_folder(folder: Path) -> Iterator[None]:
         os.close(handle)
 
 
+@contextmanager
+def held_alone(path: Path, problem: str) -> Iterator[None]:
+    """Lock a file for the block, or raise at once if another process has it."""
+    handle = os.open(path, os.O_RDONLY | os.O_CREAT, PRIVATE_FILE)
+    try:
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise SiteError("already_running", problem, "Stop it first.") from None
+        yield
+    finally:
+        os.close(handle)
+
+
 def _sync(path: Path) -> None:
     handle = os.open(path, os.O_RDONLY)
     try:

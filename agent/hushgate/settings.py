@@ -8,11 +8,16 @@ from typing import Annotated, Literal
 
 import platformdirs
 import tomlkit
-from msgspec import Meta
+from msgspec import Meta, field
 
+from hushgate.door.settings import DoorSettings
 from hushgate.encode import BUNDLED_MODELS
 from hushgate.errors import SiteError
 from hushgate.files import write_private
+from hushgate.gate.settings import GateSettings
+from hushgate.people import ConsentSettings
+from hushgate.policy.retention import Retention
+from hushgate.policy.rules import Rules
 from hushgate.policy.threshold import Calibration
 from hushgate.tomlfile import Table, read_toml
 
@@ -28,6 +33,9 @@ format = 1
 
 # The share of strangers' attempts that may be let in. Lower turns more of your own people away.
 stranger_rate = {DEFAULT_STRANGER_RATE}
+
+# Whether a face gate with no liveness model may open the door. A photo would then open it.
+allow_photos = false
 
 """
 
@@ -51,7 +59,13 @@ class EncoderSettings(Table, frozen=True):
 class Settings(Table, frozen=True):
     format: Literal[1]
     stranger_rate: Annotated[float, Meta(ge=1e-12, le=0.05)] = DEFAULT_STRANGER_RATE
+    allow_photos: bool = False
     encoders: tuple[EncoderSettings, ...] = ()
+    gate: GateSettings = GateSettings()
+    door: DoorSettings = DoorSettings()
+    rules: Rules = field(default_factory=Rules)
+    consent: ConsentSettings = ConsentSettings()
+    retention: Retention = Retention()
 
 
 def default_folder() -> Path:

@@ -61,7 +61,12 @@ def test_no_image_embedding_or_code_is_in_the_site(enrolled):
     content = site_bytes(site.folder)
     assert occurrences(needles, content) == 0
     assert occurrences(needles, content + np.packbits(codes[0] > 0).tobytes()) > 0
-    assert sorted(os.listdir(site.folder)) == ["site.key", "site.toml", "store.sqlite"]
+    assert sorted(os.listdir(site.folder)) == [
+        "events.sqlite",
+        "site.key",
+        "site.toml",
+        "store.sqlite",
+    ]
     assert "array" not in repr([frames, samples, site.matcher().hasher.probe(codes[0])])
 
 

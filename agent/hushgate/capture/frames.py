@@ -87,7 +87,7 @@ def read_frames(source: Source, dpi: float | None = None) -> Iterator[Frame]:
     if isinstance(source, np.ndarray):
         yield Frame(_checked(source), dpi)
         return
-    with BytesIO(source) if isinstance(source, bytes) else _open(source) as stream:
+    with BytesIO(source) if isinstance(source, bytes) else open_file(source) as stream:
         header = stream.read(HEADER_BYTES)
         size = stream.seek(0, os.SEEK_END)
         stream.seek(0)
@@ -104,7 +104,7 @@ def read_frames(source: Source, dpi: float | None = None) -> Iterator[Frame]:
             yield Frame(pixels, dpi and dpi * scale)
 
 
-def _open(path: str | os.PathLike[str]) -> BufferedReader:
+def open_file(path: str | os.PathLike[str]) -> BufferedReader:
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise UnusableSampleError(

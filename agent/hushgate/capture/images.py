@@ -82,6 +82,10 @@ def _pixels(image: Image.Image, stream: BinaryIO) -> Pixels:
     return np.asarray(image)
 
 
+def as_rgb(pixels: Pixels) -> Pixels:
+    return pixels if pixels.ndim == 3 else np.dstack([pixels] * 3)
+
+
 def to_eight_bits(values: NDArray[np.generic]) -> Pixels:
     """Scale by the smallest sensor depth that holds the data: files rarely state the real one."""
     levels = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)

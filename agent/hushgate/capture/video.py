@@ -34,15 +34,22 @@ def silence_opencv() -> None:
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
-def decode_video(stream: BufferedIOBase) -> Iterator[Pixels]:
-    """Yield RGB frames. OpenCV gets a stream because some file names crash it."""
+def open_video(stream: BufferedIOBase) -> cv2.VideoCapture:
+    """OpenCV gets a stream because some file names crash it."""
     silence_opencv()
     video = cv2.VideoCapture(stream, cv2.CAP_FFMPEG, [])  # type: ignore[call-overload]
+    pixels = video.get(cv2.CAP_PROP_FRAME_WIDTH) * video.get(cv2.CAP_PROP_FRAME_HEIGHT)
+    if pixels > limits.VIDEO_FRAME_PIXELS:
+        video.release()
+        raise UnusableSampleError("too_large", "The video is above 8K.", "Scale it down.")
+    video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
+    return video
+
+
+def decode_video(stream: BufferedIOBase) -> Iterator[Pixels]:
+    """Yield RGB frames."""
+    video = open_video(stream)
     try:
-        pixels = video.get(cv2.CAP_PROP_FRAME_WIDTH) * video.get(cv2.CAP_PROP_FRAME_HEIGHT)
-        if pixels > limits.VIDEO_FRAME_PIXELS:
-            raise UnusableSampleError("too_large", "The video is above 8K.", "Scale it down.")
-        video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
         stated = int(video.get(cv2.CAP_PROP_FRAME_COUNT))
         length = min(stated, limits.VIDEO_FRAMES_READ) if stated > 0 else limits.VIDEO_FRAMES_READ
         # Streamed recordings state no length; those are sampled about three times a second.

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from hushgate import __version__
-from hushgate.cli import demo, people, setup, verify
+from hushgate.cli import demo, gate, log, people, person, setup, verify
 from hushgate.cli.dispatch import Program
 
 
@@ -35,6 +35,11 @@ for command in (
     verify.verify,
     people.list_people,
     people.revoke,
+    person.person,
+    person.roster,
+    person.purge,
+    gate.gate,
+    log.log,
     setup.doctor,
     setup.calibrate,
 ):

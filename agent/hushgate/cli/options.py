@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+import sys
+
 import click
 
 from hushgate.encode import MODALITIES
@@ -16,6 +18,13 @@ dpi_option = click.option(
     "--dpi", type=float, help="The prints' resolution. Default: measured from the ridges."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print lines of JSON.")
+
+
+def read_secret(what: str, *, confirm: bool = False) -> str:
+    """From a prompt or standard input. An argument would show in the process list and history."""
+    if sys.stdin.isatty():
+        return str(click.prompt(what, hide_input=True, confirmation_prompt=confirm, err=True))
+    return sys.stdin.readline(1024).strip()
 
 
 def open_site() -> Site:

@@ -4,7 +4,6 @@ import sys
 from pathlib import Path
 
 import click
-import msgspec
 
 from hushgate.cli.options import (
     dpi_option,
@@ -16,6 +15,7 @@ from hushgate.cli.options import (
 )
 from hushgate.cli.output import counted, progress_bar, say, say_json, warn, warn_skipped
 from hushgate.encode import FINGERS
+from hushgate.people import public_record
 from hushgate.results import Enrolment, FailedEnrolment
 
 
@@ -40,6 +40,7 @@ from hushgate.results import Enrolment, FailedEnrolment
 @dpi_option
 @click.option("--replace", is_flag=True, help="Enrol an existing name again.")
 @click.option("--allow-similar", is_flag=True, help="Accept someone who matches another name.")
+@click.option("--consent", is_flag=True, help="They have agreed to the site's notice.")
 @json_option
 def enroll(
     name: str | None,
@@ -52,9 +53,10 @@ def enroll(
     dpi: float | None,
     replace: bool,
     allow_similar: bool,
+    consent: bool,
     as_json: bool,
 ) -> None:
-    """Enrol NAME from images, videos or folders."""
+    """Enrol NAME from images, videos, folders, a camera or a reader."""
     results: list[Enrolment | FailedEnrolment]
     if from_dir is not None and name is None and not (face or finger):
         results = open_site().enroll_from_dir(
@@ -64,6 +66,7 @@ def enroll(
             dpi=dpi,
             replace=replace,
             allow_similar=allow_similar,
+            consent=consent,
             progress=progress_bar("Enrolling"),
         )
     elif from_dir is None and name is not None and (sources or face or finger):
@@ -78,6 +81,8 @@ def enroll(
                 dpi=dpi,
                 replace=replace,
                 allow_similar=allow_similar,
+                consent=consent,
+                prompt=warn,
             )
         ]
     else:
@@ -114,12 +119,11 @@ def list_people(as_json: bool) -> None:
     for listing in listings:
         person, credentials = listing.person, listing.credentials
         if as_json:
-            shown = ("modality", "finger", "mode", "preset", "enrolled")
-            held = [{field: getattr(one, field) for field in shown} for one in credentials]
-            say_json({"person": person.name, **msgspec.to_builtins(person), "credentials": held})
+            say_json(public_record(listing))
         else:
-            kinds = ", ".join(one.finger or one.modality for one in credentials)
-            say(f"{person.number:>6}  {person.name}  ({kinds})")
+            kinds = [one.finger or one.modality for one in credentials]
+            kinds += ["card"] * person.card_alone + ["code"] * (person.code is not None)
+            say(f"{person.number:>6}  {person.name}  ({', '.join(kinds) or 'no credential'})")
 
 
 @click.command()

@@ -13,7 +13,7 @@ from hushgate.cli.options import (
     modality_option,
     open_site,
 )
-from hushgate.cli.output import progress_bar, say, say_json
+from hushgate.cli.output import progress_bar, say, say_json, warn
 from hushgate.errors import RefusedError, UnusableSampleError
 from hushgate.results import Decision, Verification
 
@@ -50,7 +50,7 @@ def verify(
     site = open_site()
     if not each:
         result = site.verify(
-            sources, name=name, modality=modality, face=face, finger=finger, dpi=dpi
+            sources, name=name, modality=modality, face=face, finger=finger, dpi=dpi, prompt=warn
         )
         _report(result, as_json=as_json)
         sys.exit(EXIT_CODES[result.decision])

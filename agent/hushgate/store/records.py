@@ -1,6 +1,6 @@
 """What the store holds about people and their credentials."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Literal
 
 from msgspec import Struct
@@ -13,6 +13,10 @@ class Consent(Struct, frozen=True):
     term_days: int | None = None
     explicit: bool = False
 
+    @property
+    def ends(self) -> datetime | None:
+        return None if self.term_days is None else self.time + timedelta(self.term_days)
+
 
 class Person(Struct, frozen=True):
     id: str
@@ -24,6 +28,8 @@ class Person(Struct, frozen=True):
     expires: date | None = None
     groups: tuple[str, ...] = ()
     card: str | None = None
+    card_alone: bool = False
+    code: str | None = None  # The Argon2id hash of their keypad code.
 
 
 class Credential(Struct, frozen=True):

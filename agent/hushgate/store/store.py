@@ -87,6 +87,14 @@ class Store:
         tagged = self._people("name_tag = ?", self._tag(wanted))
         return next((person for person in tagged if name_key(person.name) == wanted), None)
 
+    def person_numbered(self, number: int) -> Person | None:
+        return next(
+            (one for one in self._people("number = ?", number) if one.number == number), None
+        )
+
+    def card_holders(self, card: str) -> list[Person]:
+        return [one for one in self._people("card_tag = ?", self._tag(card)) if one.card == card]
+
     def add_person(self, name: str, consent: Consent) -> Person:
         with self.transaction(write=True) as connection:
             number = add_to_counter(connection, "last person", 1)

@@ -1,5 +1,6 @@
 """Finds faces with YuNet, at whatever size they appear."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import cv2
@@ -18,6 +19,8 @@ MAX_CANDIDATES = 8
 SEARCH_SIDES = (192, 640, 1920)
 # A search that shows a face this large would not have missed one of like size.
 SURE_FACE_SIZE = 30
+# The smallest face that a search finds reliably.
+FOUND_FACE_SIZE = 12
 # A first look's size is rough, so a candidate this near the leader's gets a second look too.
 RIVAL_SIZE = 0.8
 # YuNet misses faces that touch the edges, so the coarsest search leaves a margin.
@@ -56,14 +59,24 @@ class Detector:
     def __init__(self, graph: bytes) -> None:
         self._network = Network(graph, any_size=True)
 
-    def find(self, rgb: Pixels, *, at_most: int = 1) -> list[Face]:
-        """The largest faces, largest first."""
+    def find(
+        self,
+        rgb: Pixels,
+        *,
+        at_most: int = 1,
+        least_size: float = 0,
+        wanted: Callable[[Face], bool] = lambda face: True,
+    ) -> list[Face]:
+        """The largest of the wanted faces, largest first."""
         longest = max(rgb.shape[:2])
         faces: list[Face] = []
         for side in SEARCH_SIDES:
             margin = round(side * COARSE_MARGIN) if side == SEARCH_SIDES[0] else 0
             scale = (side - 2 * margin) / longest
             candidates = self._search(rgb, scale if margin else min(scale, 1), margin)
+            candidates = [
+                one for one in candidates if one.size >= RIVAL_SIZE * least_size and wanted(one)
+            ]
             for candidate in sorted(candidates, key=lambda face: -face.size)[:MAX_CANDIDATES]:
                 if len(faces) >= at_most and candidate.size < RIVAL_SIZE * faces[at_most - 1].size:
                     break
@@ -73,7 +86,9 @@ class Detector:
                         faces = sorted([*faces, face], key=lambda face: -face.size)
             if (faces and faces[0].size * scale >= SURE_FACE_SIZE) or (scale >= 1 and not margin):
                 break
-        return faces[:at_most]
+            if least_size * scale >= FOUND_FACE_SIZE:
+                break
+        return [face for face in faces if face.size >= least_size][:at_most]
 
     def _search(self, rgb: Pixels, scale: float, margin: int) -> list[Face]:
         size = [max(1, round(side * scale)) for side in rgb.shape[1::-1]]

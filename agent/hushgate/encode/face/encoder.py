@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from hushgate.capture import Frame
-from hushgate.capture.images import Pixels
+from hushgate.capture.images import Pixels, as_rgb
 from hushgate.encode.base import Sample
 from hushgate.encode.dense import random_hyperplanes
 from hushgate.encode.face import quality
 from hushgate.encode.face.align import CROP_SIDE, align
-from hushgate.encode.face.detect import Detector
+from hushgate.encode.face.detect import Detector, Face
 from hushgate.encode.face.models import read_face_models
 from hushgate.encode.runtime import Floats, Network
 from hushgate.errors import SiteError, UnusableSampleError
@@ -32,7 +32,7 @@ class FaceEncoder:
         self._std = np.asarray(models.description.std, np.float32)
 
     def encode(self, frame: Frame, *, enrolling: bool) -> Sample:
-        rgb = frame.pixels if frame.pixels.ndim == 3 else np.dstack([frame.pixels] * 3)
+        rgb = as_rgb(frame.pixels)
         faces = self.detector.find(rgb, at_most=2 if enrolling else 1)
         if not faces:
             raise quality.no_face(rgb)
@@ -42,9 +42,15 @@ class FaceEncoder:
                 "The picture shows two faces of like size.",
                 "Crop it to the person being enrolled.",
             )
-        crop = align(rgb, faces[0].landmarks)
-        quality.check_face(crop, faces[0].size)
+        return self.encode_face(rgb, faces[0])
+
+    def encode_face(self, rgb: Pixels, face: Face) -> Sample:
+        crop = align(rgb, face.landmarks)
+        quality.check_face(crop, face.size)
         return Sample(self.embed(crop)[None])
+
+    def is_same_person(self, one: Sample, other: Sample) -> bool:
+        return bool(np.vdot(one.features, other.features) >= self._description.same_person_cosine)
 
     def embed(self, crop: Pixels) -> Floats:
         """The unit-length embedding of an aligned RGB crop."""

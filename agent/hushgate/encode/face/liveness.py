@@ -1,0 +1,47 @@
+"""Tells a live face from a photo or a screen, with MiniFASNet models."""
+
+import re
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from hushgate.capture.images import Pixels
+from hushgate.encode.face.detect import Face
+from hushgate.encode.runtime import Network, read_model
+from hushgate.errors import SiteError
+
+SIDE = 80
+LIVE_CLASS = 1
+# Minivision's file names start with how much of the face's surroundings the model sees.
+CONTEXT = re.compile(r"[1-9](\.\d+)?(?=_)")
+ADVICE = "Set gate.liveness to a folder of models named like 2.7_80x80_MiniFASNetV2.onnx."
+
+
+class Liveness:
+    def __init__(self, folder: Path) -> None:
+        self._models = []
+        for path in sorted(folder.glob("[!.]*.onnx")):
+            if not (context := CONTEXT.match(path.name)):
+                raise SiteError("bad_model", f"{path} does not start with its crop scale.", ADVICE)
+            self._models.append((float(context[0]), Network(read_model(path, ADVICE))))
+        if not self._models:
+            raise SiteError("model_missing", f"{folder} has no liveness model.", ADVICE)
+        box = np.full(2, SIDE / 2, np.float32)
+        self.score(np.zeros((SIDE, SIDE, 3), np.uint8), Face(box, box, box, 1))
+
+    def score(self, rgb: Pixels, face: Face) -> float:
+        """From 0 for an attack to 1 for a live face."""
+        frame, chances = np.array(rgb.shape[1::-1]), []
+        for context, network in self._models:
+            extent = face.extent * min(context, *(frame / face.extent))
+            corner = np.maximum(np.minimum(face.centre - extent / 2, frame - extent), 0)
+            (left, top), (right, bottom) = corner.astype(int), (corner + extent).astype(int)
+            crop = cv2.resize(rgb[top:bottom, left:right], (SIDE, SIDE))
+            bgr = crop.transpose(2, 0, 1)[None, ::-1].astype(np.float32, order="C")
+            logits = network.run(bgr)[0].ravel()
+            if len(logits) <= LIVE_CLASS or not np.isfinite(logits).all():
+                raise SiteError("bad_model", "A liveness model's output is wrong.", ADVICE)
+            odds = np.exp(logits - logits.max())
+            chances.append(odds[LIVE_CLASS] / odds.sum())
+        return float(np.mean(chances))

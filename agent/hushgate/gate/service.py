@@ -1,0 +1,139 @@
+"""Runs the lanes, watches the site's health, and locks on the way out."""
+
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from datetime import timedelta
+
+from hushgate.capture import keypad
+from hushgate.capture.clip import Clip
+from hushgate.capture.live import LiveSource, is_live, open_live
+from hushgate.errors import UsageError
+from hushgate.files import held_alone
+from hushgate.gate import systemd
+from hushgate.gate.face_lane import FaceLane
+from hushgate.gate.keypad_lane import KeypadLane
+from hushgate.gate.touch_lane import TouchLane
+from hushgate.gate.warden import SITE, Listener, Warden
+from hushgate.opened import OpenSite
+from hushgate.policy.rules import ran_backwards
+from hushgate.state import editing_state, read_state, utc_now
+
+Lane = FaceLane | TouchLane | KeypadLane
+
+# In seconds.
+TICK = 0.1
+HEALTH_CHECK = 1.0
+RETRY = 0.1
+# A lane has recovered once it has run this long without a fault.
+STEADY = 1.0
+# Longer than the slowest reader's upload. A lane this quiet has hung, and needs a restart.
+HUNG = 60
+CLOCK_STEP = timedelta(minutes=1)
+LOCK_FILE = "gate.lock"
+
+
+def run_gate(
+    site: OpenSite, sources: Sequence[str | LiveSource], listener: Listener, stop: threading.Event
+) -> None:
+    """Serve until `stop` is set or every source, such as a recorded clip, has ended."""
+    if not (sources := sources or site.settings.gate.sources):
+        hint = "Name one, such as camera:0, here or under gate.sources in site.toml."
+        raise UsageError("no_source", "The gate has no source.", hint)
+    with ExitStack() as cleanup:
+        cleanup.enter_context(
+            held_alone(site.folder / LOCK_FILE, "A gate is running on this site.")
+        )
+        for pin in site.settings.encoders:
+            site.matcher(pin.modality).check()
+        warden = Warden(site, listener)
+        cleanup.enter_context(warden.door)
+        runners = [_Runner(warden, _lane(warden, source, cleanup)) for source in sources]
+        try:
+            _serve(warden, runners, stop)
+        finally:
+            warden.stop()
+            systemd.notify("STOPPING=1")
+            for runner in runners:
+                if runner.is_alive():
+                    runner.join(HEALTH_CHECK)
+            warden.record("gate", "stopped")
+
+
+def _lane(warden: Warden, source: str | LiveSource, cleanup: ExitStack) -> Lane:
+    if isinstance(source, str) and source.startswith(keypad.PREFIX):
+        return KeypadLane(warden, cleanup.enter_context(closing(keypad.Keypad(source))))
+    if isinstance(source, str):
+        source = open_live(source) if is_live(source) else Clip(source)
+    cleanup.callback(source.close)
+    return (FaceLane if source.modality == "face" else TouchLane)(warden, source)
+
+
+def _serve(warden: Warden, runners: list["_Runner"], stop: threading.Event) -> None:
+    health = _Health(warden)
+    health.check()
+    for runner in runners:
+        runner.start()
+    warden.record("gate", "started")
+    systemd.notify("READY=1")
+    checked = time.monotonic()
+    # Polled, since a signal handler that sets an event can deadlock with a wait on it.
+    while not stop.is_set() and (running := [one for one in runners if one.is_alive()]):
+        time.sleep(TICK)
+        if time.monotonic() - checked >= HEALTH_CHECK:
+            checked = time.monotonic()
+            health.check()
+            if all(checked - runner.stepped < HUNG for runner in running):
+                systemd.notify("WATCHDOG=1")
+
+
+class _Runner(threading.Thread):
+    def __init__(self, warden: Warden, lane: Lane) -> None:
+        super().__init__(daemon=True)
+        self._warden, self._lane = warden, lane
+        self.stepped = time.monotonic()
+
+    def run(self) -> None:
+        subject, failed = self._lane.source.label, float("-inf")
+        while not self._warden.stopping.is_set():
+            try:
+                self._lane.step()
+                if time.monotonic() - failed > STEADY:
+                    self._warden.recovered(subject)
+            except EOFError:
+                return
+            except Exception as error:  # Whatever it is, the door locks and the lane tries again.
+                self._warden.fault(subject, error)
+                failed = time.monotonic()
+                time.sleep(RETRY)
+            self.stepped = time.monotonic()
+
+
+class _Health:
+    """Nobody is admitted while the rules, the store, the log or the clock's record is unusable."""
+
+    def __init__(self, warden: Warden) -> None:
+        self._warden = warden
+        self._is_behind = False
+
+    def check(self) -> None:
+        try:
+            self._warden.site.rules  # noqa: B018 - reads site.toml again if it changed
+            self._warden.site.store.hashing_keys()
+            self._warden.flush()
+            self._check_clock()
+        except Exception as error:
+            self._warden.fault(SITE, error)
+        else:
+            self._warden.recovered(SITE)
+
+    def _check_clock(self) -> None:
+        folder, now = self._warden.site.folder, utc_now()
+        latest = read_state(folder).latest_time
+        if ran_backwards(now, latest) != self._is_behind:
+            self._is_behind = not self._is_behind
+            self._warden.record("alarm" if self._is_behind else "recovered", "clock_backwards")
+        if latest is None or now >= latest.replace(second=0) + CLOCK_STEP:
+            with editing_state(folder) as state:
+                state.latest_time = now

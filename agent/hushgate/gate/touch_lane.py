@@ -1,0 +1,39 @@
+"""Gives each touch of a fingerprint reader one decision."""
+
+import time
+
+from hushgate.capture.live import LiveSource
+from hushgate.errors import UnusableSampleError
+from hushgate.gate.scene import Scene
+from hushgate.gate.warden import Warden
+from hushgate.recognition import identify
+
+POLL_SECONDS = 0.25
+
+
+class TouchLane:
+    def __init__(self, warden: Warden, source: LiveSource) -> None:
+        self.source, self._warden = source, warden
+        self._matcher = warden.site.matcher(source.modality)
+        self._encoder = self._matcher.encoder
+        self._scene = Scene()
+
+    def step(self) -> None:
+        warden = self._warden
+        # Waiting before the touch, not after it, keeps the decision prompt.
+        warden.stopping.wait(warden.cap.wait(time.monotonic()))
+        if (frame := self.source.next_frame(POLL_SECONDS)) is None:
+            return None
+        taken = frame.taken or time.monotonic()
+        try:
+            sample = self._encoder.encode(frame, enrolling=False)
+        except UnusableSampleError as error:
+            # Sunlight makes some readers report a finger; that is nobody's attempt.
+            return None if error.reason == "blank" else warden.refuse(error.reason)
+        if self._scene.has_seen(frame.pixels):
+            return warden.refuse("replay")
+        people = identify(warden.site.store, {self._matcher: [sample]})
+        if len(people) == 1:
+            return warden.admit(people[0], self._matcher.modality, taken)
+        warden.cap.fail(time.monotonic())
+        return warden.refuse("ambiguous" if people else "not_recognised")

@@ -1,0 +1,104 @@
+"""Whether a known person may pass: one function of person, door, time and history."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta, tzinfo
+from zoneinfo import ZoneInfo
+
+from dateutil.tz import tzlocal
+
+from hushgate.names import name_key
+from hushgate.policy.hours import parse_hours
+from hushgate.policy.throttle import Failures
+from hushgate.store.records import Person
+from hushgate.tomlfile import Table
+
+EVERYONE = "everyone"
+# Time servers make corrections smaller than this.
+CLOCK_TOLERANCE = timedelta(minutes=2)
+
+DENIALS = {
+    "locked_out": "Too many wrong tries. Wait, and try again.",
+    "expired": "Their access has ended.",
+    "consent_expired": "Their consent has run out. Enrol them again.",
+    "not_started": "Their access has not begun.",
+    "wrong_door": "None of their groups has this door.",
+    "clock_fault": "The clock has run backwards. Set it, or run `hushgate gate --reset-clock`.",
+    "holiday": "Today is a holiday.",
+    "out_of_hours": "It is outside their hours.",
+}
+
+
+class Group(Table, frozen=True):
+    """Leaving out `doors` or `hours` means all of them."""
+
+    doors: tuple[str, ...] | None = None
+    hours: tuple[str, ...] | None = None
+    on_holidays: bool = False
+
+    def __post_init__(self) -> None:
+        for text in self.hours or ():
+            parse_hours(text)
+
+
+class Rules(Table, frozen=True):
+    timezone: str | None = None
+    holidays: frozenset[date] = frozenset()
+    groups: dict[str, Group] = {}  # noqa: RUF012 - msgspec copies it
+
+    def __post_init__(self) -> None:
+        try:
+            self.zone  # noqa: B018
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"timezone {self.timezone!r} is not like 'Europe/Berlin'") from None
+
+    @property
+    def zone(self) -> tzinfo:
+        return tzlocal() if self.timezone is None else ZoneInfo(self.timezone)
+
+
+@dataclass(frozen=True)
+class History:
+    latest_time: datetime | None = None  # The furthest that this device's clock has been.
+    failures: Failures | None = None  # This person's, when they use a secret.
+
+
+def ran_backwards(now: datetime, latest: datetime | None) -> bool:
+    return latest is not None and now < latest - CLOCK_TOLERANCE
+
+
+def denial(rules: Rules, person: Person, door: str, now: datetime, history: History) -> str | None:
+    """A key of DENIALS, or None if they may pass."""
+    local = now.astimezone(rules.zone)
+    furthest = max(now, history.latest_time or now)
+    if history.failures and history.failures.blocks(now):
+        return "locked_out"
+    if person.expires and furthest.astimezone(rules.zone).date() > person.expires:
+        return "expired"
+    if person.consent.ends and furthest >= person.consent.ends:
+        return "consent_expired"
+    if person.starts and local.date() < person.starts:
+        return "not_started"
+    if not rules.groups:
+        return None
+    theirs = {EVERYONE, *map(name_key, person.groups)}
+    groups = [
+        group
+        for name, group in rules.groups.items()
+        if name_key(name) in theirs
+        and (group.doors is None or name_key(door) in map(name_key, group.doors))
+    ]
+    if not groups:
+        return "wrong_door"
+    if any(group.hours is None and (group.on_holidays or not rules.holidays) for group in groups):
+        return None
+    if ran_backwards(now, history.latest_time):
+        return "clock_fault"
+    shifts = [
+        (group, day)
+        for group in groups
+        for text in (("daily",) if group.hours is None else group.hours)
+        if (day := parse_hours(text).began_on(local))
+    ]
+    if any(group.on_holidays or day not in rules.holidays for group, day in shifts):
+        return None
+    return "holiday" if shifts else "out_of_hours"

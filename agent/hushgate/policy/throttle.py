@@ -1,0 +1,36 @@
+"""Limits on guessing. The caller supplies the time."""
+
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+FREE_FAILURES = 5
+FIRST_DELAY = timedelta(seconds=30)
+LONGEST_DELAY = timedelta(hours=1)
+
+
+class Failures(Struct, frozen=True):
+    """One person's wrong secrets since their last right one."""
+
+    count: int
+    last: datetime
+
+    def blocks(self, now: datetime) -> bool:
+        doublings = min(self.count - FREE_FAILURES, 16)
+        return doublings >= 0 and now < self.last + min(FIRST_DELAY * 2**doublings, LONGEST_DELAY)
+
+
+class RateCap:
+    """A leaky bucket of failed attempts. It spaces attempts out, and never refuses one."""
+
+    def __init__(self, per_minute: int) -> None:
+        self._interval = 60 / per_minute
+        self._burst = per_minute // 2 * self._interval
+        self._empty_at = float("-inf")
+
+    def wait(self, now: float) -> float:
+        """Seconds until the next attempt."""
+        return max(0, self._empty_at - self._burst - now)
+
+    def fail(self, now: float) -> None:
+        self._empty_at = min(max(self._empty_at, now), now + self._burst) + self._interval
