@@ -9,10 +9,10 @@ import sys
 
 import cv2
 import pytest
-from tests.simulators.panel import SimulatedPanel
 
 from hushgate import Site
 from tests.simulators.doorway import RELAY, configure, noisy, view
+from tests.simulators.panel import SimulatedPanel
 from tests.simulators.r30x import SimulatedReader
 from tests.support import FINGERS, grey, shared
 
