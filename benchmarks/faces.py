@@ -10,6 +10,7 @@ import numpy as np
 from benchmarks import common
 from hushgate import RefusedError, Site, UnusableSampleError
 from hushgate.capture import read_frames
+from hushgate.capture.images import as_rgb
 from hushgate.encode.face.align import align
 from hushgate.encode.face.encoder import FaceEncoder
 from hushgate.encode.runtime import Floats
@@ -63,7 +64,7 @@ class Cosine:
 
     def _embed(self, photo: Path) -> Floats:
         pixels = next(read_frames(photo)).pixels
-        rgb = pixels if pixels.ndim == 3 else np.dstack([pixels] * 3)
+        rgb = as_rgb(pixels)
         return self._encoder.embed(align(rgb, self._encoder.detector.find(rgb)[0].landmarks))
 
 

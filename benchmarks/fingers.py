@@ -22,7 +22,7 @@ from hushgate.sampling import present
 OPTICAL = ("FVC2000_DB1_B", "FVC2002_DB1_B", "FVC2002_DB2_B", "FVC2004_DB1_B")
 GROUPS = {"CrossMatch": ("CrossMatch",), "Optical FVC": OPTICAL, "Capacitive": ("FVC2000_DB2_B",)}
 TRUE_DPI = {"FVC2002_DB2_B": 569}
-# The threshold that NIST's guide suggests for bozorth3.
+# The customary threshold for bozorth3.
 NBIS_THRESHOLD = 40
 TIMED_IMAGES = 40
 

@@ -67,13 +67,19 @@ class Door:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def card_fault(self, card: str | None) -> str | None:
+        """Why a panel could not be told of this card, if one could not."""
+        if all(card_frame(card or "", panel.bits) for panel in self._panels):
+            return None
+        return "card_does_not_fit" if card else "no_card"
+
     def admit(self, person_id: str, number: int, card: str | None) -> None:
         """Pulse the relay and send the card. Only `card` ever identifies someone to a panel."""
-        frames = [frame for one in self._panels if (frame := card_frame(card or "", one.bits))]
-        if len(frames) < len(self._panels):
-            self._report("fault", "card_does_not_fit" if card else "no_card")
+        if fault := self.card_fault(card):
+            self._report("fault", fault)
             self.refuse()
             return
+        frames = [frame for one in self._panels if (frame := card_frame(card or "", one.bits))]
         with self._lock:
             if self._closed:
                 return

@@ -47,7 +47,11 @@ class Warden:
             return "too_late" if time.monotonic() - presented > LONGEST_DECISION_SECONDS else None
 
         with self._lock:
-            if denial := self.site.denial(person) or hindrance():
+            if (
+                denial := self.site.denial(person)
+                or self.door.card_fault(person.card)
+                or hindrance()
+            ):
                 return self.refuse(denial, person.id)
             door = self.site.settings.door.name
             event = self.site.events.append("granted", reason, door=door, person_id=person.id)

@@ -94,6 +94,7 @@ def test_the_reader_drives_relay_and_panel_until_sigterm(start, finger_site, tmp
         configure(folder, door={"relay": RELAY | {"pulse_seconds": 60}, "osdp": osdp}, rules=NEVER)
         finger_site.set_person("loop", groups=["always"], card="212:7041")
         finger_site.set_person("arch", groups=["never"], card="212:1")
+        finger_site.set_person("tented-arch", groups=["always"])
         systemd.bind("notify")
         systemd.settimeout(30)
         process = start(folder, reader.source, NOTIFY_SOCKET=str(tmp_path / "notify"))
@@ -104,6 +105,7 @@ def test_the_reader_drives_relay_and_panel_until_sigterm(start, finger_site, tmp
             "stranger-loop": "not_recognised",
             "whorl-1": "not_recognised",
             "arch-1": "out_of_hours",
+            "tented-arch-1": "no_card",
         }.items():
             touch(name)
             assert next_reason(process, "granted", "denied") == why
