@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from hushgate import Site
 from hushgate.cli import main
 from tests.support import FACE_PEOPLE, FINGERS, SyntheticSite, shared
+from tests.workstation import export, train, write_glyphs
 
 
 @pytest.fixture(autouse=True)
@@ -67,6 +68,27 @@ def finger_site(_finger_site, tmp_path):
     """A site of its own, with the recorded fingers arch, tented-arch, loop and whorl enrolled."""
     with Site(shutil.copytree(_finger_site, tmp_path / "site")) as site:
         yield site
+
+
+@pytest.fixture(scope="session")
+def glyph_run(tmp_path_factory):
+    """A tiny DPN, trained on glyphs 0 to 199."""
+    folder = tmp_path_factory.mktemp("glyphs")
+    write_glyphs(folder / "data", range(200))
+    assert train(f"dpn {folder}/data --out {folder}/run --episodes 60 --ways 16").exit_code == 0
+    return folder / "run"
+
+
+@pytest.fixture(scope="session")
+def _glyph_bundle(glyph_run):
+    folder = glyph_run.parent
+    assert export(f"{glyph_run} --out {folder}/bundle --key {folder}/key").exit_code == 0
+    return folder / "bundle"
+
+
+@pytest.fixture
+def glyph_bundle(_glyph_bundle, tmp_path):
+    return shutil.copytree(_glyph_bundle, tmp_path / "bundle")
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from hushgate.encode.dense import random_hyperplanes
 from hushgate.enrolment import Draft, commit_drafts
 from hushgate.keys import SiteKey
 from hushgate.matcher import Matcher
-from hushgate.settings import EncoderSettings
+from hushgate.settings import EncoderSettings, Settings
 from hushgate.store import Consent, Store
 
 REPOSITORY = Path(__file__).resolve().parents[1]
@@ -62,7 +62,7 @@ class SyntheticSite:
         self.path = folder / "store.sqlite"
         self.store = Store(self.path, SiteKey.read(folder / "site.key"))
         pin = EncoderSettings("face", "synthetic", preset, 1, "")
-        self.matcher = Matcher(pin, folder, self.store, stranger_rate=0.0005)
+        self.matcher = Matcher(pin, folder, self.store, Settings(format=1))
 
     @classmethod
     def create(cls, folder, preset="everyday"):

@@ -67,8 +67,9 @@ class Gallery:
         entries = np.repeat(first - np.cumsum(holders) + holders, holders) + np.arange(
             holders.sum()
         )
-        table = np.zeros((self._size, probe.rows.max() + 1), np.int64)
-        np.add.at(table, (self._owners[entries], np.repeat(probe.rows[order], holders)), 1)
+        rows = int(probe.rows.max()) + 1
+        cells = self._owners[entries] * rows + np.repeat(probe.rows[order], holders)
+        table = np.bincount(cells, minlength=self._size * rows).reshape(self._size, rows)
         return np.asarray(np.minimum(table, probe.scheme.most_hits_per_row).sum(axis=1))
 
 

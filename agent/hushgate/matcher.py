@@ -10,12 +10,13 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from hushgate.bundle import check_bundle
 from hushgate.encode import MODALITIES, Encoder
 from hushgate.errors import SiteError
 from hushgate.policy.threshold import Calibration, threshold
 from hushgate.policy.winner import first_hit_leaders, quorum_leaders
-from hushgate.rcph import SCHEMES, Hasher, Probe, known_answers
-from hushgate.settings import EncoderSettings
+from hushgate.rcph import SCHEMES, Hasher, Probe, Scheme, known_answers
+from hushgate.settings import EncoderSettings, Settings
 from hushgate.store import Person, Store
 from hushgate.store.records import family
 
@@ -28,11 +29,12 @@ SHORTLIST = 16
 
 class Matcher:
     def __init__(
-        self, settings: EncoderSettings, folder: Path, store: Store, stranger_rate: float
+        self, settings: EncoderSettings, folder: Path, store: Store, site: Settings
     ) -> None:
         self.settings = settings
         self.modality = settings.modality
-        self.stranger_rate = stranger_rate
+        self.stranger_rate = settings.stranger_rate or site.stranger_rate
+        self._signer = site.signer
         self._models = settings.model_folder(folder)
         self._store = store
         try:
@@ -60,6 +62,8 @@ class Matcher:
             )
 
     def _load_encoder(self) -> Encoder:
+        if self.settings.signed:
+            check_bundle(self._models, self._signer)
         encoder = MODALITIES[self.modality].load(self._models)
         if encoder.hash != self.settings.hash:
             raise SiteError(
@@ -77,9 +81,7 @@ class Matcher:
     @property
     def calibration(self) -> Calibration:
         """The site's own, else the one shipped for this encoder, else a cautious guess."""
-        shipped = _shipped_calibrations()[
-            f"{self.modality}/{self.scheme.preset}/{self.scheme.version}"
-        ]
+        shipped = _shipped_calibrations()[scheme_name(self.modality, self.scheme)]
         return self.settings.calibration or shipped.get(self.settings.hash, shipped["unknown"])
 
     def threshold(self, comparisons: int) -> int:
@@ -136,6 +138,14 @@ class Matcher:
 
 def _best_counts(hits: Hits) -> dict[str, int]:
     return {person: max(probe.count(at) for probe, at in found) for person, found in hits.items()}
+
+
+def scheme_name(modality: str, scheme: Scheme) -> str:
+    return f"{modality}/{scheme.preset}/{scheme.version}"
+
+
+def cautious_calibration(modality: str, scheme: Scheme) -> Calibration:
+    return _shipped_calibrations()[scheme_name(modality, scheme)]["unknown"]
 
 
 @cache

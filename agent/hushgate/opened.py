@@ -36,7 +36,7 @@ class OpenSite:
         self._rules: tuple[bytes, Rules] | None = None
         try:
             self._matchers = {
-                pin.modality: Matcher(pin, self.folder, self.store, self.settings.stranger_rate)
+                pin.modality: Matcher(pin, self.folder, self.store, self.settings)
                 for pin in self.settings.encoders
             }
             self._check_pins()

@@ -5,20 +5,25 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
+import msgspec
 import tomlkit
 
+from hushgate.bundle import Manifest, check_bundle, is_bundle
 from hushgate.encode import BUNDLED_MODELS, MODALITIES
 from hushgate.errors import SiteError, UsageError
 from hushgate.files import locked_folder
 from hushgate.keys import SiteKey
+from hushgate.matcher import scheme_name
 from hushgate.names import is_unprintable
 from hushgate.rcph import SCHEMES, Scheme
 from hushgate.settings import (
     BUNDLED,
+    DEFAULT_STRANGER_RATE,
     KEY_FILE,
     SETTINGS_FILE,
     STORE_FILE,
     EncoderSettings,
+    default_stranger_rate,
     editing_settings,
     read_settings,
 )
@@ -42,25 +47,34 @@ def provision(
         models = pinned.model_folder(folder)
     elif models is None:
         models = MODALITIES[modality].default_models(announce)
+    manifest = _trusted_manifest(folder, models, modality, pinned)
     encoder = MODALITIES[modality].load(models)
     encoder.check()
-    entry = {
+    entry: dict[str, object] = {
         "modality": modality,
         "hash": encoder.hash,
         "preset": scheme.preset,
         "scheme_version": scheme.version,
         "models": _as_setting(models, folder),
     }
+    if (rate := default_stranger_rate(modality)) != DEFAULT_STRANGER_RATE and not pinned:
+        entry["stranger_rate"] = rate
+    if manifest:
+        entry["signed"] = True
+        if calibration := manifest.calibration.get(scheme_name(modality, scheme)):
+            entry["calibration"] = msgspec.to_builtins(calibration)
     with locked_folder(folder), closing(_open_or_create_store(folder)) as store:
         store.hashing_keys()
         pinned = _pinned(folder, modality)
         with editing_settings(folder) as document:
+            if manifest:
+                document.setdefault("signer", manifest.signer)
             entries = document.setdefault("encoders", tomlkit.aot())
             table = next((one for one in entries if one["modality"] == modality), None)
             if pinned is None or table is None:
                 entries.append(entry)
             elif (pinned.hash, pinned.preset) == (encoder.hash, scheme.preset):
-                table["models"] = entry["models"]
+                table.update({key: entry[key] for key in entry.keys() & {"models", "signed"}})
             elif any(family.startswith(pinned.hash) for family in store.families()):
                 raise SiteError(
                     "model_changed",
@@ -71,6 +85,20 @@ def provision(
             else:
                 table.pop("calibration", None)
                 table.update(entry)
+
+
+def _trusted_manifest(
+    folder: Path, models: Path, modality: str, pinned: EncoderSettings | None
+) -> Manifest | None:
+    """Plain folders are allowed, but never in place of a signed bundle."""
+    if not (is_bundle(models) or modality == "image" or (pinned and pinned.signed)):
+        return None
+    has_settings = os.path.exists(folder / SETTINGS_FILE)
+    manifest = check_bundle(models, read_settings(folder).signer if has_settings else None)
+    if manifest.kind != modality:
+        problem = f"{models} is a {manifest.kind} bundle, not one for {modality}."
+        raise UsageError("bad_modality", problem, "Check --modality and --models.")
+    return manifest
 
 
 def _pinned(folder: Path, modality: str) -> EncoderSettings | None:

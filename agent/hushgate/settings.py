@@ -19,13 +19,17 @@ from hushgate.people import ConsentSettings
 from hushgate.policy.retention import Retention
 from hushgate.policy.rules import Rules
 from hushgate.policy.threshold import Calibration
-from hushgate.tomlfile import Table, read_toml
+from hushgate.tomlfile import Hex32, Table, read_toml
 
 SETTINGS_FILE = "site.toml"
 KEY_FILE = "site.key"
 STORE_FILE = "store.sqlite"
 BUNDLED = "bundled:"
 DEFAULT_STRANGER_RATE = 0.0005
+# A small network tells classes apart far less surely than a face or finger model does people.
+IMAGE_STRANGER_RATE = 0.05
+
+StrangerRate = Annotated[float, Meta(ge=1e-12, le=0.05)]
 
 NEW_SETTINGS = f"""\
 # A Hushgate site. Keep this folder private, and back it up: digests cannot be recomputed.
@@ -48,7 +52,11 @@ class EncoderSettings(Table, frozen=True):
     preset: str
     scheme_version: int
     models: str
+    # Whether the models must be a bundle by the site's signer.
+    signed: bool = False
     calibration: Calibration | None = None
+    # In place of the site's.
+    stranger_rate: StrangerRate | None = None
 
     def model_folder(self, site: Path) -> Path:
         if self.models.startswith(BUNDLED):
@@ -58,7 +66,9 @@ class EncoderSettings(Table, frozen=True):
 
 class Settings(Table, frozen=True):
     format: Literal[1]
-    stranger_rate: Annotated[float, Meta(ge=1e-12, le=0.05)] = DEFAULT_STRANGER_RATE
+    stranger_rate: StrangerRate = DEFAULT_STRANGER_RATE
+    # The Ed25519 key of the first bundle that was installed. Every later one must have it too.
+    signer: Hex32 | None = None
     allow_photos: bool = False
     encoders: tuple[EncoderSettings, ...] = ()
     gate: GateSettings = GateSettings()
@@ -66,6 +76,10 @@ class Settings(Table, frozen=True):
     rules: Rules = field(default_factory=Rules)
     consent: ConsentSettings = ConsentSettings()
     retention: Retention = Retention()
+
+
+def default_stranger_rate(modality: str) -> float:
+    return IMAGE_STRANGER_RATE if modality == "image" else DEFAULT_STRANGER_RATE
 
 
 def default_folder() -> Path:

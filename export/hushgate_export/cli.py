@@ -7,7 +7,7 @@ import click
 from hushgate import __version__
 from hushgate.cli.dispatch import SingleCommand
 from hushgate.cli.output import say
-from hushgate.files import write_private
+from hushgate_export.signing import default_key_path
 
 
 @click.command(cls=SingleCommand, context_settings={"help_option_names": ["-h", "--help"]})
@@ -15,13 +15,21 @@ from hushgate.files import write_private
 @click.option(
     "--out", required=True, type=click.Path(file_okay=False, path_type=Path), metavar="BUNDLE"
 )
+@click.option(
+    "--key",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default=default_key_path,
+    help="The signing key, made on first use. Default: in your data folder.",
+)
 @click.version_option(__version__, message="hushgate-export %(version)s")
-def main(run: Path, out: Path) -> None:
-    """Export a finished RUN as ONNX, if onnxruntime agrees with torch."""
-    from hushgate_export.finger import export_finger
+def main(run: Path, out: Path, key: Path) -> None:
+    """Export a finished RUN as a signed ONNX bundle, if onnxruntime agrees with torch."""
+    from hushgate_export.exporters import export
 
-    graphs, parity = export_finger(run)
-    out.mkdir(parents=True, exist_ok=True)
-    for name, graph in graphs.items():
-        write_private(out / name, graph)
-        say(f"{name}: {parity[name]}")
+    is_new_key = not key.exists()
+    manifest = export(run, out, key)
+    for name, parity in manifest.metrics["parity"].items():
+        say(f"{name}: {parity['outputs']:,} outputs agree to {parity['largest_error']:.1e}.")
+    if is_new_key:
+        say(f"Made the signing key {key}. Back it up: a site trusts one signer.")
+    say(f"Wrote the {manifest.kind} bundle {out}, signed by {manifest.signer}.")

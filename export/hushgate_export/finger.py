@@ -5,22 +5,23 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from hushgate.encode.finger.encoder import DPN_FILE, ENHANCER_FILE
+from hushgate.bundle import Manifest
+from hushgate.encode.finger.encoder import DPN_FILE, ENHANCER_FILE, PIPELINE
 from hushgate.encode.finger.front_end import read_print
 from hushgate.encode.finger.patches import CHANNELS, PATCH_SIDE, chart, cut_patches
 from hushgate.encode.finger.ridges import enhancer_input
 from hushgate.encode.runtime import Network
 from hushgate_export.parity import check_parity
-from hushgate_trainer import loop
+from hushgate_trainer import loop, runs
 from hushgate_trainer.finger.networks import Enhancer, MinutiaNetwork
+from hushgate_trainer.finger.recipe import Recipe
 from hushgate_trainer.onnx_graph import to_onnx
 from hushgate_trainer.prints import grow_master, press
 
 PARITY_PRINTS = 4
 
 
-def export_finger(run: Path) -> tuple[dict[str, bytes], dict[str, object]]:
-    """The graphs by file name, and each one's parity."""
+def export_finger(run: Path) -> tuple[Manifest, dict[str, bytes]]:
     enhancer, dpn = Enhancer(), MinutiaNetwork(CHANNELS)
     loop.load_weights(enhancer, run / "enhancer.pt")
     loop.load_weights(dpn, run / "dpn.pt")
@@ -33,7 +34,16 @@ def export_finger(run: Path) -> tuple[dict[str, bytes], dict[str, object]]:
     readings = [read_print(network, pixels) for pixels in prints]
     levels = [enhancer_input(one.grey) for one in readings]
     patches = [cut_patches(chart(one.ridges, one.minutiae)) for one in readings]
-    return graphs, {
+    parity = {
         ENHANCER_FILE: check_parity(enhancer, graphs[ENHANCER_FILE], levels),
         DPN_FILE: check_parity(dpn, graphs[DPN_FILE], patches),
     }
+    recipe = runs.recipe_of(run, "finger", Recipe)
+    manifest = Manifest(
+        kind="finger",
+        preprocessing={"pipeline": PIPELINE},
+        data={"name": "synthetic prints", "fingers": recipe.dpn_fingers},
+        training={"objective": "collision", "episodes": recipe.dpn_episodes},
+        metrics={"parity": parity},
+    )
+    return manifest, graphs

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 import torch
 
@@ -32,3 +34,27 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
     assert steps == 150
     assert torch.equal(resumed, unbroken)
     assert torch.allclose(resumed, torch.ones(1, 3), atol=0.02)
+
+
+def test_training_stops_early_and_keeps_the_best_weights(tmp_path):
+    model, scores, seen = torch.nn.Linear(1, 1), iter([0.2, 0.9, 0.5, 0.4, 1.0]), []
+
+    def validate():
+        seen.append(model.bias.item())
+        return {"score": next(scores)}
+
+    schedule = loop.Schedule(steps=1000, learning_rate=0.1, seed=0, patience=2)
+    history = loop.train(model, lambda _: model.bias.sum(), schedule, tmp_path / "a.pt", validate)
+    assert (len(history.losses), history.best) == (200, {"step": 100, "score": 0.9})
+    assert model.bias.item() == seen[1] != seen[-1]
+
+
+def test_a_checkpoint_cannot_run_code(tmp_path):
+    class MakesFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    torch.save({"model": MakesFolder()}, tmp_path / "a.pt")
+    with pytest.raises(UsageError, match="more than tensors"):
+        fit(tmp_path / "a.pt")
+    assert not (tmp_path / "ran").exists()

@@ -11,8 +11,8 @@ MOST_COSINE = 0.9999
 
 def log_collision(one: torch.Tensor, other: torch.Tensor, bits: float) -> torch.Tensor:
     """log (1 - angle / pi)^bits for every pair: the chance that random hyperplanes all agree."""
-    cosine = (normalize(one) @ normalize(other).T).clamp(-MOST_COSINE, MOST_COSINE)
-    return bits * torch.log1p(-torch.acos(cosine) / math.pi)
+    cosine = normalize(one, dim=-1) @ normalize(other, dim=-1).mT
+    return bits * torch.log1p(-torch.acos(cosine.clamp(-MOST_COSINE, MOST_COSINE)) / math.pi)
 
 
 def collision_loss(
@@ -31,3 +31,35 @@ def collision_loss(
     genuine = chances.diagonal(len(support))
     false = chances.masked_fill(~strangers.repeat(2, 2), -math.inf)
     return false.flatten().logsumexp(0) - genuine_weight * genuine.mean()
+
+
+def log_first_hit(
+    query: torch.Tensor, support: torch.Tensor, bits: float, subsets: int
+) -> torch.Tensor:
+    """Each query's log chance that Algorithm 1 names its class, for (..., classes, n) logits.
+
+    A subset hits class c with chance P_c, and running out of m subsets acts as one more class of
+    chance 1 / m. So the answer is P_own / (sum of P_c + 1 / m).
+    """
+    chances = log_collision(query, support, bits)
+    abstain = torch.full_like(chances[..., :1], -math.log(subsets))
+    return torch.cat([chances, abstain], -1).log_softmax(-1).diagonal(dim1=-2, dim2=-1)
+
+
+def log_nearest(query: torch.Tensor, support: torch.Tensor) -> torch.Tensor:
+    """The paper's objective: a softmax over negated squared distances."""
+    # A query's own length is the same against every class, and drops out.
+    closeness = 2 * query @ support.mT - support.square().sum(-1)[..., None, :]
+    return closeness.log_softmax(-1).diagonal(dim1=-2, dim2=-1)
+
+
+def bit_correlation(logits: torch.Tensor) -> torch.Tensor:
+    """The mean squared cosine between classes. It equals the summed squares of the logits' second
+    moments, so it is least when they are centred and uncorrelated."""
+    cosines = normalize(logits, dim=-1) @ normalize(logits, dim=-1).mT
+    return cosines[..., ~torch.eye(cosines.shape[-1], dtype=torch.bool)].square().mean()
+
+
+def gap(logits: torch.Tensor) -> torch.Tensor:
+    """How far each sigmoid output is from its rounded value."""
+    return (-logits.abs()).sigmoid()

@@ -14,30 +14,42 @@ RUN_FILE = "run.json"
 T = TypeVar("T")
 
 
+def is_begun(run: Path, kind: str, recipe: object) -> bool:
+    """Whether the folder was started for this very run. Raises if it holds another."""
+    if not (run / RUN_FILE).exists():
+        return False
+    found, wanted = _read(run), json.loads(msgspec.json.encode(recipe))
+    changed = [key for key, value in wanted.items() if found["recipe"].get(key) != value]
+    if found["kind"] != kind or changed:
+        raise UsageError(
+            "other_run",
+            f"{run} holds a {found['kind']} run with other settings: {', '.join(changed)}.",
+            f"Give those in its {RUN_FILE} to resume it, or choose another --out.",
+        )
+    return True
+
+
 def begin(run: Path, kind: str, recipe: object) -> None:
-    """Start a run, or check that this is the one that the folder was started for."""
-    wanted = json.loads(msgspec.json.encode({"kind": kind, "recipe": recipe}))
-    if (run / RUN_FILE).exists():
-        found = _read(run)
-        changed = [
-            key for key, value in wanted["recipe"].items() if found["recipe"].get(key) != value
-        ]
-        if found["kind"] != kind or changed:
-            raise UsageError(
-                "other_run",
-                f"{run} holds a {found['kind']} run with other settings: {', '.join(changed)}.",
-                f"Give those in its {RUN_FILE} to resume it, or choose another --out.",
-            )
-    run.mkdir(parents=True, exist_ok=True)
-    write_json(run / RUN_FILE, wanted)
+    if not is_begun(run, kind, recipe):
+        run.mkdir(parents=True, exist_ok=True)
+        write_json(run / RUN_FILE, {"kind": kind, "recipe": recipe})
 
 
 def kind_of(run: Path) -> str:
     return str(_read(run)["kind"])
 
 
-def recipe_of(run: Path, kind: type[T]) -> T:
-    return msgspec.convert(_read(run)["recipe"], kind)
+def recipe_of(run: Path, kind: str, shape: type[T]) -> T:
+    found = _read(run)
+    if found["kind"] != kind:
+        problem = f"{run} holds a {found['kind']} run."
+        raise UsageError("other_run", problem, f"Name one that `hushgate-train {kind}` made.")
+    try:
+        return msgspec.convert(found["recipe"], shape)
+    except msgspec.ValidationError as error:
+        raise UsageError(
+            "no_run", f"{run / RUN_FILE} is wrong: {error}.", "Undo the edit."
+        ) from None
 
 
 def write_json(path: Path, value: object) -> None:

@@ -45,13 +45,12 @@ def list_folder(folder: Path) -> list[Path]:
         raise UsageError(
             "unreadable_folder", f"Cannot list {folder}: {error.strerror}.", "Check the path."
         ) from None
-    return [
-        folder / name
-        for name in names
-        if not name.startswith(".")
-        and name.lower() not in CLUTTER_NAMES
-        and not name.lower().endswith(CLUTTER_SUFFIXES)
-    ]
+    return [folder / name for name in names if not is_clutter(name)]
+
+
+def is_clutter(name: str) -> bool:
+    name = name.lower()
+    return name.startswith(".") or name in CLUTTER_NAMES or name.endswith(CLUTTER_SUFFIXES)
 
 
 def is_folder(source: Source) -> TypeGuard[str | os.PathLike[str]]:

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from hushgate import __version__
-from hushgate.cli import demo, gate, log, people, person, setup, verify
+from hushgate.cli import demo, gate, log, models, people, person, setup, verify
 from hushgate.cli.dispatch import Program
 
 
@@ -42,5 +42,6 @@ for command in (
     log.log,
     setup.doctor,
     setup.calibrate,
+    models.models,
 ):
     main.add_command(command)

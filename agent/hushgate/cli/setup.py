@@ -36,6 +36,10 @@ def init(folder: Path | None, modality: str, models: Path | None, preset: str | 
     with Site.init(folder, modality=modality, models=models, preset=preset, announce=warn) as site:
         matcher = site.matcher(modality)
         say(f"The site in {site.folder} is ready for {modality} ({matcher.scheme.preset}).")
+        if matcher.settings.signed:
+            say(f"It trusts only bundles signed by {site.settings.signer}.")
+        if own_rate := matcher.settings.stranger_rate:
+            say(f"Up to {own_rate:.2%} of strangers may be let in: see stranger_rate in site.toml.")
         if not matcher.calibration.comparisons:
             say("These models are uncalibrated: `hushgate calibrate DIR --apply` measures them.")
 

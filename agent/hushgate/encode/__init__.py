@@ -9,6 +9,8 @@ from hushgate.encode.base import Encoder, Sample
 from hushgate.encode.face.download import download_face_models
 from hushgate.encode.face.encoder import FaceEncoder
 from hushgate.encode.finger.encoder import FingerEncoder
+from hushgate.encode.image import ImageEncoder
+from hushgate.errors import UsageError
 
 __all__ = ["BUNDLED_MODELS", "FINGERS", "MODALITIES", "Encoder", "Modality", "Sample"]
 
@@ -31,6 +33,7 @@ FINGER_PROMPTS = (
     "Lift it, and press it a little to the right.",
     "Lift it, and press the middle again.",
 )
+IMAGE_PROMPTS = ("Present it.", "Present it again.", "Present it once more.")
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,15 @@ class Modality:
     labels: tuple[str, ...] = ()
 
 
+def _no_default(announce: Callable[[str], None]) -> Path:
+    hint = "Train one with `hushgate-train dpn`, export it, and give --models BUNDLE."
+    raise UsageError("no_models", "The image modality has no default model.", hint)
+
+
 MODALITIES = {
     "face": Modality(FaceEncoder, download_face_models, FACE_PROMPTS),
     "finger": Modality(
         FingerEncoder, lambda announce: BUNDLED_MODELS / "finger-1", FINGER_PROMPTS, FINGERS
     ),
+    "image": Modality(ImageEncoder, _no_default, IMAGE_PROMPTS),
 }

@@ -1,5 +1,7 @@
 """Where the modalities meet: a sample becomes rows of 1024 logits."""
 
+import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -13,6 +15,11 @@ class Sample:
     """One frame's features, a row each. This is biometric data and must stay in memory."""
 
     features: Floats = field(repr=False)
+
+
+def encoder_hash(pipeline: str, graphs: Sequence[bytes], *settings: object) -> str:
+    identity = [pipeline, *(hashlib.sha256(graph).hexdigest() for graph in graphs), *settings]
+    return hashlib.sha256(json.dumps(identity).encode()).hexdigest()
 
 
 class Encoder(Protocol):

@@ -1,12 +1,28 @@
-"""The DPN's dense layer for a frozen embedder: fixed, public, random hyperplanes."""
+"""A DPN's last layer: a trained graph, or fixed, public, random hyperplanes."""
 
 import numpy as np
 
 from hushgate import sodium
-from hushgate.encode.runtime import Floats
+from hushgate.encode.runtime import Floats, Network
+from hushgate.errors import SiteError
 from hushgate.rcph import CODE_BITS
 
 SEED = b"hushgate dense layer, version 1\0"
+HEAD_FILE = "head.onnx"
+
+
+class Head:
+    """A graph that ends in 1024 logits a row."""
+
+    def __init__(self, graph: bytes) -> None:
+        self._network = Network(graph)
+
+    def __call__(self, rows: Floats) -> Floats:
+        logits = self._network.run(rows)[0]
+        is_whole = logits.shape == (len(rows), CODE_BITS) and np.isfinite(logits).all()
+        if not (is_whole and logits.any(axis=1).all()):
+            raise SiteError("bad_model", "A network's output is wrong.", "Export it again.")
+        return logits
 
 
 def random_hyperplanes(features: int) -> Floats:

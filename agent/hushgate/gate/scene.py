@@ -22,6 +22,16 @@ GRID = 16
 REMEMBERED = 20_000
 
 
+def thumbnail_of(rgb: Pixels) -> Pixels:
+    step = max(1, len(rgb) // (4 * THUMBNAIL[1]))
+    small = cv2.resize(rgb[::step, ::step, 1], THUMBNAIL, interpolation=cv2.INTER_AREA)
+    return np.asarray(small, np.uint8)
+
+
+def differ(one: Pixels, other: Pixels) -> bool:
+    return bool((cv2.absdiff(one, other) > CHANGED_LEVELS).sum() >= CHANGED_CELLS)
+
+
 class Scene:
     def __init__(self) -> None:
         self._previous: Pixels | None = None
@@ -44,12 +54,10 @@ class Scene:
             raise SiteError("frozen", "The picture has stopped changing.", "Check the camera.")
 
     def is_worth_a_look(self, rgb: Pixels, now: float) -> bool:
-        step = max(1, len(rgb) // (4 * THUMBNAIL[1]))
-        thumbnail = cv2.resize(rgb[::step, ::step, 1], THUMBNAIL, interpolation=cv2.INTER_AREA)
-        moved = (cv2.absdiff(thumbnail, self._thumbnail) > CHANGED_LEVELS).sum() >= CHANGED_CELLS
-        if not moved and now - self._looked_at < LOOK_ANYWAY_SECONDS:
+        thumbnail = thumbnail_of(rgb)
+        if not differ(thumbnail, self._thumbnail) and now - self._looked_at < LOOK_ANYWAY_SECONDS:
             return False
-        self._thumbnail, self._looked_at = np.asarray(thumbnail, np.uint8), now
+        self._thumbnail, self._looked_at = thumbnail, now
         return True
 
     def is_replay(self, rgb: Pixels, face: Face) -> bool:

@@ -14,6 +14,7 @@ from hushgate.files import held_alone
 from hushgate.gate import systemd
 from hushgate.gate.face_lane import FaceLane
 from hushgate.gate.keypad_lane import KeypadLane
+from hushgate.gate.stills import Stills
 from hushgate.gate.touch_lane import TouchLane
 from hushgate.gate.warden import SITE, Listener, Warden
 from hushgate.opened import OpenSite
@@ -67,7 +68,12 @@ def _lane(warden: Warden, source: str | LiveSource, cleanup: ExitStack) -> Lane:
     if isinstance(source, str):
         source = open_live(source) if is_live(source) else Clip(source)
     cleanup.callback(source.close)
-    return (FaceLane if source.modality == "face" else TouchLane)(warden, source)
+    pinned = {pin.modality for pin in warden.site.settings.encoders}
+    if source.modality not in pinned and "image" in pinned:
+        return TouchLane(warden, Stills(source) if source.modality == "face" else source, "image")
+    if source.modality == "face":
+        return FaceLane(warden, source)
+    return TouchLane(warden, source, source.modality)
 
 
 def _serve(warden: Warden, runners: list["_Runner"], stop: threading.Event) -> None:

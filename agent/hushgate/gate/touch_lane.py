@@ -1,4 +1,4 @@
-"""Gives each touch of a fingerprint reader one decision."""
+"""Gives each touch of a reader, or still of a camera, one decision."""
 
 import time
 
@@ -12,11 +12,16 @@ POLL_SECONDS = 0.25
 
 
 class TouchLane:
-    def __init__(self, warden: Warden, source: LiveSource) -> None:
+    def __init__(self, warden: Warden, source: LiveSource, modality: str) -> None:
         self.source, self._warden = source, warden
-        self._matcher = warden.site.matcher(source.modality)
+        self._matcher = warden.site.matcher(modality)
         self._encoder = self._matcher.encoder
         self._scene = Scene()
+        # No liveness model knows what an image model is shown.
+        self._may_open = source.modality != "face" or warden.site.settings.allow_photos
+        if not self._may_open:
+            advice = "This camera will open no door unless allow_photos = true."
+            warden.record("gate", "no_liveness", words=advice)
 
     def step(self) -> None:
         warden = self._warden
@@ -33,6 +38,8 @@ class TouchLane:
         if self._scene.has_seen(frame.pixels):
             return warden.refuse("replay")
         people = identify(warden.site.store, {self._matcher: [sample]})
+        if len(people) == 1 and not self._may_open:
+            return warden.refuse("no_liveness", people[0].id)
         if len(people) == 1:
             return warden.admit(people[0], self._matcher.modality, taken)
         warden.cap.fail(time.monotonic())

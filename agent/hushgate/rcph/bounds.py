@@ -2,7 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import comb, expm1, floor, log1p
+from functools import cache
+from math import comb, floor
+
+import numpy as np
+from numpy.typing import NDArray
+
+Reals = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -20,23 +26,35 @@ def hit_probability(distance: int, n: int, p: float) -> float:
     return comb(n - distance, size) / comb(n, size)
 
 
+@cache
+def hit_probabilities(n: int, p: float) -> Reals:
+    """By distance."""
+    return np.array([hit_probability(distance, n, p) for distance in range(n + 1)])
+
+
 def bounds(distances: Sequence[int], correct: int, *, n: int, p: float, m: int) -> Bounds:
-    """Bound accuracy, failure and work over m subsets.
+    """Bound accuracy, failure and work over m subsets."""
+    hits = np.array([hit_probability(distance, n, p) for distance in distances])
+    own, wrong = hits[correct], np.delete(hits, correct).sum()
+    return Bounds(*map(float, bound_arrays(own, wrong, hits.max(), m)))
+
+
+def bound_arrays(own: Reals, wrong: Reals, best: Reals, m: int) -> tuple[Reals, Reals, Reals]:
+    """`Bounds` for many queries, from a subset's chance to hit their own class, the sum of its
+    chances on the others, and its highest chance on any.
 
     The accuracy bound has Pr(correct) - Pr(wrong) in its numerator. Equation 5 as printed gives
     zero for all of the paper's Example 1; this form gives its tables back.
     """
-    hits = [hit_probability(distance, n, p) for distance in distances]
-    wrong = sum(hit for index, hit in enumerate(hits) if index != correct)
-    return Bounds(
-        accuracy=max(0.0, hits[correct] - wrong) * _expected_rounds(min(1.0, sum(hits)), m),
-        failure=min(1.0, wrong * _expected_rounds(max(hits), m)),
-        complexity=min(1 / max(hits), m) if max(hits) else m,
+    return (
+        np.maximum(0, own - wrong) * expected_rounds(own + wrong, m),
+        np.minimum(1, wrong * expected_rounds(best, m)),
+        np.minimum(m, 1 / np.maximum(best, 0.5 / m)),
     )
 
 
-def _expected_rounds(stop: float, m: int) -> float:
+def expected_rounds(stop: Reals, m: int) -> Reals:
     """(1 - (1 - stop)^m) / stop, exact even where `stop` is below rounding error."""
-    if stop == 0:
-        return m
-    return 1.0 if stop == 1 else -expm1(m * log1p(-stop)) / stop
+    stop = np.minimum(stop, 1)
+    with np.errstate(all="ignore"):
+        return np.where(stop > 0, -np.expm1(m * np.log1p(-stop)) / stop, m)

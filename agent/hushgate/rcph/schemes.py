@@ -77,11 +77,29 @@ _FINGER_EVERYDAY = Scheme(
     least_comparisons=25,
 )
 
+_IMAGE_EVERYDAY = Scheme(
+    preset="everyday",
+    version=1,
+    subset_bits=40,
+    pool_size=65536,
+    stored_per_row=8192,
+    probed_per_row=32768,
+    most_stored=8192,
+    most_indexed=2048,
+    digest_bytes=8,
+    lookups=4096,
+    most_hits_per_row=8192,
+    least_threshold=1,
+    least_comparisons=5,
+)
+
 SCHEMES: dict[tuple[str, str, int], Scheme] = {
     (modality, scheme.preset, scheme.version): scheme
     for modality, scheme in [
         ("face", _FACE_EVERYDAY),
         ("face", paper_scheme(subset_bits=38, subsets=100_000)),
         ("finger", _FINGER_EVERYDAY),
+        ("image", _IMAGE_EVERYDAY),
+        ("image", paper_scheme(subset_bits=102, subsets=10_000)),
     ]
 }

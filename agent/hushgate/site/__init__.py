@@ -16,7 +16,7 @@ from hushgate.gate.service import run_gate
 from hushgate.gate.warden import Listener
 from hushgate.opened import PathLike, site_folder
 from hushgate.provision import provision
-from hushgate.settings import editing_settings
+from hushgate.settings import EncoderSettings, editing_settings
 from hushgate.site.records import RecordVerbs
 from hushgate.site.samples import SampleVerbs, person_folders
 from hushgate.state import editing_state, utc_now
@@ -45,6 +45,12 @@ class Site(SampleVerbs, RecordVerbs):
         if repair:
             self.store.rebuild_index()
         return examine(self.folder, self.store, self._matchers.values())
+
+    def models(self) -> tuple[EncoderSettings, ...]:
+        """The pinned encoders. Raises SiteError if the models of one have changed."""
+        for matcher in self._matchers.values():
+            matcher.check()
+        return self.settings.encoders
 
     def calibrate(
         self,

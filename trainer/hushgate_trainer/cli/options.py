@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 COUNT = click.IntRange(min=1)
+FOLDER_THAT_EXISTS = click.Path(exists=True, file_okay=False, path_type=Path)
 
 out_option = click.option(
     "--out",

@@ -9,7 +9,7 @@ import numpy as np
 from hushgate.capture import Frame
 from hushgate.capture.images import Pixels, as_rgb
 from hushgate.encode.base import Sample
-from hushgate.encode.dense import random_hyperplanes
+from hushgate.encode.dense import Head, random_hyperplanes
 from hushgate.encode.face import quality
 from hushgate.encode.face.align import CROP_SIDE, align
 from hushgate.encode.face.detect import Detector, Face
@@ -27,6 +27,7 @@ class FaceEncoder:
         self.hash = models.hash
         self.detector = Detector(models.detector)
         self._embedder = Network(models.embedder)
+        self._head = None if models.head is None else Head(models.head)
         self._description = models.description
         self._mean = np.asarray(models.description.mean, np.float32)
         self._std = np.asarray(models.description.std, np.float32)
@@ -75,16 +76,19 @@ class FaceEncoder:
                 "The samples do not all show the same person.",
                 "Remove the ones of other people, or take new ones.",
             )
-        return embeddings.mean(axis=0, keepdims=True) @ self._dense
+        mean = embeddings.mean(axis=0, keepdims=True)
+        return self._head(mean) if self._head else mean @ self._dense
 
     def probe_codes(self, samples: Sequence[Sample]) -> list[Floats]:
         return [self.enrolment_code(samples)]
 
     def check(self) -> None:
-        """Run both models once, so that a wrong one fails at set-up and not at the door."""
+        """Run the models once, so that a wrong one fails at set-up and not at the door."""
         ramp = np.indices((CROP_SIDE, CROP_SIDE, 3)).sum(axis=0).astype(np.uint8)
         self.detector.find(ramp)
-        self.embed(ramp)
+        embedding = self.embed(ramp)
+        if self._head:
+            self._head(embedding[None])
 
     @cached_property
     def _dense(self) -> Floats:

@@ -1,11 +1,10 @@
 """Reads a face model folder."""
 
-import hashlib
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from hushgate.encode.base import encoder_hash
 from hushgate.encode.face.download import SFACE, YUNET
 from hushgate.encode.runtime import read_model
 from hushgate.tomlfile import Table, read_toml
@@ -20,6 +19,8 @@ class Description(Table, frozen=True):
 
     detector: str = YUNET.file
     embedder: str = SFACE.file
+    # A trained graph in place of the fixed dense layer.
+    head: str | None = None
     channels: Literal["RGB", "BGR"] = "RGB"
     mean: float | tuple[float, float, float] = 0.0
     std: float | tuple[float, float, float] = 1.0
@@ -32,6 +33,7 @@ class FaceModels:
     description: Description
     detector: bytes = field(repr=False)
     embedder: bytes = field(repr=False)
+    head: bytes | None = field(repr=False)
     hash: str
 
 
@@ -42,16 +44,12 @@ def read_face_models(folder: Path) -> FaceModels:
         "Run `hushgate init --modality face --models DIR`, where DIR holds the two models "
         f"and, unless they are YuNet and SFace, a {DESCRIPTION_FILE} that names them."
     )
-    files = description.detector, description.embedder
-    graphs = [read_model(folder / name, advice) for name in files]
-    identity = [
-        PIPELINE,
-        *(hashlib.sha256(graph).hexdigest() for graph in graphs),
-        description.channels,
-        *(
-            value if isinstance(value, tuple) else (value,) * 3
-            for value in (description.mean, description.std)
-        ),
-    ]
-    encoder_hash = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
-    return FaceModels(description, graphs[0], graphs[1], encoder_hash)
+    files = description.detector, description.embedder, description.head
+    graphs = [read_model(folder / name, advice) for name in files if name is not None]
+    levels = (
+        value if isinstance(value, tuple) else (value,) * 3
+        for value in (description.mean, description.std)
+    )
+    identity = encoder_hash(PIPELINE, graphs, description.channels, *levels)
+    head = None if description.head is None else graphs[2]
+    return FaceModels(description, graphs[0], graphs[1], head, identity)

@@ -1,7 +1,5 @@
 """A print becomes a row of logits for each minutia: enhance, find, check, describe."""
 
-import hashlib
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,15 +7,14 @@ import cv2
 import numpy as np
 
 from hushgate.capture import Frame
-from hushgate.encode.base import Sample
+from hushgate.encode.base import Sample, encoder_hash
+from hushgate.encode.dense import Head
 from hushgate.encode.finger import quality
 from hushgate.encode.finger.front_end import read_print
 from hushgate.encode.finger.grouping import group_impressions
 from hushgate.encode.finger.patches import CHANNELS, PATCH_SIDE, Chart, chart, cut_patches
 from hushgate.encode.finger.spacing import PERIOD
 from hushgate.encode.runtime import Floats, Network, read_model
-from hushgate.errors import SiteError
-from hushgate.rcph import CODE_BITS
 
 # Part of the encoder hash. Any change to the front end needs a new one.
 PIPELINE = "hushgate finger 1"
@@ -32,9 +29,8 @@ class FingerEncoder:
     def __init__(self, folder: Path) -> None:
         advice = "Leave out --models to use the bundled model, or name an exported one."
         graphs = [read_model(folder / name, advice) for name in (ENHANCER_FILE, DPN_FILE)]
-        identity = [PIPELINE, *(hashlib.sha256(graph).hexdigest() for graph in graphs)]
-        self.hash = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
-        self._enhancer, self._dpn = map(Network, graphs)
+        self.hash = encoder_hash(PIPELINE, graphs)
+        self._enhancer, self._describe = Network(graphs[0]), Head(graphs[1])
 
     def encode(self, frame: Frame, *, enrolling: bool) -> Sample:
         pixels = frame.pixels
@@ -66,11 +62,3 @@ class FingerEncoder:
     def check(self) -> None:
         read_print(self._enhancer, np.indices((64, 64)).sum(axis=0).astype(np.uint8))
         self._describe(np.ones((1, CHANNELS, PATCH_SIDE, PATCH_SIDE), np.float32))
-
-    def _describe(self, patches: Floats) -> Floats:
-        logits = self._dpn.run(patches)[0]
-        if logits.shape != (len(patches), CODE_BITS) or not np.isfinite(logits).all():
-            raise SiteError(
-                "bad_model", "The minutia network's output is wrong.", "Export it again."
-            )
-        return logits

@@ -1,0 +1,41 @@
+"""models."""
+
+from pathlib import Path
+
+import click
+
+from hushgate.bundle import Manifest, check_bundle
+from hushgate.cli.options import json_option, open_site
+from hushgate.cli.output import say, say_json
+
+
+@click.command()
+@click.argument("bundle", required=False, type=click.Path(exists=True, path_type=Path))
+@click.option("--signer", metavar="HEX", help="Fail unless this key signed the bundle.")
+@json_option
+def models(bundle: Path | None, signer: str | None, as_json: bool) -> None:
+    """Show and check a BUNDLE, or with none the site's own models. Exit 4 if a byte changed."""
+    if bundle is not None:
+        manifest = check_bundle(bundle, signer and signer.strip().lower())
+        return say_json(manifest) if as_json else _show(manifest)
+    site = open_site()
+    for pin in site.models():
+        folder = pin.model_folder(site.folder)
+        signed_by = site.settings.signer if pin.signed else None
+        if as_json:
+            fields = {"modality": pin.modality, "hash": pin.hash, "preset": pin.preset}
+            say_json({**fields, "folder": str(folder), "signer": signed_by})
+        else:
+            origin = f"signed by {signed_by}" if signed_by else "not a signed bundle"
+            say(f"{pin.modality} ({pin.preset}): {pin.hash[:16]} in {folder}, {origin}")
+    return None
+
+
+def _show(manifest: Manifest) -> None:
+    say(f"An intact {manifest.kind} bundle, signed by {manifest.signer}.")
+    say("Compare that key with the one that hushgate-export printed: anyone can sign a bundle.")
+    for section in ("preprocessing", "training", "data", "thresholds", "metrics", "files"):
+        if entries := getattr(manifest, section):
+            say(f"{section}:")
+            for name, value in entries.items():
+                say(f"  {name}: {value}")

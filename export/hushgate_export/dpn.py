@@ -1,0 +1,82 @@
+"""Exports a DPN run: a whole image model, or a head with the face models under it."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import tomlkit
+import torch
+
+from hushgate.bundle import Manifest
+from hushgate.encode.dense import HEAD_FILE
+from hushgate.encode.face.models import DESCRIPTION_FILE, read_face_models
+from hushgate.encode.image import FEATURES_FILE
+from hushgate.errors import SiteError
+from hushgate.matcher import scheme_name
+from hushgate.policy.threshold import threshold
+from hushgate.rcph import SCHEMES
+from hushgate.settings import default_stranger_rate
+from hushgate_export.parity import check_parity
+from hushgate_trainer.dpn.train import Trained, load_dpn
+from hushgate_trainer.evaluation.codes import Codes
+from hushgate_trainer.evaluation.evaluate import read_evaluation
+from hushgate_trainer.evaluation.hashed import calibrate
+from hushgate_trainer.onnx_graph import to_onnx
+
+PARITY_IMAGES = 256
+CALIBRATION_SHOTS = 3
+SITE_SIZES = (1, 20, 100, 1000)
+
+
+def export_dpn(run: Path) -> tuple[Manifest, dict[str, bytes]]:
+    trained = load_dpn(run)
+    recipe, model, modality = trained.recipe, trained.model, trained.modality
+    items = trained.dataset.val.items
+    inputs = items[:: -(-len(items) // PARITY_IMAGES)].astype(np.float32)
+    parity = {}
+    if recipe.models is None:
+        preprocessing: dict[str, object] = {"side": recipe.side, "colour": recipe.colour}
+        files = {FEATURES_FILE: to_onnx(model.body, torch.from_numpy(inputs[:1]), free_axes=(0,))}
+        parity[FEATURES_FILE] = check_parity(model.body, files[FEATURES_FILE], [inputs])
+    else:
+        preprocessing, files = _face_files(trained, Path(recipe.models))
+    with torch.no_grad():
+        features = model.features(torch.from_numpy(inputs))
+    files[HEAD_FILE] = to_onnx(model, features[:1], free_axes=(0,))
+    parity[HEAD_FILE] = check_parity(model, files[HEAD_FILE], [features.numpy()])
+    scheme = SCHEMES[modality, "everyday", 1]
+    calibration = calibrate(Codes(model, trained.dataset.val), modality, scheme, CALIBRATION_SHOTS)
+    rate = default_stranger_rate(modality)
+    metrics: dict[str, object] = {"validation": trained.history.best, "parity": parity}
+    if found := read_evaluation(run):
+        for column, hashed in zip(found.columns, found.quorum.accuracy, strict=True):
+            metrics[f"test {column.task}"] = {
+                "unhashed": asdict(column.unhashed),
+                f"hashed over {found.quorum.subset_bits} bits": asdict(hashed),
+            }
+    manifest = Manifest(
+        kind=modality,
+        preprocessing=preprocessing,
+        shots=model.shots,
+        calibration={scheme_name(modality, scheme): calibration},
+        thresholds={str(size): threshold(scheme, calibration, size, rate) for size in SITE_SIZES},
+        data={"name": Path(recipe.data).name, **trained.dataset.describe()},
+        training={"objective": recipe.objective, "episodes": len(trained.history.losses)},
+        metrics=metrics,
+    )
+    return manifest, files
+
+
+def _face_files(trained: Trained, folder: Path) -> tuple[dict[str, object], dict[str, bytes]]:
+    models = read_face_models(folder)
+    if models.hash != trained.dataset.encoder_hash:
+        problem = f"The models in {folder} have changed since the head was trained on them."
+        raise SiteError("model_changed", problem, "Put the originals back.")
+    names = {"detector": "detector.onnx", "embedder": "embedder.onnx", "head": HEAD_FILE}
+    description = msgspec.to_builtins(msgspec.structs.replace(models.description, **names))
+    return description, {
+        DESCRIPTION_FILE: tomlkit.dumps(description).encode(),
+        names["detector"]: models.detector,
+        names["embedder"]: models.embedder,
+    }

@@ -1,0 +1,66 @@
+"""dpn."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hushgate.cli.output import say, warn
+from hushgate_trainer.cli.options import COUNT, FOLDER_THAT_EXISTS, out_option, seed_option
+from hushgate_trainer.dpn.recipe import DEFAULTS, Objective, Recipe
+
+CURVES_FILE = "curves.png"
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("data", type=click.Path(exists=True, path_type=Path))
+@out_option
+@seed_option
+@click.option(
+    "--objective",
+    type=click.Choice(["collision", "paper"]),
+    default="collision",
+    help="Train for subset collisions, or for the nearest neighbour as the paper does.",
+)
+@click.option("--episodes", type=COUNT, help="Default: 5000; for paper, 4000.")
+@click.option("--ways", type=click.IntRange(2, 1000), help="Classes an episode. Default: 96; 40.")
+@click.option("--shots", type=click.IntRange(1, 50), metavar="K", help="Default: 1; 3.")
+@click.option(
+    "--penalty", type=click.FloatRange(0, 1000), default=0.0, help="Discretisation's weight."
+)
+@click.option(
+    "--patience", type=COUNT, default=Recipe.patience, help="Checks, of 20, without a better score."
+)
+@click.option("--side", type=click.IntRange(16, 128), default=Recipe.side, help="Image size.")
+@click.option("--colour", "--color", "colour", is_flag=True, help="Keep colour.")
+@click.option(
+    "--models",
+    type=FOLDER_THAT_EXISTS,
+    metavar="DIR",
+    help="Train only the head, on this face model folder.",
+)
+def dpn(data: Path, run: Path, objective: Objective, models: Path | None, **settings: Any) -> None:
+    """Train a DPN on DATA/<class>/<images>, or on Omniglot as published.
+
+    DATA must hold no enrolled people: a network can give its training data away.
+    """
+    from hushgate_trainer.dpn.curves import plot_curves
+    from hushgate_trainer.dpn.train import train_dpn
+
+    warn("The data must hold no enrolled people: a network can give its training data away.")
+    for name, usual in zip(("episodes", "ways", "shots"), DEFAULTS[objective], strict=True):
+        settings[name] = settings[name] or usual
+    frozen = str(models.resolve()) if models else None
+    trained = train_dpn(
+        run, Recipe(str(data.resolve()), objective, models=frozen, **settings), warn
+    )
+    history = trained.history
+    plot_curves(history, run / CURVES_FILE)
+    if len(history.losses) < trained.recipe.episodes:
+        say(f"Stopped early, after {len(history.losses):,} episodes.")
+    best = history.best
+    say(
+        f"Kept episode {best['step']:,}: validation accuracy {best['accuracy']:.1%}, "
+        f"discretisation gap {best['gap']:.3f}. Curves: {run / CURVES_FILE}"
+    )
+    say(f"Next: `hushgate-train evaluate {run}`, or `hushgate-export {run} --out BUNDLE`.")

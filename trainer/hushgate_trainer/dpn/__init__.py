@@ -1,0 +1,1 @@
+"""Trains a discrete prototypical network on folders of images."""

@@ -1,0 +1,184 @@
+"""Reads a data set into memory, and splits its classes three ways."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from hushgate.capture import read_frames
+from hushgate.capture.images import Pixels
+from hushgate.errors import UnusableSampleError, UsageError
+from hushgate.files import replacing
+from hushgate_trainer.dpn.sources import SPLITS_FOLDER, File, find_classes
+
+Array = NDArray[Any]
+# From a picture to what the network takes: small pixels, or a frozen model's features.
+Prepare = Callable[[Pixels], Array]
+Tell = Callable[[str], None]
+
+SPLITS = ("train", "val", "test")
+HELD_OUT_SHARE = 0.15
+LEAST_CLASSES = 2
+MOST_BYTES = 8 * 2**30
+LAYOUT = "Lay it out as DATA/<class>/<images>."
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    items: Array  # Class after class.
+    sizes: Array
+    # Turned copies of one folder share a number here.
+    origins: Array
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def starts(self) -> Array:
+        return np.cumsum(self.sizes) - self.sizes
+
+    @property
+    def unturned(self) -> Array:
+        """One class for each folder."""
+        return np.unique(self.origins, return_index=True)[1]
+
+    def draw(self, classes: Array, count: int, random: np.random.Generator) -> Array:
+        """Places of `count` different items of each class, shaped (classes, count)."""
+        return self.starts[classes, None] + np.stack(
+            [random.choice(size, count, replace=False) for size in self.sizes[classes]]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    train: Classes
+    val: Classes
+    test: Classes
+    # How the classes were split: "published", "seeded", "no test set" or "nothing held out".
+    split: str
+    # Of the frozen models that gave the features, if any did.
+    encoder_hash: str = ""
+
+    def save(self, path: Path) -> None:
+        arrays: dict[str, Any] = {
+            f"{name} {key}": value
+            for name in SPLITS
+            for key, value in vars(getattr(self, name)).items()
+        }
+        with replacing(path) as draft, draft.open("wb") as file:
+            np.savez(file, split=self.split, encoder_hash=self.encoder_hash, **arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> "Dataset":
+        if not path.is_file():
+            raise UsageError("unfinished_run", f"{path} is missing.", "Run the training again.")
+        with np.load(path) as saved:
+            train, val, test = (
+                Classes(*(saved[f"{name} {key}"] for key in ("items", "sizes", "origins")))
+                for name in SPLITS
+            )
+            return cls(train, val, test, str(saved["split"]), str(saved["encoder_hash"]))
+
+    def describe(self) -> dict[str, object]:
+        """Counts only: a class's name could be a person's."""
+        parts: dict[str, Classes] = {name: getattr(self, name) for name in SPLITS}
+        sizes = {name: {"classes": len(of), "images": len(of.items)} for name, of in parts.items()}
+        return {"split": self.split, **sizes}
+
+
+def read_dataset(data: Path, prepare: Prepare, seed: int, tell: Tell) -> Dataset:
+    with ExitStack() as cleanup:
+        folders = find_classes(data, cleanup)
+        for stray in folders.pop(".", []):
+            tell(f"Skipped {stray.label}: it is not in a class folder.")
+        published = _published_splits(data, list(folders))
+        turns: dict[str, list[int]] = {name: [] if published else [0] for name in folders}
+        for name, turn in (one for part in published for one in part):
+            turns[name].append(turn)
+        read: dict[tuple[str, int], Array] = {}
+        size = 0
+        for name in tqdm(folders, "reading", unit=" classes", mininterval=2, leave=False):
+            items = _read_class(folders[name], turns[name], prepare, tell)
+            if turns[name] and len(items) < 2:
+                tell(f"Skipped the class {name}: it has fewer than two usable images.")
+            elif turns[name]:
+                turned = np.stack(items, axis=1)
+                read |= {(name, turn): one for turn, one in zip(turns[name], turned, strict=True)}
+                if (size := size + turned.nbytes) > MOST_BYTES:
+                    problem = f"The images need over {MOST_BYTES >> 30} GiB."
+                    raise UsageError("too_large", problem, "Use fewer, or a smaller --side.")
+    parts, split = (published, "published") if published else _split(list(read), seed, tell)
+    parts = [[key for key in part if key in read] for part in parts]
+    if (least := min(map(len, parts))) < LEAST_CLASSES:
+        problem = f"Training needs two classes of two images each; {data} gives {least}."
+        raise UsageError("too_few_classes", problem, LAYOUT)
+    train, val, test = (
+        Classes(
+            np.concatenate([read[key] for key in part]),
+            np.array([len(read[key]) for key in part]),
+            np.unique([name for name, _ in part], return_inverse=True)[1],
+        )
+        for part in parts
+    )
+    return Dataset(train, val, test, split)
+
+
+def _read_class(files: list[File], turns: list[int], prepare: Prepare, tell: Tell) -> list[Array]:
+    items = []
+    for file in files if turns else ():
+        try:
+            pixels = next(read_frames(file.open())).pixels
+            turned = (np.ascontiguousarray(np.rot90(pixels, turn)) for turn in turns)
+            items.append(np.stack([prepare(one) for one in turned]))
+        except UnusableSampleError as error:
+            tell(f"Skipped {file.label}: {error.problem}")
+    return items
+
+
+def _published_splits(data: Path, folders: Sequence[str]) -> list[list[tuple[str, int]]]:
+    """Lines such as Alphabet/character01/rot090 name a folder by its ending, and a turn."""
+    paths = [data / SPLITS_FOLDER / f"{name}.txt" for name in SPLITS]
+    if not all(path.is_file() for path in paths):
+        return []
+    by_ending: dict[str, list[str]] = {}
+    for name in folders:
+        steps = PurePosixPath(name).parts
+        for start in range(len(steps)):
+            by_ending.setdefault("/".join(steps[start:]), []).append(name)
+    parts: list[list[tuple[str, int]]] = []
+    owners: dict[str, Path] = {}
+    for path in paths:
+        parts.append([])
+        lines = path.read_text("utf-8-sig", "replace").replace("\\", "/").splitlines()
+        for line in dict.fromkeys(filter(None, map(str.strip, lines))):
+            turned = re.fullmatch(r"(.*)/rot(000|090|180|270)", line)
+            ending, turn = (turned[1], int(turned[2]) // 90) if turned else (line, 0)
+            if len(found := by_ending.get(ending, [])) != 1:
+                problem = f"{path} names {ending}, which fits {len(found)} folders."
+                raise UsageError("bad_split", problem, "It must fit one.")
+            if owners.setdefault(found[0], path) != path:
+                problem = f"{ending} is in both {owners[found[0]].name} and {path.name}."
+                raise UsageError("bad_split", problem, "Keep it in one.")
+            parts[-1].append((found[0], turn))
+    return parts
+
+
+def _split(
+    keys: list[tuple[str, int]], seed: int, tell: Tell
+) -> tuple[list[list[tuple[str, int]]], str]:
+    keys = [keys[place] for place in np.random.default_rng(seed).permutation(len(keys))]
+    held = max(LEAST_CLASSES, round(HELD_OUT_SHARE * len(keys)))
+    if len(keys) >= 4 * held:
+        return [keys[2 * held :], keys[:held], keys[held : 2 * held]], "seeded"
+    if len(keys) >= 2 * held:
+        tell(f"With {len(keys)} classes, validation and test share theirs; results will flatter.")
+        return [keys[held:], keys[:held], keys[:held]], "no test set"
+    if len(keys) >= LEAST_CLASSES:
+        tell(f"With {len(keys)} classes none can be held out; results say nothing of new ones.")
+    return [keys] * 3, "nothing held out"

@@ -1,0 +1,29 @@
+"""What a DPN run trains, and how."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Objective = Literal["collision", "paper", "prototypical"]
+
+# (episodes, ways, shots)
+DEFAULTS: dict[str, tuple[int, int, int]] = {
+    "collision": (5000, 96, 1),
+    "paper": (4000, 40, 3),
+    "prototypical": (2000, 40, 3),
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    data: str
+    objective: Objective
+    episodes: int
+    ways: int
+    shots: int
+    seed: int = 0
+    penalty: float = 0.0
+    patience: int = 8
+    side: int = 28
+    colour: bool = False
+    # A model folder whose features are kept frozen.
+    models: str | None = None

@@ -1,0 +1,1 @@
+"""Measures a trained DPN: the paper's table, and what the paper left out."""

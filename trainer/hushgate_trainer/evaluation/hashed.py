@@ -1,0 +1,146 @@
+"""Accuracy with real digests, made by the agent's own hashing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import floor
+
+import numpy as np
+from tqdm import tqdm
+
+from hushgate.calibration import Gallery
+from hushgate.matcher import cautious_calibration
+from hushgate.policy.threshold import Calibration, fit
+from hushgate.policy.winner import first_hit_leaders
+from hushgate.rcph import CODE_BITS, Hasher, Scheme
+from hushgate.rcph.schemes import paper_scheme
+from hushgate_trainer.dpn.dataset import Array
+from hushgate_trainer.evaluation.codes import Codes, Task
+from hushgate_trainer.evaluation.table import cells
+from hushgate_trainer.intervals import Estimate, estimate
+
+# These digests protect nothing and are never stored, and a fixed key makes results repeat.
+KEY = bytes(32)
+MOST_CLASSES = 2000
+FIRST_HIT_CLASSES = 300
+CALIBRATION_CLASSES = 250
+LEAST_CALIBRATION_CLASSES = 20
+CALIBRATION_QUERIES = 5
+UNLIKELY = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """hits[i, q, j]: how many of class j's digests query q of class i has too."""
+
+    hits: Array
+
+    def genuine(self) -> Array:
+        return np.diagonal(self.hits, axis1=0, axis2=2).ravel()
+
+    def strangers(self) -> Array:
+        return self.hits.transpose(0, 2, 1)[~np.eye(len(self.hits), dtype=bool)].ravel()
+
+    def episodes(self, ways: int, count: int) -> tuple[Array, Array, Array]:
+        """For each class of each episode: its number, its queries' hits on it, and their most
+        hits on another."""
+        random, size = np.random.default_rng(ways), len(self.hits)
+        ways = min(ways, size)
+        chosen = np.stack([random.choice(size, ways, replace=False) for _ in range(count)])
+        hits = self.hits[chosen[:, :, None], :, chosen[:, None, :]]  # (episodes, i, j, q)
+        own = hits[:, np.arange(ways), np.arange(ways)]
+        hits[:, np.arange(ways), np.arange(ways)] = 0
+        return chosen, own, hits.max(axis=2)
+
+    def accuracy(self, ways: int, episodes: int, threshold: int = 1) -> Estimate:
+        """The highest count wins; a tie or too few hits is an error."""
+        chosen, own, rival = self.episodes(ways, episodes)
+        return _by_class(chosen, ((own > rival) & (own >= threshold)).mean(-1))
+
+    def strangers_let_in(self, ways: int, episodes: int, threshold: int) -> Estimate:
+        chosen, _, rival = self.episodes(ways + 1, episodes)
+        return _by_class(chosen, (rival >= threshold).mean(-1))
+
+
+def _by_class(classes: Array, shares: Array) -> Estimate:
+    """Episodes reuse each class's digests, so classes are the independent trials."""
+    turns = np.bincount(classes.ravel())
+    return estimate(np.bincount(classes.ravel(), shares.ravel())[turns > 0] / turns[turns > 0])
+
+
+def count_hits(
+    codes: Codes, scheme: Scheme, classes: Array, shots: Sequence[int], queries: int
+) -> list[Counts]:
+    """Hash each class once for each number of shots, and each query once."""
+    random, hasher = np.random.default_rng(0), Hasher(scheme, KEY)
+    classes = random.permutation(codes.having(max(shots), classes))[:MOST_CLASSES]
+    count = min(max(shots) + queries, int(codes.classes.sizes[classes].min()))
+    places = codes.classes.draw(classes, count, random)
+    enrolled = np.concatenate([codes.of(places[:, :one]) for one in shots])
+    gallery = Gallery([hasher.anchor(code[None]) for code in enrolled])
+    asked = codes.of(places[:, max(shots) :, None])
+    rows = tqdm(asked.reshape(-1, 1, CODE_BITS), "hashing", mininterval=2, leave=False)
+    hits = np.array([gallery.counts(hasher.probe(code)).astype(np.int16) for code in rows])
+    by_shots = hits.reshape(len(classes), -1, len(shots), len(classes))
+    return [Counts(by_shots[:, :, place]) for place in range(len(shots))]
+
+
+def calibrate(codes: Codes, modality: str, scheme: Scheme, shots: int) -> Calibration:
+    classes = codes.having(shots := min(shots, codes.most_shots), codes.classes.unturned)
+    (counts,) = count_hits(
+        codes, scheme, classes[:CALIBRATION_CLASSES], [shots], CALIBRATION_QUERIES
+    )
+    prior = cautious_calibration(modality, scheme)
+    strangers = counts.strangers().tolist()
+    fitted = fit(strangers, counts.genuine().tolist(), prior)
+    if len(classes) >= LEAST_CALIBRATION_CLASSES:
+        return fitted
+    # So few classes can refute the cautious guess, but they measure nothing.
+    is_refuted = prior.stranger_rate(max(*strangers, 1), len(strangers)) < UNLIKELY
+    return Calibration(fitted.centre, fitted.spread) if is_refuted else prior
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    subset_bits: int
+    accuracy: Estimate
+    # That one stored digest is among those of a query of another class.
+    collision_chance: float
+
+
+def curve_point(codes: Codes, scheme: Scheme, bits: int, task: Task, episodes: int) -> CurvePoint:
+    """Turned copies are left out: a turned circle collides with itself under any model."""
+    scheme = replace(scheme, subset_bits=bits, digest_bytes=8)
+    (counts,) = count_hits(codes, scheme, codes.classes.unturned, [task.shots], 2)
+    chance = float(counts.strangers().mean() / scheme.most_stored)
+    return CurvePoint(bits, counts.accuracy(task.ways, episodes), chance)
+
+
+@dataclass(frozen=True)
+class FirstHit:
+    m: int
+    p: float
+    accuracy: Estimate
+    failure: float
+    accuracy_bound: float
+    failure_bound: float
+
+
+def first_hit(codes: Codes, task: Task, p: float, m: int, episodes: int) -> FirstHit:
+    """Algorithm 1 on one query an episode, and the bounds for the same queries."""
+    random, hasher = np.random.default_rng(m), Hasher(paper_scheme(floor(p * CODE_BITS), m), KEY)
+    classes = random.permutation(codes.having(task.shots))[:FIRST_HIT_CLASSES]
+    support, query = codes.draw(classes, task.shots, 1, random)
+    anchors = [hasher.anchor(code[None]) for code in support]
+    turns = -(-episodes // len(classes))
+    right, wrong, distances = [], [], []
+    for own, code in enumerate(query):
+        probe, others = hasher.probe(code), np.delete(np.arange(len(classes)), own)
+        for _ in range(turns):
+            chosen = [own, *random.choice(others, task.ways - 1, replace=False)]
+            leaders = first_hit_leaders({str(j): probe.hits(anchors[j]).tolist() for j in chosen})
+            right.append(leaders == [str(own)])
+            wrong.append(len(leaders) == 1 and not right[-1])
+            distances.append(((support[chosen] > 0) != (code > 0)).sum(-1))
+    bound = next(one for one in cells(np.array(distances)[:, None], p) if one.m == m)
+    accuracy = estimate(np.reshape(right, (-1, turns)).mean(-1))
+    return FirstHit(m, p, accuracy, float(np.mean(wrong)), bound.accuracy.mean, bound.failure)

@@ -1,0 +1,24 @@
+"""Figures of a few panels in a row."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hushgate.files import replacing
+
+
+@contextmanager
+def panels(path: Path, count: int) -> Iterator[list[Axes]]:
+    """Saves the figure at the end of the block, with grids and legends."""
+    figure = Figure(figsize=(5.2 * count, 4.2), layout="constrained")
+    row = list(figure.subplots(1, count, squeeze=False)[0])
+    yield row
+    for axes in row:
+        axes.grid(alpha=0.3)
+        if axes.get_legend_handles_labels()[0]:
+            axes.legend(fontsize="small")
+    with replacing(path) as draft:
+        figure.savefig(draft, format=path.suffix[1:], dpi=110)
