@@ -34,7 +34,7 @@ class Matcher:
         self.settings = settings
         self.modality = settings.modality
         self.stranger_rate = settings.stranger_rate or site.stranger_rate
-        self._signer = site.signer
+        self._signer, self._site_rate = site.signer, site.stranger_rate
         self._models = settings.model_folder(folder)
         self._store = store
         try:
@@ -110,7 +110,10 @@ class Matcher:
 
     def everyone_matching(self, probe: Probe) -> set[str]:
         with self._store.transaction():
-            needed = self._threshold_for([probe], None)
+            # An encoder with a looser rate of its own would call too many newcomers duplicates.
+            strict = threshold(self.scheme, self.calibration, self.searchable(), self._site_rate)
+            sure = min(strict, self.scheme.most_stored // 4)
+            needed = max(self._threshold_for([probe], None), sure)
             counts = _best_counts(self._hits([probe], None))
         return {person for person, count in counts.items() if count >= needed}
 
