@@ -5,6 +5,7 @@ from hushgate.errors import SiteError
 EXTRAS = {
     "torch": "train",
     "onnx": "train",
+    "opacus": "train",
     "gpiozero": "gpio",
     "paho": "mqtt",
     "osdp": "osdp",

@@ -30,6 +30,8 @@ def main(run: Path, out: Path, key: Path) -> None:
     manifest = export(run, out, key)
     for name, parity in manifest.metrics["parity"].items():
         say(f"{name}: {parity['outputs']:,} outputs agree to {parity['largest_error']:.1e}.")
+    if form := manifest.training.get("canonical_form"):
+        say(f"The MPS is in {form} form.")
     if is_new_key:
         say(f"Made the signing key {key}. Back it up: a site trusts one signer.")
     say(f"Wrote the {manifest.kind} bundle {out}, signed by {manifest.signer}.")

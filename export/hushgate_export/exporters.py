@@ -7,9 +7,10 @@ from hushgate.errors import UsageError
 from hushgate_export.dpn import export_dpn
 from hushgate_export.finger import export_finger
 from hushgate_export.signing import signing_key, write_bundle
+from hushgate_export.table import export_table
 from hushgate_trainer import runs
 
-EXPORTERS = {"dpn": export_dpn, "finger": export_finger}
+EXPORTERS = {"dpn": export_dpn, "finger": export_finger, "mps": export_table}
 
 
 def export(run: Path, out: Path, key_path: Path) -> Manifest:

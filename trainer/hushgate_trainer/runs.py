@@ -1,6 +1,8 @@
 """A run's folder: what is being trained and how, beside its checkpoints."""
 
+import hashlib
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -54,6 +56,18 @@ def recipe_of(run: Path, kind: str, shape: type[T]) -> T:
 
 def write_json(path: Path, value: object) -> None:
     write_private(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+
+
+def kept(path: Path, kind: type[T], measure: Callable[[], T]) -> T:
+    """A slow measurement, made once however often the command is stopped."""
+    if not path.exists():
+        write_json(path, measure())
+    return msgspec.json.decode(path.read_bytes(), type=kind)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class _Run(msgspec.Struct):

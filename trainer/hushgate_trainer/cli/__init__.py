@@ -4,7 +4,7 @@ import click
 
 from hushgate import __version__
 from hushgate.cli.dispatch import Program
-from hushgate_trainer.cli import dpn, evaluate, finger
+from hushgate_trainer.cli import dpn, evaluate, finger, mps
 
 
 @click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"]})
@@ -13,5 +13,5 @@ def main() -> None:
     """Train models for Hushgate. Run a command again to resume it."""
 
 
-for command in (dpn.dpn, evaluate.evaluate, finger.finger):
+for command in (dpn.dpn, evaluate.evaluate, finger.finger, mps.mps, mps.audit):
     main.add_command(command)

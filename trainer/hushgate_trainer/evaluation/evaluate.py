@@ -120,8 +120,7 @@ class _Study:
         path = self._parts / f"{name}-{self._episodes}.json"
         if not path.exists():
             self._tell(f"Measuring: {name}")
-            runs.write_json(path, measure())
-        return msgspec.json.decode(path.read_bytes(), type=kind)
+        return runs.kept(path, kind, measure)
 
     @cached_property
     def val(self) -> Codes:

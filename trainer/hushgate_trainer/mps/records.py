@@ -1,0 +1,141 @@
+"""From a CSV file to labelled rows, and from those to an MPS's inputs."""
+
+import difflib
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from hushgate.errors import UsageError
+from hushgate.tables import read_table
+from hushgate.tabular import Schema, Value, category_of
+from hushgate_trainer.dpn.dataset import Array, Tell
+from hushgate_trainer.mps import columns
+from hushgate_trainer.mps.cells import Cells
+from hushgate_trainer.mps.recipe import Recipe
+
+LEAST_ROWS = 20
+MOST_CLASSES = 100
+MOST_INPUTS = 1000
+HELD_OUT_SHARE = 0.2
+FORGOTTEN_RANGES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    schema: Schema
+    inputs: Array = field(repr=False)  # (rows, sites), from 0 to 1
+    is_category: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    recipe: Recipe
+    values: dict[str, list[Value]] = field(repr=False)
+    target: str
+    classes: tuple[str, ...]
+    labels: Array = field(repr=False)
+
+    def split(self) -> tuple[Array, Array]:
+        """Rows to train on, and rows held out, with each class in proportion."""
+        order = np.random.default_rng(self.recipe.seed).permutation(len(self.labels))
+        order = order[np.argsort(self.labels[order], kind="stable")]
+        every = round(1 / HELD_OUT_SHARE)
+        is_held = np.arange(len(order)) % every == every - 1
+        return np.sort(order[~is_held]), np.sort(order[is_held])
+
+    def groups(self, name: str) -> Array:
+        """Each row's value in a column, numbered. A number is cut into equal ranges."""
+        values = self.values[find(name, list(self.values))]
+        if not columns.is_number(values):
+            return np.unique(list(map(category_of, values)), return_inverse=True)[1]
+        numbers = np.array(values, np.float64)
+        edges = np.linspace(*np.nanquantile(numbers, [0.01, 0.99]), FORGOTTEN_RANGES + 1)[1:-1]
+        return np.where(np.isnan(numbers), FORGOTTEN_RANGES, np.searchsorted(edges, numbers))
+
+    def encode(self, rows: Array, weights: Array, without: str | None, tell: Tell) -> Encoded:
+        """Every row's inputs, by what the given rows say of each column."""
+        names, described, parts = list(self.values), [], []
+        as_categories = {find(one, names) for one in self.recipe.categorical}
+        for name, values in self.values.items():
+            if without and name == find(without, names):
+                continue
+            seen = [values[row] for row in rows]
+            is_forced = name in as_categories
+            if reason := None if is_forced else columns.why_unusable(name, seen):
+                tell(f"Left out {name}: {reason}.")
+                continue
+            if columns.is_number(seen) and not is_forced:
+                column = columns.describe_number(name, seen, weights, self.recipe.pieces)
+            else:
+                column = columns.describe_categories(name, seen)
+            if not column.is_category:
+                tell(f"Left out {name}: too few rows share a value, or too few differ.")
+                continue
+            described.append(column)
+            if sum(len(one.is_category) for one in described) > MOST_INPUTS:
+                problem = f"The columns give over {MOST_INPUTS:,} inputs."
+                raise UsageError("too_large", problem, "Leave some out with --ignore.")
+            inputs = {value: column.inputs(value) for value in set(values)}
+            parts.append(np.array([inputs[value] for value in values], np.float32))
+        if not described:
+            raise UsageError("bad_table", f"No column is left to predict {self.target} from.")
+        is_category = np.concatenate([one.is_category for one in described])
+        schema = Schema(tuple(described), self.target, self.classes)
+        return Encoded(schema, np.hstack(parts), is_category)
+
+
+def equal_shares(groups: Array) -> Array:
+    """Weights of mean 1 that give every group the same total."""
+    weights = 1 / np.bincount(groups)[groups]
+    return weights / weights.mean()
+
+
+def find(name: str, header: list[str]) -> str:
+    folded = {category_of(one): one for one in header}
+    if (wanted := category_of(name)) in folded:
+        return folded[wanted]
+    near = difflib.get_close_matches(wanted, folded, 1)
+    hint = f"Did you mean {folded[near[0]]}?" if near else f"There are: {', '.join(header[:40])}."
+    raise UsageError("unknown_column", f"There is no input column {name}.", hint)
+
+
+def read_records(recipe: Recipe, tell: Tell) -> Records:
+    table = read_table(
+        Path(recipe.data),
+        encoding=recipe.encoding,
+        known=lambda cell: category_of(cell) == category_of(recipe.target),
+    )
+    header = [" ".join(name.split()) for name in table.header]
+    if twice := [name for name, n in Counter(map(category_of, header)).items() if name and n > 1]:
+        raise UsageError("bad_table", f"Two columns are headed {twice[0]}.", "Rename one.")
+    target, cells = find(recipe.target, header), Cells(table, recipe.decimal, tell)
+    answers = [category_of(one) for one in cells.column(header.index(target))]
+    # Joined exports repeat their header.
+    kept = [row for row, answer in enumerate(answers) if answer not in ("", category_of(target))]
+    if len(kept) < len(answers):
+        tell(f"Left out {len(answers) - len(kept):,} rows that have no {target}.")
+    classes, labels = np.unique([answers[row] for row in kept], return_inverse=True)
+    _check_target(target, len(classes), len(kept))
+    ignored = {target, *(find(name, header) for name in recipe.ignore)}
+    values = {}
+    for place, name in enumerate(header):
+        if not name:
+            tell(f"Left out column {place + 1}: it has no heading.")
+        elif name not in ignored:
+            column = cells.column(place)
+            values[name] = [column[row] for row in kept]
+    return Records(recipe, values, target, tuple(classes.tolist()), labels)
+
+
+def _check_target(target: str, classes: int, rows: int) -> None:
+    if classes == 1:
+        problem = f"{target} has a single class, so there is nothing to learn."
+        raise UsageError("bad_target", problem, "Add rows of another.")
+    if rows < LEAST_ROWS:
+        problem = f"Training needs {LEAST_ROWS} rows with a value for {target}; there are {rows}."
+        raise UsageError("bad_table", problem, "Add rows.")
+    if classes > min(MOST_CLASSES, rows / 4):
+        problem = f"{target} has {classes:,} different values in {rows:,} rows."
+        raise UsageError("bad_target", problem, "The target must be a class; group its values.")
