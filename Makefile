@@ -22,6 +22,8 @@ benchmark: .venv/dev
 	$(BIN)/python -m benchmarks.faces
 	$(BIN)/python -m benchmarks.fingers
 	$(BIN)/python -m benchmarks.gate
+	$(BIN)/python -m benchmarks.capture_check
+	$(BIN)/python -m benchmarks.leaks
 
 .venv/agent: pyproject.toml
 	$(PYTHON) -m venv .venv

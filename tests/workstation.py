@@ -1,5 +1,7 @@
 """The workstation's commands, and synthetic classes to train on."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 from click.testing import CliRunner
@@ -30,3 +32,21 @@ def write_glyphs(folder, numbers, copies=7):
         for copy in range(copies):
             cv2.imwrite(str(folder / f"c{number}/{copy}.png"), glyph(number, copy))
     return folder
+
+
+def clinic(rows=600, seed=0):
+    """A header and rows. Outcome follows from age and smoking; the ward goes with smoking."""
+    random = np.random.default_rng(seed)
+    table = [["age", "weight", "smoker", "ward", "outcome"]]
+    for _ in range(rows):
+        age, smoker = random.integers(18, 90), random.random() < 0.4
+        ward = "east" if random.random() < (0.8 if smoker else 0.3) else "west"
+        ill = age + 25 * smoker + random.normal(0, 3) > 65
+        weight = f"{random.uniform(900, 2500):.2f}"
+        table.append([str(age), weight, "yes" if smoker else "no", ward, "ill" if ill else "well"])
+    return table
+
+
+def write_csv(path, table, separator=",", encoding="utf-8"):
+    Path(path).write_text("".join(separator.join(row) + "\n" for row in table), encoding)
+    return str(path)

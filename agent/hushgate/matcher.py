@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushgate.bundle import check_bundle
+from hushgate.capture_check import load_judge
 from hushgate.encode import MODALITIES, Encoder
 from hushgate.errors import SiteError
 from hushgate.policy.threshold import Calibration, threshold
@@ -19,6 +20,7 @@ from hushgate.rcph import SCHEMES, Hasher, Probe, Scheme, known_answers
 from hushgate.settings import EncoderSettings, Settings
 from hushgate.store import Person, Store
 from hushgate.store.records import family
+from hushgate.tabular import TableModel
 
 # By person ID: for each of their credentials, the probe and the places in it that hit.
 Hits = dict[str, list[tuple[Probe, NDArray[np.intp]]]]
@@ -34,7 +36,7 @@ class Matcher:
         self.settings = settings
         self.modality = settings.modality
         self.stranger_rate = settings.stranger_rate or site.stranger_rate
-        self._signer, self._site_rate = site.signer, site.stranger_rate
+        self._site, self._folder = site, folder
         self._models = settings.model_folder(folder)
         self._store = store
         try:
@@ -52,6 +54,12 @@ class Matcher:
     def encoder(self) -> Encoder:
         return self._load_encoder()
 
+    def follow(self, site: Settings) -> None:
+        """Take up a changed calibration or capture check."""
+        self._site = site
+        self.settings = next(pin for pin in site.encoders if pin.hash == self.settings.hash)
+        vars(self).pop("encoder", None)
+
     def check(self) -> None:
         """Read the models again and run them, and hash the known-answer vector."""
         self._load_encoder().check()
@@ -63,7 +71,7 @@ class Matcher:
 
     def _load_encoder(self) -> Encoder:
         if self.settings.signed:
-            check_bundle(self._models, self._signer)
+            check_bundle(self._models, self._site.signer)
         encoder = MODALITIES[self.modality].load(self._models)
         if encoder.hash != self.settings.hash:
             raise SiteError(
@@ -72,6 +80,10 @@ class Matcher:
                 f"Put the originals back, or name their folder with `hushgate init --modality "
                 f"{self.modality} --models DIR`.",
             )
+        if self.settings.capture_check is not None:
+            model = TableModel(self._folder / self.settings.capture_check, self._site.signer)
+            liveness = self._site.liveness_folder(self._folder)
+            encoder.judge = load_judge(model, self.modality, liveness)
         return encoder
 
     @cached_property
@@ -111,7 +123,8 @@ class Matcher:
     def everyone_matching(self, probe: Probe) -> set[str]:
         with self._store.transaction():
             # An encoder with a looser rate of its own would call too many newcomers duplicates.
-            strict = threshold(self.scheme, self.calibration, self.searchable(), self._site_rate)
+            rate = self._site.stranger_rate
+            strict = threshold(self.scheme, self.calibration, self.searchable(), rate)
             sure = min(strict, self.scheme.most_stored // 4)
             needed = max(self._threshold_for([probe], None), sure)
             counts = _best_counts(self._hits([probe], None))

@@ -55,7 +55,7 @@ def provision(
         "hash": encoder.hash,
         "preset": scheme.preset,
         "scheme_version": scheme.version,
-        "models": _as_setting(models, folder),
+        "models": as_setting(models, folder),
     }
     if (rate := default_stranger_rate(modality)) != DEFAULT_STRANGER_RATE and not pinned:
         entry["stranger_rate"] = rate
@@ -118,7 +118,7 @@ def _newest_scheme(modality: str, preset: str) -> Scheme:
     return offered[preset]
 
 
-def _as_setting(models: Path, folder: Path) -> str:
+def as_setting(models: Path, folder: Path) -> str:
     """Models kept inside the site are named relative to it, so that the two can move together."""
     models, folder = models.resolve(), folder.resolve()
     if models.parent == BUNDLED_MODELS:

@@ -55,6 +55,8 @@ class EncoderSettings(Table, frozen=True):
     # Whether the models must be a bundle by the site's signer.
     signed: bool = False
     calibration: Calibration | None = None
+    # A table bundle that decides what is unusable.
+    capture_check: str | None = None
     # In place of the site's.
     stranger_rate: StrangerRate | None = None
 
@@ -76,6 +78,9 @@ class Settings(Table, frozen=True):
     rules: Rules = field(default_factory=Rules)
     consent: ConsentSettings = ConsentSettings()
     retention: Retention = Retention()
+
+    def liveness_folder(self, site: Path) -> Path | None:
+        return None if self.gate.liveness is None else site / self.gate.liveness
 
 
 def default_stranger_rate(modality: str) -> float:

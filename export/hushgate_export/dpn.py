@@ -1,4 +1,4 @@
-"""Exports a DPN run: a whole image model, or a head with the face models under it."""
+"""Exports a DPN run: a whole image model, or a head with the frozen models under it."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -11,14 +11,16 @@ import torch
 from hushgate.bundle import Manifest
 from hushgate.encode.dense import HEAD_FILE
 from hushgate.encode.face.models import DESCRIPTION_FILE, read_face_models
-from hushgate.encode.image import FEATURES_FILE
+from hushgate.encode.image import FEATURES_FILE, ImageEncoder
 from hushgate.errors import SiteError
 from hushgate.matcher import scheme_name
 from hushgate.policy.threshold import threshold
 from hushgate.rcph import SCHEMES
 from hushgate.settings import default_stranger_rate
+from hushgate_export.canonical_graph import canonical_graph
 from hushgate_export.parity import check_parity
-from hushgate_trainer.dpn.train import Trained, load_dpn
+from hushgate_trainer.dpn.heads import CENTRE, MpsHead, quarters
+from hushgate_trainer.dpn.train import load_dpn
 from hushgate_trainer.evaluation.codes import Codes
 from hushgate_trainer.evaluation.evaluate import read_evaluation
 from hushgate_trainer.evaluation.hashed import calibrate
@@ -31,19 +33,29 @@ SITE_SIZES = (1, 20, 100, 1000)
 
 def export_dpn(run: Path) -> tuple[Manifest, dict[str, bytes]]:
     trained = load_dpn(run)
-    recipe, model, modality = trained.recipe, trained.model, trained.modality
+    recipe, model, modality = trained.recipe, trained.model, trained.dataset.modality
     items = trained.dataset.val.items
     inputs = items[:: -(-len(items) // PARITY_IMAGES)].astype(np.float32)
-    parity = {}
+    training: dict[str, object] = {"objective": recipe.objective, "head": recipe.head}
+    training["episodes"], parity = len(trained.history.losses), {}
     if recipe.models is None:
         preprocessing: dict[str, object] = {"side": recipe.side, "colour": recipe.colour}
         files = {FEATURES_FILE: to_onnx(model.body, torch.from_numpy(inputs[:1]), free_axes=(0,))}
         parity[FEATURES_FILE] = check_parity(model.body, files[FEATURES_FILE], [inputs])
     else:
-        preprocessing, files = _face_files(trained, Path(recipe.models))
+        frozen_files = _face_files if modality == "face" else _image_files
+        preprocessing, files, found_hash = frozen_files(Path(recipe.models))
+        if found_hash != trained.dataset.encoder_hash:
+            problem = f"The models in {recipe.models} have changed since the head was trained."
+            raise SiteError("model_changed", problem, "Put the originals back.")
     with torch.no_grad():
         features = model.features(torch.from_numpy(inputs))
-    files[HEAD_FILE] = to_onnx(model, features[:1], free_axes=(0,))
+    if isinstance(model.head, MpsHead):
+        cores = model.head.whole_cores(model.lean)
+        head = canonical_graph(cores, CENTRE, lambda x: quarters(x * model.shots), features.numpy())
+        files[HEAD_FILE], training["canonical_form"] = head.graph, head.form
+    else:
+        files[HEAD_FILE] = to_onnx(model, features[:1], free_axes=(0,))
     parity[HEAD_FILE] = check_parity(model, files[HEAD_FILE], [features.numpy()])
     scheme = SCHEMES[modality, "everyday", 1]
     calibration = calibrate(Codes(model, trained.dataset.val), modality, scheme, CALIBRATION_SHOTS)
@@ -62,21 +74,24 @@ def export_dpn(run: Path) -> tuple[Manifest, dict[str, bytes]]:
         calibration={scheme_name(modality, scheme): calibration},
         thresholds={str(size): threshold(scheme, calibration, size, rate) for size in SITE_SIZES},
         data={"name": Path(recipe.data).name, **trained.dataset.describe()},
-        training={"objective": recipe.objective, "episodes": len(trained.history.losses)},
+        training=training,
         metrics=metrics,
     )
     return manifest, files
 
 
-def _face_files(trained: Trained, folder: Path) -> tuple[dict[str, object], dict[str, bytes]]:
+def _image_files(folder: Path) -> tuple[dict[str, object], dict[str, bytes], str]:
+    encoder, files = ImageEncoder(folder), {FEATURES_FILE: (folder / FEATURES_FILE).read_bytes()}
+    return msgspec.to_builtins(encoder.preprocessing), files, encoder.hash
+
+
+def _face_files(folder: Path) -> tuple[dict[str, object], dict[str, bytes], str]:
     models = read_face_models(folder)
-    if models.hash != trained.dataset.encoder_hash:
-        problem = f"The models in {folder} have changed since the head was trained on them."
-        raise SiteError("model_changed", problem, "Put the originals back.")
     names = {"detector": "detector.onnx", "embedder": "embedder.onnx", "head": HEAD_FILE}
     description = msgspec.to_builtins(msgspec.structs.replace(models.description, **names))
-    return description, {
+    files = {
         DESCRIPTION_FILE: tomlkit.dumps(description).encode(),
         names["detector"]: models.detector,
         names["embedder"]: models.embedder,
     }
+    return description, files, models.hash

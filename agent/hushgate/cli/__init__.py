@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from hushgate import __version__
-from hushgate.cli import demo, gate, log, models, people, person, setup, verify
+from hushgate.cli import capture_check, demo, gate, log, models, people, person, setup, verify
 from hushgate.cli.dispatch import Program
 
 
@@ -43,5 +43,6 @@ for command in (
     setup.doctor,
     setup.calibrate,
     models.models,
+    capture_check.capture_check,
 ):
     main.add_command(command)

@@ -6,10 +6,13 @@ from itertools import product
 from pathlib import Path
 
 from hushgate.encode.base import Encoder, Sample
+from hushgate.encode.face import quality as face_quality
 from hushgate.encode.face.download import download_face_models
 from hushgate.encode.face.encoder import FaceEncoder
+from hushgate.encode.finger import quality as finger_quality
 from hushgate.encode.finger.encoder import FingerEncoder
 from hushgate.encode.image import ImageEncoder
+from hushgate.encode.judge import LIVENESS
 from hushgate.errors import UsageError
 
 __all__ = ["BUNDLED_MODELS", "FINGERS", "MODALITIES", "Encoder", "Modality", "Sample"]
@@ -45,6 +48,8 @@ class Modality:
     prompts: tuple[str, ...]
     # What tells one person's credentials of this kind apart.
     labels: tuple[str, ...] = ()
+    # What a capture check can be trained on.
+    measurements: tuple[str, ...] = ()
 
 
 def _no_default(announce: Callable[[str], None]) -> Path:
@@ -53,9 +58,18 @@ def _no_default(announce: Callable[[str], None]) -> Path:
 
 
 MODALITIES = {
-    "face": Modality(FaceEncoder, download_face_models, FACE_PROMPTS),
+    "face": Modality(
+        FaceEncoder,
+        download_face_models,
+        FACE_PROMPTS,
+        measurements=(*face_quality.MEASUREMENTS, LIVENESS),
+    ),
     "finger": Modality(
-        FingerEncoder, lambda announce: BUNDLED_MODELS / "finger-1", FINGER_PROMPTS, FINGERS
+        FingerEncoder,
+        lambda announce: BUNDLED_MODELS / "finger-1",
+        FINGER_PROMPTS,
+        FINGERS,
+        finger_quality.MEASUREMENTS,
     ),
     "image": Modality(ImageEncoder, _no_default, IMAGE_PROMPTS),
 }

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from hushgate.capture import Frame
+from hushgate.encode.judge import Judge
 from hushgate.encode.runtime import Floats
 
 
@@ -23,6 +24,8 @@ def encoder_hash(pipeline: str, graphs: Sequence[bytes], *settings: object) -> s
 
 
 class Encoder(Protocol):
+    judge: Judge | None
+
     @property
     def hash(self) -> str:
         """Identifies the models and everything else that a code depends on."""

@@ -13,6 +13,7 @@ from hushgate.capture import Frame
 from hushgate.capture.images import Pixels, as_rgb
 from hushgate.encode.base import Sample, encoder_hash
 from hushgate.encode.dense import HEAD_FILE, Head
+from hushgate.encode.judge import Judge
 from hushgate.encode.runtime import Floats, Network, read_model
 from hushgate.errors import SiteError, UnusableSampleError
 
@@ -28,6 +29,8 @@ class Preprocessing(msgspec.Struct, frozen=True):
 
 
 class ImageEncoder:
+    judge: Judge | None = None
+
     def __init__(self, folder: Path) -> None:
         manifest = check_bundle(folder)
         try:

@@ -47,8 +47,8 @@ class FaceLane:
         self._matcher = warden.site.matcher("face")
         assert isinstance(self._matcher.encoder, FaceEncoder)
         self._encoder = self._matcher.encoder
-        folder = self._settings.liveness
-        self._liveness = None if folder is None else Liveness(warden.site.folder / folder)
+        folder = warden.site.settings.liveness_folder(warden.site.folder)
+        self._liveness = None if folder is None else Liveness(folder)
         self._may_open = self._liveness is not None or warden.site.settings.allow_photos
         if not self._may_open:
             advice = "Faces will open no door. Set gate.liveness, or allow_photos = true."

@@ -6,23 +6,19 @@ from datetime import datetime
 from pathlib import Path
 from typing import Self
 
-import msgspec
-
-from hushgate.calibration import Measurement, Progress, measure
 from hushgate.capture.live import LiveSource
 from hushgate.doctor import Report, examine
-from hushgate.files import locked_folder
 from hushgate.gate.service import run_gate
 from hushgate.gate.warden import Listener
 from hushgate.opened import PathLike, site_folder
 from hushgate.provision import provision
-from hushgate.settings import EncoderSettings, editing_settings
+from hushgate.site.models import ModelVerbs
 from hushgate.site.records import RecordVerbs
-from hushgate.site.samples import SampleVerbs, person_folders
+from hushgate.site.samples import SampleVerbs
 from hushgate.state import editing_state, utc_now
 
 
-class Site(SampleVerbs, RecordVerbs):
+class Site(SampleVerbs, RecordVerbs, ModelVerbs):
     """A folder with settings, a key and a store. Models load on first use and stay loaded."""
 
     @classmethod
@@ -45,33 +41,6 @@ class Site(SampleVerbs, RecordVerbs):
         if repair:
             self.store.rebuild_index()
         return examine(self.folder, self.store, self._matchers.values())
-
-    def models(self) -> tuple[EncoderSettings, ...]:
-        """The pinned encoders. Raises SiteError if the models of one have changed."""
-        for matcher in self._matchers.values():
-            matcher.check()
-        return self.settings.encoders
-
-    def calibrate(
-        self,
-        folder: PathLike,
-        *,
-        modality: str | None = None,
-        apply: bool = False,
-        progress: Progress = iter,
-    ) -> Measurement:
-        """Measure error rates on `folder/<person>/<files>`; `apply` sets the threshold by them."""
-        matcher = self.matcher(modality)
-        measurement = measure(matcher, person_folders(folder), progress)
-        if apply:
-            with locked_folder(self.folder), editing_settings(self.folder) as document:
-                for entry in document["encoders"]:
-                    if entry["hash"] == matcher.settings.hash:
-                        entry["calibration"] = msgspec.to_builtins(measurement.calibration)
-            matcher.settings = msgspec.structs.replace(
-                matcher.settings, calibration=measurement.calibration
-            )
-        return measurement
 
     def gate(
         self,

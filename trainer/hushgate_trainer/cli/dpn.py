@@ -7,7 +7,7 @@ import click
 
 from hushgate.cli.output import say, warn
 from hushgate_trainer.cli.options import COUNT, FOLDER_THAT_EXISTS, out_option, seed_option
-from hushgate_trainer.dpn.recipe import DEFAULTS, Objective, Recipe
+from hushgate_trainer.dpn.recipe import DEFAULTS, HEAD_EPISODES, Objective, Recipe
 
 CURVES_FILE = "curves.png"
 
@@ -22,9 +22,11 @@ CURVES_FILE = "curves.png"
     default="collision",
     help="Train for subset collisions, or for the nearest neighbour as the paper does.",
 )
-@click.option("--episodes", type=COUNT, help="Default: 5000; for paper, 4000.")
+@click.option(
+    "--episodes", type=COUNT, help="Default: 7000; for paper, 14000; with --models, 1000."
+)
 @click.option("--ways", type=click.IntRange(2, 1000), help="Classes an episode. Default: 96; 40.")
-@click.option("--shots", type=click.IntRange(1, 50), metavar="K", help="Default: 1; 3.")
+@click.option("--shots", type=click.IntRange(1, 50), metavar="K", help="Default: 1.")
 @click.option(
     "--penalty", type=click.FloatRange(0, 1000), default=0.0, help="Discretisation's weight."
 )
@@ -37,7 +39,13 @@ CURVES_FILE = "curves.png"
     "--models",
     type=FOLDER_THAT_EXISTS,
     metavar="DIR",
-    help="Train only the head, on this face model folder.",
+    help="Train only the head, on this face model folder or image bundle.",
+)
+@click.option(
+    "--head",
+    type=click.Choice(["dense", "mps"]),
+    default="dense",
+    help="What turns the frozen features into logits.",
 )
 def dpn(data: Path, run: Path, objective: Objective, models: Path | None, **settings: Any) -> None:
     """Train a DPN on DATA/<class>/<images>, or on Omniglot as published.
@@ -48,6 +56,8 @@ def dpn(data: Path, run: Path, objective: Objective, models: Path | None, **sett
     from hushgate_trainer.dpn.train import train_dpn
 
     warn("The data must hold no enrolled people: a network can give its training data away.")
+    if models:
+        settings["episodes"] = settings["episodes"] or HEAD_EPISODES
     for name, usual in zip(("episodes", "ways", "shots"), DEFAULTS[objective], strict=True):
         settings[name] = settings[name] or usual
     frozen = str(models.resolve()) if models else None

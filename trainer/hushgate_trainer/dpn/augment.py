@@ -24,4 +24,4 @@ def distort(images: torch.Tensor, random: np.random.Generator) -> torch.Tensor:
     flat = images.flatten(0, 1).float()
     matrices = torch.from_numpy(np.concatenate([warp, shift], axis=3)).flatten(0, 1).to(flat)
     grid = affine_grid(matrices, list(flat.shape), align_corners=False)
-    return grid_sample(flat, grid, padding_mode="border", align_corners=False).view(images.shape)
+    return grid_sample(flat, grid, "bicubic", "border", align_corners=False).view(images.shape)

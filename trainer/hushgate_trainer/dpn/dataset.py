@@ -64,6 +64,17 @@ class Dataset:
     split: str
     # Of the frozen models that gave the features, if any did.
     encoder_hash: str = ""
+    # A frozen image model's own dense layer, for a new head to start from.
+    planes: Array | None = None
+
+    @property
+    def is_frozen(self) -> bool:
+        """Whether items are features, not pixels."""
+        return self.train.items.ndim == 2
+
+    @property
+    def modality(self) -> str:
+        return "face" if self.is_frozen and self.planes is None else "image"
 
     def save(self, path: Path) -> None:
         arrays: dict[str, Any] = {
@@ -71,6 +82,7 @@ class Dataset:
             for name in SPLITS
             for key, value in vars(getattr(self, name)).items()
         }
+        arrays |= {} if self.planes is None else {"planes": self.planes}
         with replacing(path) as draft, draft.open("wb") as file:
             np.savez(file, split=self.split, encoder_hash=self.encoder_hash, **arrays)
 
@@ -83,7 +95,8 @@ class Dataset:
                 Classes(*(saved[f"{name} {key}"] for key in ("items", "sizes", "origins")))
                 for name in SPLITS
             )
-            return cls(train, val, test, str(saved["split"]), str(saved["encoder_hash"]))
+            words = str(saved["split"]), str(saved["encoder_hash"])
+            return cls(train, val, test, *words, saved.get("planes"))
 
     def describe(self) -> dict[str, object]:
         """Counts only: a class's name could be a person's."""

@@ -11,11 +11,11 @@ from hushgate_trainer.dpn.dataset import Classes
 from hushgate_trainer.dpn.networks import Dpn
 from hushgate_trainer.dpn.recipe import Recipe
 
-# Training aims at a match with an eighth of the scheme's subsets: unseen classes are less tight.
 SUBSET_BITS = 40
-SUBSETS = 1024
+# The image scheme's surest subsets hit about as often as this many random ones.
+SUBSETS = 50_000
 # An embedder that cannot change has no such tight classes; this suits the face scheme.
-FROZEN_FACE_SUBSET_BITS = 14
+FACE_SUBSET_BITS = 14
 CORRELATION_WEIGHT = 10
 
 

@@ -1,15 +1,19 @@
 """A DPN: a body gives each image features, and a head turns their sum into 1024 logits."""
 
+import numpy as np
 import torch
 from torch import nn
 
 from hushgate.encode.dense import random_hyperplanes
 from hushgate.rcph import CODE_BITS
-from hushgate_trainer.dpn.dataset import Array
+from hushgate_trainer.dpn.dataset import Array, Dataset
+from hushgate_trainer.dpn.heads import DenseHead, MpsHead
 from hushgate_trainer.dpn.recipe import Recipe
 
-WIDTH = 64
-BLOCKS = 4
+PAPER_WIDTHS = (64, 64, 64, 64)
+# Channels cost least where the picture is smallest.
+WIDENING = (32, 64, 96, 128)
+FEATURES = 64
 
 
 class Standardise(nn.Module):
@@ -31,36 +35,27 @@ class UnitLength(nn.Module):
         return nn.functional.normalize(features)
 
 
-class Hyperplanes(nn.Module):
-    """A dense layer as a trained square map and fixed hyperplanes, whose bits track the angle."""
-
-    planes: torch.Tensor
-
-    def __init__(self, features: int) -> None:
-        super().__init__()
-        self.change = nn.Parameter(torch.zeros(features, features))
-        self.shift = nn.Parameter(torch.zeros(features))
-        self.register_buffer("planes", torch.from_numpy(random_hyperplanes(features)))
-
-    def forward(self, summed: torch.Tensor) -> torch.Tensor:
-        # Weight decay then pulls towards the untrained layer, which already works.
-        return (summed + summed @ self.change + self.shift) @ self.planes
-
-
 class Dpn(nn.Module):
-    def __init__(self, recipe: Recipe, items: Array, shots: int) -> None:
-        """`items` are training pixels (N, channels, side, side) or frozen features (N, F)."""
+    lean: torch.Tensor
+
+    def __init__(self, recipe: Recipe, dataset: Dataset, shots: int) -> None:
         super().__init__()
         self.shots = shots
         self.body: nn.Module = nn.Identity()
+        items = dataset.train.items
         features = items.shape[1]
-        if items.ndim == 4:
+        if not dataset.is_frozen:
             self.body, features = _convolutions(items, whole=recipe.objective == "collision")
         self.head: nn.Module = nn.Identity()
-        if recipe.objective == "collision":
-            self.head = Hyperplanes(features)
+        if recipe.objective == "collision" or recipe.head == "mps":
+            planes, mean = random_hyperplanes(features), np.zeros(features)
+            if dataset.planes is not None:
+                planes, mean = dataset.planes / shots, items.mean(axis=0) * shots
+            self.head = (MpsHead if recipe.head == "mps" else DenseHead)(planes, mean)
         elif recipe.objective == "paper":
             self.head = nn.Linear(features, CODE_BITS)
+        outputs = features if recipe.objective == "prototypical" else CODE_BITS
+        self.register_buffer("lean", torch.zeros(outputs), persistent=False)
 
     def features(self, items: torch.Tensor) -> torch.Tensor:
         layout = torch.channels_last if items.ndim == 4 else torch.contiguous_format
@@ -68,26 +63,26 @@ class Dpn(nn.Module):
 
     def forward(self, mean_features: torch.Tensor) -> torch.Tensor:
         """The mean times K is the sum of K, and lets any number of samples make a code."""
-        return self.head(mean_features * self.shots)
+        return self.head(mean_features * self.shots) + self.lean
 
 
 def _convolutions(items: Array, *, whole: bool) -> tuple[nn.Sequential, int]:
-    """The paper's four blocks. With `whole`, pooling drops no edge and features are projected."""
+    """The paper's four blocks. With `whole`, they widen, drop no edge, and are projected."""
     layers: list[nn.Module] = [Standardise(items)]
     channels, side = items.shape[1:3]
-    for _ in range(BLOCKS):
+    for width in WIDENING if whole else PAPER_WIDTHS:
         layers += [
-            nn.Conv2d(channels, WIDTH, 3, padding=1, bias=False),
+            nn.Conv2d(channels, width, 3, padding=1, bias=False),
             # Pooling first leaves a quarter of the values to normalise.
             nn.MaxPool2d(2, ceil_mode=whole),
-            nn.BatchNorm2d(WIDTH),
+            nn.BatchNorm2d(width),
             nn.ReLU(inplace=True),
         ]
-        channels, side = WIDTH, (side + whole) // 2
+        channels, side = width, (side + whole) // 2
     layers.append(nn.Flatten())
-    features = WIDTH * side**2
+    features = channels * side**2
     if whole:
-        layers += [nn.Linear(features, WIDTH, bias=False), nn.BatchNorm1d(WIDTH, affine=False)]
-        layers.append(UnitLength())
+        layers += [nn.Linear(features, FEATURES, bias=False)]
+        layers += [nn.BatchNorm1d(FEATURES, affine=False), UnitLength()]
     body = nn.Sequential(*layers).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    return body, WIDTH if whole else features
+    return body, FEATURES if whole else features

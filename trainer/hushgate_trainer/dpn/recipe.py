@@ -5,10 +5,11 @@ from typing import Literal
 
 Objective = Literal["collision", "paper", "prototypical"]
 
+HEAD_EPISODES = 1000
 # (episodes, ways, shots)
 DEFAULTS: dict[str, tuple[int, int, int]] = {
-    "collision": (5000, 96, 1),
-    "paper": (4000, 40, 3),
+    "collision": (7000, 96, 1),
+    "paper": (14000, 40, 1),
     "prototypical": (2000, 40, 3),
 }
 
@@ -27,3 +28,4 @@ class Recipe:
     colour: bool = False
     # A model folder whose features are kept frozen.
     models: str | None = None
+    head: Literal["dense", "mps"] = "dense"

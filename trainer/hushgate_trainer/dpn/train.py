@@ -1,5 +1,6 @@
 """Trains a DPN episode by episode, checking it on classes that it has not seen."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -7,19 +8,19 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from hushgate.capture import Frame
-from hushgate.encode.face.encoder import FaceEncoder
 from hushgate.encode.image import shrink
 from hushgate_trainer import loop, objectives, runs
-from hushgate_trainer.dpn import episodes
+from hushgate_trainer.dpn import episodes, frozen
 from hushgate_trainer.dpn.dataset import Dataset, Tell, read_dataset
+from hushgate_trainer.dpn.lean import set_lean
 from hushgate_trainer.dpn.networks import Dpn
-from hushgate_trainer.dpn.recipe import Recipe
+from hushgate_trainer.dpn.recipe import HEAD_EPISODES, Recipe
 
 DATA_FILE = "data.npz"
 CHECKPOINT = "dpn.pt"
+BODY_CHECKPOINT = "body.pt"
 LEARNING_RATE = 3e-3
-FROZEN_LEARNING_RATE = 3e-4
+TUNING_LEARNING_RATE = 3e-4
 WEIGHT_DECAY = 0.05
 VALIDATION_EPISODES = 20
 # Episodes shrink until all but this share of the classes can take part.
@@ -33,17 +34,16 @@ class Trained:
     model: Dpn
     history: loop.History
 
-    @property
-    def modality(self) -> str:
-        return "face" if self.recipe.models else "image"
-
 
 def train_dpn(run: Path, recipe: Recipe, tell: Tell) -> Trained:
-    is_resumed = runs.is_begun(run, "dpn", recipe)
-    if is_resumed and (run / DATA_FILE).exists():
+    if runs.is_begun(run, "dpn", recipe) and (run / DATA_FILE).exists():
         dataset = Dataset.load(run / DATA_FILE)
     else:
-        dataset = _read(recipe, tell)
+        read = partial(read_dataset, Path(recipe.data), seed=recipe.seed, tell=tell)
+        if recipe.models is None:
+            dataset = read(partial(shrink, side=recipe.side, colour=recipe.colour))
+        else:
+            dataset = frozen.read_through(Path(recipe.models), read)
         runs.begin(run, "dpn", recipe)
         dataset.save(run / DATA_FILE)
     shots = shots_for(recipe, dataset)
@@ -55,21 +55,40 @@ def train_dpn(run: Path, recipe: Recipe, tell: Tell) -> Trained:
         )
     if ways < len(dataset.train):
         tell(f"{len(dataset.train) - ways} classes have too few images and are left out.")
-    return fit(recipe, dataset, run / CHECKPOINT)
+    return _assemble(run, recipe, dataset, fit)
 
 
 def load_dpn(run: Path) -> Trained:
-    recipe, dataset = runs.recipe_of(run, "dpn", Recipe), Dataset.load(run / DATA_FILE)
-    model = Dpn(recipe, dataset.train.items, shots_for(recipe, dataset))
-    return Trained(recipe, dataset, model, loop.load_weights(model, run / CHECKPOINT))
+    return _assemble(run, runs.recipe_of(run, "dpn", Recipe), Dataset.load(run / DATA_FILE), _load)
+
+
+def _assemble(
+    run: Path, recipe: Recipe, dataset: Dataset, obtain: Callable[[Recipe, Dataset, Path], Trained]
+) -> Trained:
+    if recipe.head == "mps" and recipe.models is None:
+        dense = obtain(replace(recipe, head="dense"), dataset, run / BODY_CHECKPOINT).model
+        tuning = replace(recipe, episodes=min(recipe.episodes, HEAD_EPISODES))
+        trained = obtain(tuning, frozen.freeze(dense, dataset), run / CHECKPOINT)
+        trained.model.body = dense.body
+        trained = replace(trained, dataset=dataset)
+    else:
+        trained = obtain(recipe, dataset, run / CHECKPOINT)
+    if recipe.objective == "collision" and dataset.modality == "image":
+        set_lean(trained.model, dataset.val)
+    return trained
+
+
+def _load(recipe: Recipe, dataset: Dataset, checkpoint: Path) -> Trained:
+    model = Dpn(recipe, dataset, shots_for(recipe, dataset))
+    return Trained(recipe, dataset, model, loop.load_weights(model, checkpoint))
 
 
 def fit(recipe: Recipe, dataset: Dataset, checkpoint: Path) -> Trained:
     torch.manual_seed(recipe.seed)
-    model = Dpn(recipe, dataset.train.items, shots_for(recipe, dataset))
+    model = Dpn(recipe, dataset, shots_for(recipe, dataset))
     if not list(model.parameters()):  # A prototypical network on frozen features.
         return Trained(recipe, dataset, model.eval(), loop.History())
-    bits = episodes.FROZEN_FACE_SUBSET_BITS if recipe.models else episodes.SUBSET_BITS
+    bits = episodes.FACE_SUBSET_BITS if dataset.modality == "face" else episodes.SUBSET_BITS
 
     def step(random: np.random.Generator) -> torch.Tensor:
         augment = recipe.objective == "collision"
@@ -85,9 +104,11 @@ def fit(recipe: Recipe, dataset: Dataset, checkpoint: Path) -> Trained:
             rows.append((score, episodes.accuracy(episode, recipe), gap))
         return dict(zip(("score", "accuracy", "gap"), np.mean(rows, axis=0).tolist(), strict=True))
 
-    is_tuning = recipe.models and recipe.objective == "collision"
-    rate = FROZEN_LEARNING_RATE if is_tuning else LEARNING_RATE
-    schedule = loop.Schedule(recipe.episodes, rate, recipe.seed, WEIGHT_DECAY, recipe.patience)
+    is_tuning = dataset.is_frozen and not isinstance(model.head, torch.nn.Linear)
+    rate = TUNING_LEARNING_RATE if is_tuning else LEARNING_RATE
+    # Decay would keep the paper's sigmoid from saturating, which is what makes its outputs bits.
+    decay = 0 if recipe.objective == "paper" else WEIGHT_DECAY
+    schedule = loop.Schedule(recipe.episodes, rate, recipe.seed, decay, recipe.patience)
     history = loop.train(model, step, schedule, checkpoint, validate)
     return Trained(recipe, dataset, model.cpu(), history)
 
@@ -97,12 +118,3 @@ def shots_for(recipe: Recipe, dataset: Dataset) -> int:
     usual = np.quantile(dataset.train.sizes, LEFT_OUT_SHARE, method="lower")
     seconds = (np.sort(part.sizes)[-2] for part in (dataset.train, dataset.val, dataset.test))
     return min(recipe.shots, int(min(usual, *seconds)) - 1)
-
-
-def _read(recipe: Recipe, tell: Tell) -> Dataset:
-    read = partial(read_dataset, Path(recipe.data), seed=recipe.seed, tell=tell)
-    if recipe.models is None:
-        return read(partial(shrink, side=recipe.side, colour=recipe.colour))
-    encoder = FaceEncoder(Path(recipe.models))
-    dataset = read(lambda pixels: encoder.encode(Frame(pixels), enrolling=False).features[0])
-    return replace(dataset, encoder_hash=encoder.hash)

@@ -137,7 +137,7 @@ class _Study:
     @cached_property
     def scheme(self) -> Scheme:
         """The agent's. The paper's codes lie so close together that they need longer subsets."""
-        scheme = SCHEMES[self._trained.modality, "everyday", 1]
+        scheme = SCHEMES[self._trained.dataset.modality, "everyday", 1]
         if self._trained.recipe.objective != "paper":
             return scheme
         best = floor(self.columns[-1].chosen[1].p * CODE_BITS)
@@ -148,7 +148,7 @@ class _Study:
         shots, last = sorted({task.shots for task in tasks}), tasks[-1]
         found = hashed.count_hits(self.test, scheme, self.test.having(1), shots, QUERIES)
         counts = dict(zip(shots, found, strict=True))
-        calibration = hashed.calibrate(self.val, self._trained.modality, scheme, last.shots)
+        calibration = hashed.calibrate(self.val, self._trained.dataset.modality, scheme, last.shots)
         open_set = []
         for rate in STRANGER_RATES:
             needed = threshold(scheme, calibration, last.ways, rate)
@@ -204,8 +204,8 @@ class _Study:
         self, name: str, objective: Objective, episodes: int, penalty: float = 0
     ) -> Trained:
         _, ways, shots = DEFAULTS[objective]
-        changes = {"episodes": episodes, "ways": ways, "shots": shots}
-        recipe = replace(self._trained.recipe, objective=objective, penalty=penalty, **changes)  # type: ignore[arg-type]
+        recipe = replace(self._trained.recipe, objective=objective, head="dense", penalty=penalty)
+        recipe = replace(recipe, episodes=episodes, ways=ways, shots=shots)
         return fit(recipe, self._trained.dataset, self._parts / f"{name}.pt")
 
     def _tasks(self) -> list[Task]:

@@ -31,5 +31,6 @@ def draw_toys(path: Path) -> None:
     with panels(path, 2) as row:
         for axes, weights, title in zip(row, stages, ("Before training", "After"), strict=True):
             for value in (1, -1):
-                axes.scatter(*weights[constant == value, 1:].T, s=12, label=f"input is {value:+}")
+                _, irrelevant, bias = weights[constant == value].T
+                axes.scatter(irrelevant, bias, s=12, label=f"input is {value:+}")
             axes.set(xlabel="Weight of the irrelevant input", ylabel="Bias", title=title)

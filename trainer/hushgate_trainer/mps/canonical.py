@@ -6,13 +6,15 @@ freedom, the gauge, is where training leaves traces that the outputs do not have
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hushgate import sodium
 
-Matrix = NDArray[np.float64]
+# Always float64, but NumPy's stubs widen it.
+Matrix = NDArray[np.floating[Any]]
 Cores = list[Matrix]
 # Given a core as a (left x d, right) matrix, gives the matrix to move off its right bond.
 Gauge = Callable[[Matrix], Matrix]

@@ -76,7 +76,7 @@ class Cells:
         line = next(row.line for row in self._table.rows if row.cells[place] == with_comma[0])
         raise UsageError(
             "bad_table",
-            f"In {self._table.header[place]}, line {line}, a comma could mark decimals or thousands.",
+            f"{self._table.header[place]}, line {line}: a comma could mark decimals or thousands.",
             "Give --decimal , or --decimal . to say which is the decimal mark.",
         )
 

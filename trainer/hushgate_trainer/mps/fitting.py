@@ -80,7 +80,7 @@ def fit(
     for step in trange(steps, desc="training", mininterval=2, leave=False, delay=2):
         optimiser.param_groups[0]["lr"] = rate * (1 + math.cos(math.pi * step / steps)) / 2
         if privacy:
-            places, counted = _poisson_sample(*rows.shape, secret)
+            places, counted = _poisson_sample(len(rows), rows.shape[1], secret)
         else:
             places = torch.randint(rows.shape[1], (len(rows), BATCH))
             counted = own_weights.gather(1, places)

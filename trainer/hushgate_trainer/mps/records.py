@@ -51,7 +51,8 @@ class Records:
         if not columns.is_number(values):
             return np.unique(list(map(category_of, values)), return_inverse=True)[1]
         numbers = np.array(values, np.float64)
-        edges = np.linspace(*np.nanquantile(numbers, [0.01, 0.99]), FORGOTTEN_RANGES + 1)[1:-1]
+        low, high = np.nanquantile(numbers, [0.01, 0.99])
+        edges = np.linspace(low, high, FORGOTTEN_RANGES + 1)[1:-1]
         return np.where(np.isnan(numbers), FORGOTTEN_RANGES, np.searchsorted(edges, numbers))
 
     def encode(self, rows: Array, weights: Array, without: str | None, tell: Tell) -> Encoded:

@@ -14,6 +14,7 @@ from hushgate.encode.face import quality
 from hushgate.encode.face.align import CROP_SIDE, align
 from hushgate.encode.face.detect import Detector, Face
 from hushgate.encode.face.models import read_face_models
+from hushgate.encode.judge import LIVENESS, Judge
 from hushgate.encode.runtime import Floats, Network
 from hushgate.errors import SiteError, UnusableSampleError
 
@@ -22,6 +23,8 @@ LIKE_SIZE = 0.55
 
 
 class FaceEncoder:
+    judge: Judge | None = None
+
     def __init__(self, folder: Path) -> None:
         models = read_face_models(folder)
         self.hash = models.hash
@@ -47,7 +50,12 @@ class FaceEncoder:
 
     def encode_face(self, rgb: Pixels, face: Face) -> Sample:
         crop = align(rgb, face.landmarks)
-        quality.check_face(crop, face.size)
+        if self.judge is None:
+            quality.check_face(crop, face.size)
+        else:
+            liveness = self.judge.liveness
+            score = {LIVENESS: liveness.score(rgb, face)} if liveness else {}
+            self.judge.decide(quality.measure(crop, face) | score)
         return Sample(self.embed(crop)[None])
 
     def is_same_person(self, one: Sample, other: Sample) -> bool:

@@ -4,6 +4,9 @@ import cv2
 import numpy as np
 
 from hushgate.capture.images import Pixels
+from hushgate.encode.face.detect import Face
+from hushgate.encode.judge import Measurements
+from hushgate.encode.runtime import Floats
 from hushgate.errors import UnusableSampleError
 
 LEAST_FACE_PIXELS = 32
@@ -14,6 +17,11 @@ LEAST_CONTRAST = 4
 LEAST_SHARPNESS = 0.225
 BLUR_SCALES = (1, 2, 6)
 EYES_TO_MOUTH = np.s_[36:100, 28:84]
+TINY = 1e-3
+MEASUREMENTS = (
+    *("sharpness", "grain", "brightness", "contrast", "glare"),
+    *("size", "confidence", "yaw", "pitch", "roll"),
+)
 
 
 def no_face(rgb: Pixels) -> UnusableSampleError:
@@ -42,10 +50,38 @@ def check_face(crop: Pixels, face_pixels: float) -> None:
         raise UnusableSampleError(
             "washed_out", "The face is washed out.", "Move out of glare, or lower the exposure."
         )
-    fine, middle, coarse = (
-        cv2.GaussianBlur(grey, (0, 0), scale)[EYES_TO_MOUTH] for scale in BLUR_SCALES
-    )
+    fine, middle, coarse = _blurred(grey)
     if (fine - middle).std() < LEAST_SHARPNESS * (middle - coarse).std():
         raise UnusableSampleError(
             "blurred", "The face is blurred.", "Hold still, and check the focus and the lens."
         )
+
+
+def measure(crop: Pixels, found: Face) -> Measurements:
+    grey = cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    face, (fine, middle, coarse) = grey[EYES_TO_MOUTH], _blurred(grey)
+    detail = (middle - coarse).std() + TINY
+    # The nose, with the eyes' midpoint as 0 and their distance as 1.
+    left, right, nose = found.landmarks[:3] @ np.array([1, 1j])
+    nose = (nose - (left + right) / 2) / ((right - left) or 1)
+    values = (
+        (fine - middle).std() / detail,
+        np.log2((face - fine).std() / detail + TINY),
+        face.mean(),
+        face.std(),
+        (face > MOST_BRIGHTNESS).mean(),
+        np.log2(found.size),
+        found.score,
+        # Coarse, so that they show a pose and not the shape of a face.
+        round(abs(nose.real), 1),
+        round(nose.imag, 1),
+        round(abs(found.roll)),
+    )
+    return dict(zip(MEASUREMENTS, map(float, values), strict=True))
+
+
+def _blurred(grey: Floats) -> list[Floats]:
+    return [
+        np.asarray(cv2.GaussianBlur(grey, (0, 0), scale), np.float32)[EYES_TO_MOUTH]
+        for scale in BLUR_SCALES
+    ]

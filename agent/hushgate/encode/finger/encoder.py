@@ -14,6 +14,7 @@ from hushgate.encode.finger.front_end import read_print
 from hushgate.encode.finger.grouping import group_impressions
 from hushgate.encode.finger.patches import CHANNELS, PATCH_SIDE, Chart, chart, cut_patches
 from hushgate.encode.finger.spacing import PERIOD
+from hushgate.encode.judge import Judge
 from hushgate.encode.runtime import Floats, Network, read_model
 
 # Part of the encoder hash. Any change to the front end needs a new one.
@@ -26,6 +27,8 @@ MOST_IMPRESSIONS = 10
 
 
 class FingerEncoder:
+    judge: Judge | None = None
+
     def __init__(self, folder: Path) -> None:
         advice = "Leave out --models to use the bundled model, or name an exported one."
         graphs = [read_model(folder / name, advice) for name in (ENHANCER_FILE, DPN_FILE)]
@@ -38,7 +41,10 @@ class FingerEncoder:
             pixels = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
         quality.check_picture(pixels)
         reading = read_print(self._enhancer, pixels, frame.dpi)
-        quality.check_print(reading, enrolling=enrolling)
+        if self.judge is None:
+            quality.check_print(reading, enrolling=enrolling)
+        else:
+            self.judge.decide(quality.measure(reading))
         seen = chart(reading.ridges, reading.minutiae)
         # Neighbours see the same skin, so a cluster would count one likeness many times.
         best: list[int] = []

@@ -5,6 +5,7 @@ import numpy as np
 from hushgate.capture.images import Pixels
 from hushgate.encode.finger.front_end import Reading
 from hushgate.encode.finger.spacing import PERIOD
+from hushgate.encode.judge import Measurements
 from hushgate.errors import UnusableSampleError
 
 LEAST_SIDE = 64
@@ -20,6 +21,7 @@ MOST_STRAIGHTNESS = 0.985
 OFF_CENTRE = 0.2
 # The share of the print that is as dark as its ridges should be, above which valleys have filled.
 SMUDGED = 0.6
+MEASUREMENTS = ("area", "clarity", "detail", "contrast", "darkness", "offset")
 
 FAULTS = {
     "blank": ("The picture is blank.", "Put the finger on the sensor and press harder."),
@@ -45,16 +47,39 @@ def check_print(reading: Reading, *, enrolling: bool) -> None:
     if area < LEAST_AREA / 3:
         raise _fault("no_print")
     if ridges.clarity[mask].mean() < LEAST_CLARITY:
-        grey = reading.grey[mask]
-        is_dark = grey < np.mean(np.quantile(grey, (0.05, 0.95)))
-        raise _fault("smudged" if is_dark.mean() > SMUDGED else "faint")
+        raise _fault("smudged" if _darkness(reading) > SMUDGED else "faint")
     straightness = abs(np.exp(2j * ridges.flow[mask]).mean())
     has_detail = reading.minutiae.weight.sum() >= LEAST_MINUTIAE[enrolling]
     if area >= LEAST_AREA and has_detail and straightness <= MOST_STRAIGHTNESS:
         return
-    if np.abs(np.argwhere(mask).mean(axis=0) / mask.shape - 0.5).max() > OFF_CENTRE:
+    if _offset(reading) > OFF_CENTRE:
         raise _fault("off_centre")
     raise _fault("too_small" if area < SMALL_AREA else "too_plain")
+
+
+def measure(reading: Reading) -> Measurements:
+    """Raises for a print that gives no code, whatever a judge would say."""
+    mask = reading.ridges.mask
+    area, grey = mask.sum() / PERIOD**2, reading.grey[mask]
+    if area < LEAST_AREA / 3:
+        raise _fault("no_print")
+    if not len(reading.minutiae.weight):
+        raise _fault("too_plain")
+    values = (
+        *(area, reading.ridges.clarity[mask].mean(), reading.minutiae.weight.sum()),
+        *(grey.std(), _darkness(reading), _offset(reading)),
+    )
+    return dict(zip(MEASUREMENTS, map(float, values), strict=True))
+
+
+def _darkness(reading: Reading) -> float:
+    grey = reading.grey[reading.ridges.mask]
+    return float((grey < np.mean(np.quantile(grey, (0.05, 0.95)))).mean())
+
+
+def _offset(reading: Reading) -> float:
+    mask = reading.ridges.mask
+    return float(np.abs(np.argwhere(mask).mean(axis=0) / mask.shape - 0.5).max())
 
 
 def _fault(reason: str) -> UnusableSampleError:

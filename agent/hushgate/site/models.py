@@ -1,0 +1,78 @@
+"""The verbs that check the site's models, and tune them to its own samples."""
+
+from pathlib import Path
+
+import msgspec
+
+from hushgate.calibration import Measurement, Progress, measure
+from hushgate.capture_check import CaptureTable, check_is_measured, load_judge, write_table
+from hushgate.encode import MODALITIES
+from hushgate.encode.face.liveness import Liveness
+from hushgate.files import locked_folder
+from hushgate.matcher import Matcher
+from hushgate.opened import OpenSite, PathLike
+from hushgate.provision import as_setting
+from hushgate.settings import EncoderSettings, editing_settings, read_settings
+from hushgate.site.samples import person_folders
+from hushgate.tabular import TableModel
+
+
+class ModelVerbs(OpenSite):
+    def models(self) -> tuple[EncoderSettings, ...]:
+        """The pinned encoders. Raises SiteError if the models of one have changed."""
+        for matcher in self._matchers.values():
+            matcher.check()
+        return self.settings.encoders
+
+    def calibrate(
+        self,
+        folder: PathLike,
+        *,
+        modality: str | None = None,
+        apply: bool = False,
+        progress: Progress = iter,
+    ) -> Measurement:
+        """Measure error rates on `folder/<person>/<files>`; `apply` sets the threshold by them."""
+        matcher = self.matcher(modality)
+        measurement = measure(matcher, person_folders(folder), progress)
+        if apply:
+            self._set(matcher, "calibration", msgspec.to_builtins(measurement.calibration))
+        return measurement
+
+    def capture_table(
+        self,
+        good: PathLike,
+        bad: PathLike,
+        out: PathLike,
+        *,
+        modality: str | None = None,
+        liveness: bool = True,
+    ) -> CaptureTable:
+        """Write a CSV of measurements, with no names, for training a capture check."""
+        pin, scorer = self.matcher(modality).settings, self.settings.liveness_folder(self.folder)
+        check_is_measured(pin.modality)
+        encoder = MODALITIES[pin.modality].load(pin.model_folder(self.folder))
+        scores = Liveness(scorer) if scorer and liveness else None
+        return write_table(encoder, scores, [Path(good)], [Path(bad)], Path(out))
+
+    def set_capture_check(self, bundle: PathLike | None, *, modality: str | None = None) -> None:
+        """Let a bundle decide what is unusable. None brings the fixed thresholds back."""
+        matcher = self.matcher(modality)
+        if bundle is None:
+            return self._set(matcher, "capture_check", None)
+        check_is_measured(matcher.modality)
+        model = TableModel(Path(bundle), self.settings.signer)
+        load_judge(model, matcher.modality, self.settings.liveness_folder(self.folder))
+        place = as_setting(Path(bundle), self.folder)
+        return self._set(matcher, "capture_check", place, model.manifest.signer)
+
+    def _set(self, matcher: Matcher, key: str, value: object, signer: str | None = None) -> None:
+        with locked_folder(self.folder), editing_settings(self.folder) as document:
+            if signer:
+                document.setdefault("signer", signer)
+            for entry in document["encoders"]:
+                if entry["hash"] == matcher.settings.hash:
+                    entry.pop(key, None)
+                    entry.update({} if value is None else {key: value})
+        self.settings = read_settings(self.folder)
+        matcher.follow(self.settings)
