@@ -112,7 +112,7 @@ class OpenSite:
         """An edited pin would turn everyone into "no match"."""
         self.store.hashing_keys()
         pinned = {matcher.family for matcher in self._matchers.values()}
-        if unknown := sorted(self.store.families().keys() - pinned):
+        if unknown := sorted(self.store.families_in_use() - pinned):
             raise SiteError(
                 "model_changed",
                 f"People are enrolled under hash/preset/scheme_version/key {unknown[0]}, which "

@@ -75,7 +75,7 @@ def provision(
                 entries.append(entry)
             elif (pinned.hash, pinned.preset) == (encoder.hash, scheme.preset):
                 table.update({key: entry[key] for key in entry.keys() & {"models", "signed"}})
-            elif any(family.startswith(pinned.hash) for family in store.families()):
+            elif any(family.startswith(pinned.hash) for family in store.families_in_use()):
                 raise SiteError(
                     "model_changed",
                     f"People are enrolled by {modality} with other models or another preset, and "

@@ -36,6 +36,7 @@ PADDING = bytes(PAGE_BYTES - 35)
 # Short enough that a stale copy in an SQLite index cannot confirm a guessed name.
 TAG_BYTES = 2
 FAMILY = "family "
+SALTED = "salted "
 
 
 class Store:
@@ -172,14 +173,20 @@ class Store:
             connection.execute("DELETE FROM credentials WHERE id = ?", (credential_id,))
             if anchor.indexed:
                 index.remove(connection, anchor.digests[: anchor.indexed], credential_id)
-                add_to_counter(connection, FAMILY + credential.family, -1)
+            add_to_counter(connection, _counter(credential), -1)
 
     def families(self) -> dict[str, int]:
         """How many searchable credentials each family in use has."""
+        return self._counters(FAMILY)
+
+    def families_in_use(self) -> set[str]:
+        return {*self._counters(FAMILY), *self._counters(SALTED)}
+
+    def _counters(self, prefix: str) -> dict[str, int]:
         with self.transaction() as connection:
-            names = self._select("SELECT name FROM counters WHERE name GLOB ?", FAMILY + "*")
+            names = self._select("SELECT name FROM counters WHERE name GLOB ?", prefix + "*")
             sizes = {name: read_counter(connection, name) for (name,) in names}
-        return {name.removeprefix(FAMILY): size for name, size in sizes.items() if size}
+        return {name.removeprefix(prefix): size for name, size in sizes.items() if size}
 
     def find(self, digests: Digests) -> tuple[index.Integers, index.Integers]:
         """Places in `digests`, and the credentials that may hold them."""
@@ -208,7 +215,8 @@ class Store:
     def rebuild_index(self) -> None:
         with self.transaction(write=True) as connection:
             index.clear(connection)
-            connection.execute("DELETE FROM counters WHERE name GLOB ?", (FAMILY + "*",))
+            for prefix in (FAMILY, SALTED):
+                connection.execute("DELETE FROM counters WHERE name GLOB ?", (prefix + "*",))
             for credential_id, credential, anchor in self._intact_credentials():
                 self._index(connection, credential_id, credential, anchor)
 
@@ -225,7 +233,7 @@ class Store:
     ) -> None:
         if anchor.indexed:
             index.add(connection, anchor.digests[: anchor.indexed], id_)
-            add_to_counter(connection, FAMILY + credential.family, 1)
+        add_to_counter(connection, _counter(credential), 1)
 
     def _people(self, condition: str, *values: object) -> list[Person]:
         people = []
@@ -254,6 +262,10 @@ def _parse(record: bytes | None, kind: type[Record]) -> Record:
         return msgspec.json.decode(record or b"", type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError):
         raise damaged("a record is unreadable") from None
+
+
+def _counter(credential: Credential) -> str:
+    return (FAMILY if credential.indexed else SALTED) + credential.family
 
 
 def _key_purpose(key_id: int) -> bytes:
