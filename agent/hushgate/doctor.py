@@ -5,6 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from hushgate.custody import read_custody
+from hushgate.custody.move import leftovers
+from hushgate.custody.sealed import SEALED_FILE
+from hushgate.custody.systemd import CREDENTIAL_FILE
 from hushgate.errors import SiteError
 from hushgate.matcher import Matcher
 from hushgate.policy.threshold import Calibration, threshold
@@ -45,7 +49,7 @@ class Report:
 
 
 def examine(folder: Path, store: Store, matchers: Iterable[Matcher]) -> Report:
-    checks = [_check_key(store), *_check_store(store), _check_permissions(folder)]
+    checks = [*_check_key(folder, store), *_check_store(store), _check_permissions(folder)]
     expectations = []
     for matcher in matchers:
         subject = f"{matcher.modality} models"
@@ -73,16 +77,17 @@ def expect(matcher: Matcher, calibration: Calibration, credentials: int) -> Expe
     )
 
 
-def _check_key(store: Store) -> Check:
+def _check_key(folder: Path, store: Store) -> list[Check]:
     try:
         store.hashing_keys()
+        custody, faults = read_custody(folder), leftovers(folder)
     except SiteError as error:
-        return Check("key", False, str(error))
-    return Check(
-        "key",
-        True,
-        "Opens the store. It is a file beside it: whoever copies both can recover templates.",
-    )
+        return [Check("key", False, str(error))]
+    mend = f"Run `hushgate key seal {custody.kind}` again."
+    return [
+        Check("key", True, f"Opens the store. {custody.protection}"),
+        *(Check("key", False, f"{fault} {mend}") for fault in faults),
+    ]
 
 
 def _check_store(store: Store) -> list[Check]:
@@ -95,7 +100,8 @@ def _check_store(store: Store) -> list[Check]:
 
 
 def _check_permissions(folder: Path) -> Check:
-    paths = [folder / name for name in (SETTINGS_FILE, KEY_FILE, STORE_FILE)]
+    names = (SETTINGS_FILE, KEY_FILE, SEALED_FILE, CREDENTIAL_FILE, STORE_FILE)
+    paths = [folder / name for name in names]
     others = stat.S_IRWXG | stat.S_IRWXO
     exposed = [path.name for path in paths if path.exists() and path.stat().st_mode & others]
     if exposed:

@@ -5,15 +5,14 @@ from datetime import tzinfo
 from pathlib import Path
 from typing import Self
 
+from hushgate.custody import Passphrase, read_key
 from hushgate.errors import HushgateError, SiteError, UsageError
 from hushgate.events import EventLog
-from hushgate.keys import SiteKey
 from hushgate.matcher import Matcher
 from hushgate.names import clean_name
 from hushgate.policy.rules import History, Rules, denial
 from hushgate.policy.throttle import Failures
 from hushgate.settings import (
-    KEY_FILE,
     SETTINGS_FILE,
     STORE_FILE,
     default_folder,
@@ -26,11 +25,21 @@ PathLike = str | os.PathLike[str]
 
 
 class OpenSite:
-    def __init__(self, folder: PathLike | None = None) -> None:
-        """Open a site: `folder`, else $HUSHGATE_SITE, else the one in the user's data folder."""
+    def __init__(
+        self,
+        folder: PathLike | None = None,
+        *,
+        passphrase: Passphrase | None = None,
+        recovery_code: str | None = None,
+    ) -> None:
+        """Open a site: `folder`, else $HUSHGATE_SITE, else the one in the user's data folder.
+
+        A callable `passphrase` is called only if the key is sealed by one. A `recovery_code`
+        opens a sealed key without its custodian.
+        """
         self.folder = site_folder(folder)
         self.settings = read_settings(self.folder)
-        self.key = SiteKey.read(self.folder / KEY_FILE)
+        self.key = read_key(self.folder, passphrase, recovery_code)
         self.store = Store(self.folder / STORE_FILE, self.key)
         self.events = EventLog(self.folder, self.key)
         self._rules: tuple[bytes, Rules] | None = None

@@ -9,6 +9,7 @@ import msgspec
 import tomlkit
 
 from hushgate.bundle import Manifest, check_bundle, is_bundle
+from hushgate.custody import Passphrase, has_key, read_key
 from hushgate.encode import BUNDLED_MODELS, MODALITIES
 from hushgate.errors import SiteError, UsageError
 from hushgate.files import locked_folder
@@ -36,11 +37,20 @@ def provision(
     models: Path | None,
     preset: str | None,
     announce: Callable[[str], None],
+    passphrase: Passphrase | None = None,
 ) -> None:
     if modality not in MODALITIES:
         raise UsageError(
             "bad_modality", f"There is no modality {modality!r}.", f"Use {' or '.join(MODALITIES)}."
         )
+    if isinstance(passphrase, str) and not has_key(folder):
+        raise UsageError(
+            "not_sealed",
+            "A new site's key is a plain file, so the passphrase would protect nothing.",
+            'Make the site without it, then call seal_key("passphrase", passphrase=...).',
+        )
+    # Before the lock, which a prompt must not hold.
+    key = read_key(folder, passphrase) if has_key(folder) else None
     pinned = _pinned(folder, modality)
     scheme = _newest_scheme(modality, preset or (pinned.preset if pinned else "everyday"))
     if models is None and pinned:
@@ -63,7 +73,7 @@ def provision(
         entry["signed"] = True
         if calibration := manifest.calibration.get(scheme_name(modality, scheme)):
             entry["calibration"] = msgspec.to_builtins(calibration)
-    with locked_folder(folder), closing(_open_or_create_store(folder)) as store:
+    with locked_folder(folder), closing(_open_or_create_store(folder, key)) as store:
         store.hashing_keys()
         pinned = _pinned(folder, modality)
         with editing_settings(folder) as document:
@@ -74,7 +84,7 @@ def provision(
             if pinned is None or table is None:
                 entries.append(entry)
             elif (pinned.hash, pinned.preset) == (encoder.hash, scheme.preset):
-                table.update({key: entry[key] for key in entry.keys() & {"models", "signed"}})
+                table.update({name: entry[name] for name in entry.keys() & {"models", "signed"}})
             elif any(family.startswith(pinned.hash) for family in store.families_in_use()):
                 raise SiteError(
                     "model_changed",
@@ -129,12 +139,13 @@ def as_setting(models: Path, folder: Path) -> str:
     return text
 
 
-def _open_or_create_store(folder: Path) -> Store:
+def _open_or_create_store(folder: Path, key: SiteKey | None) -> Store:
     """site.toml is written last, so a set-up that was interrupted simply carries on."""
-    key_path, store_path = folder / KEY_FILE, folder / STORE_FILE
+    store_path = folder / STORE_FILE
     is_new = not (os.path.lexists(folder / SETTINGS_FILE) or os.path.lexists(store_path))
-    needs_key = is_new and not os.path.lexists(key_path)
-    key = SiteKey.create(key_path) if needs_key else SiteKey.read(key_path)
+    if key is None:
+        needs_key = is_new and not has_key(folder)
+        key = SiteKey.create(folder / KEY_FILE) if needs_key else read_key(folder)
     if is_new:
         Store.create(store_path, key)
     return Store(store_path, key)

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from hushgate import __version__
-from hushgate.cli import capture_check, demo, gate, log, models, people, person, setup, verify
+from hushgate.cli import capture_check, demo, gate, key, log, models, people, person, setup, verify
 from hushgate.cli.dispatch import Program
 
 
@@ -40,6 +40,7 @@ for command in (
     person.purge,
     gate.gate,
     log.log,
+    key.key,
     setup.doctor,
     setup.calibrate,
     models.models,

@@ -9,6 +9,7 @@ import click
 
 from hushgate.cli.options import json_option, open_site
 from hushgate.cli.output import say, say_json
+from hushgate.custody.memory import forbid_core_dumps
 from hushgate.events import Event
 from hushgate.gate.warden import public_event
 
@@ -19,6 +20,7 @@ from hushgate.gate.warden import public_event
 @json_option
 def gate(sources: tuple[str, ...], reset_clock: bool, as_json: bool) -> None:
     """Watch cameras, readers and keypads, and drive the door. Default: gate.sources."""
+    forbid_core_dumps()
     site = open_site()
     if reset_clock:
         say(f"The clock is trusted again, at {site.reset_clock():%Y-%m-%d %H:%M %Z}.")

@@ -1,12 +1,17 @@
 """Options that several commands share."""
 
 import sys
+from contextlib import suppress
 
 import click
 
+from hushgate.custody import read_custody
 from hushgate.encode import MODALITIES
+from hushgate.errors import SiteError
+from hushgate.opened import site_folder
 from hushgate.site import Site
 
+LONGEST_LINE = 4096
 MODALITY = click.Choice(list(MODALITIES), case_sensitive=False)
 
 modality_option = click.option(
@@ -20,14 +25,34 @@ dpi_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print lines of JSON.")
 
 
-def read_secret(what: str, *, confirm: bool = False) -> str:
+def read_line(what: str, *, confirm: bool = False) -> str:
     """From a prompt or standard input. An argument would show in the process list and history."""
+    if sys.stdin is None:
+        return ""
     if sys.stdin.isatty():
         return str(click.prompt(what, hide_input=True, confirmation_prompt=confirm, err=True))
-    return sys.stdin.readline(1024).strip()
+    # Unbuffered, to leave later lines to whoever reads the descriptor, such as a keypad.
+    stream = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+    return stream.readline(LONGEST_LINE).decode(errors="surrogateescape").strip()
+
+
+def read_secret(what: str, *, confirm: bool = False) -> str:
+    """A code or PIN. The site's passphrase, if it has one, always comes before it."""
+    with suppress(SiteError):  # Opening the site will report it.
+        if read_custody(site_folder(click.get_current_context().obj)).kind == "passphrase":
+            site_passphrase()
+    return read_line(what, confirm=confirm)
+
+
+def site_passphrase() -> str:
+    """Asked for at most once a command."""
+    answers = click.get_current_context().meta
+    if "hushgate.passphrase" not in answers:
+        answers["hushgate.passphrase"] = read_line("Site passphrase")
+    return answers["hushgate.passphrase"]
 
 
 def open_site() -> Site:
     """The site that --site names, closed when the command ends."""
     context = click.get_current_context()
-    return context.with_resource(Site(context.obj))
+    return context.with_resource(Site(context.obj, passphrase=site_passphrase))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from hushgate.cli.options import MODALITY, json_option, modality_option, open_site
+from hushgate.cli.options import MODALITY, json_option, modality_option, open_site, site_passphrase
 from hushgate.cli.output import counted, progress_bar, say, say_json, warn, warn_skipped
 from hushgate.doctor import Check, Expectation, Report
 from hushgate.errors import SiteError
@@ -33,7 +33,14 @@ RAREST_RATE_SHOWN = 1e-9
 @click.pass_obj
 def init(folder: Path | None, modality: str, models: Path | None, preset: str | None) -> None:
     """Make a site, or add a modality to one."""
-    with Site.init(folder, modality=modality, models=models, preset=preset, announce=warn) as site:
+    with Site.init(
+        folder,
+        modality=modality,
+        models=models,
+        preset=preset,
+        announce=warn,
+        passphrase=site_passphrase,
+    ) as site:
         matcher = site.matcher(modality)
         say(f"The site in {site.folder} is ready for {modality} ({matcher.scheme.preset}).")
         if matcher.settings.signed:

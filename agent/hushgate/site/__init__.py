@@ -3,22 +3,25 @@
 import threading
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Self
 
 from hushgate.capture.live import LiveSource
+from hushgate.custody import Passphrase
 from hushgate.doctor import Report, examine
 from hushgate.gate.service import run_gate
 from hushgate.gate.warden import Listener
 from hushgate.opened import PathLike, site_folder
 from hushgate.provision import provision
+from hushgate.site.keys import KeyVerbs
 from hushgate.site.models import ModelVerbs
 from hushgate.site.records import RecordVerbs
 from hushgate.site.samples import SampleVerbs
 from hushgate.state import editing_state, utc_now
 
 
-class Site(SampleVerbs, RecordVerbs, ModelVerbs):
+class Site(SampleVerbs, RecordVerbs, ModelVerbs, KeyVerbs):
     """A folder with settings, a key and a store. Models load on first use and stay loaded."""
 
     @classmethod
@@ -30,11 +33,17 @@ class Site(SampleVerbs, RecordVerbs, ModelVerbs):
         models: PathLike | None = None,
         preset: str | None = None,
         announce: Callable[[str], None] = lambda message: None,
+        passphrase: Passphrase | None = None,
     ) -> Self:
-        """Make a site, or add a modality to one. `announce` hears of any download first."""
+        """Make a site, or add a modality to one. `announce` hears of any download first.
+
+        `passphrase` opens a site that is already sealed by one.
+        """
         folder = site_folder(folder)
-        provision(folder, modality, None if models is None else Path(models), preset, announce)
-        return cls(folder)
+        passphrase = cache(passphrase) if callable(passphrase) else passphrase
+        model_folder = None if models is None else Path(models)
+        provision(folder, modality, model_folder, preset, announce, passphrase)
+        return cls(folder, passphrase=passphrase)
 
     def doctor(self, *, repair: bool = False) -> Report:
         """Check models, key and store. `repair` first rebuilds the search index."""

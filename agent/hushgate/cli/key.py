@@ -1,0 +1,90 @@
+"""key show, key seal and key recover."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from hushgate.cli.options import json_option, open_site, read_line
+from hushgate.cli.output import say, say_json, warn
+from hushgate.custody import CUSTODIES, read_custody
+from hushgate.custody.systemd import MODES
+from hushgate.custody.tpm import DEFAULT_DEVICE
+from hushgate.opened import site_folder
+from hushgate.settings import read_settings
+from hushgate.site import Site
+
+
+def _custody_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option(
+            "--tpm-device", metavar="PATH", help=f"Or swtpm's socket. Default: {DEFAULT_DEVICE}."
+        ),
+        click.option(
+            "--with-key",
+            type=click.Choice(MODES),
+            help="What systemd encrypts with. Default: host+tpm2.",
+        ),
+        click.argument("custody", type=click.Choice(CUSTODIES)),
+    ):
+        command = option(command)
+    return command
+
+
+@click.group()
+def key() -> None:
+    """Choose who keeps the site key: a file, a passphrase, systemd or a TPM."""
+
+
+@key.command()
+@json_option
+@click.pass_obj
+def show(folder: Path | None, as_json: bool) -> None:
+    """Say who keeps the key and what that protects. Nothing is unsealed."""
+    read_settings(site_folder(folder))
+    custody = read_custody(site_folder(folder))
+    if as_json:
+        say_json(custody)
+    else:
+        say(f"{custody.kind}: {custody.protection}")
+
+
+@key.command()
+@_custody_options
+def seal(custody: str, with_key: str | None, tpm_device: str | None) -> None:
+    """Move the key, and show a new recovery code. Nobody enrols again.
+
+    Passphrases come by prompt, or as lines of standard input: the present one, then the new one.
+    """
+    _move(open_site(), custody, with_key, tpm_device)
+
+
+@key.command()
+@_custody_options
+@click.pass_obj
+def recover(
+    folder: Path | None, custody: str, with_key: str | None, tpm_device: str | None
+) -> None:
+    """Open the key with its recovery code, and seal it anew.
+
+    The code comes by prompt, or as the first line of standard input.
+    """
+    with Site(folder, recovery_code=read_line("Recovery code")) as site:
+        _move(site, custody, with_key, tpm_device)
+
+
+def _move(site: Site, custody: str, with_key: str | None, tpm_device: str | None) -> None:
+    passphrase = read_line("New passphrase", confirm=True) if custody == "passphrase" else None
+    sealing = site.seal_key(
+        custody,
+        passphrase=passphrase,
+        with_key=with_key,
+        tpm_device=tpm_device,
+        show_code=lambda code: say(f"Recovery code: {code}"),
+    )
+    if sealing.recovery_code:
+        say("It is shown only now, and replaces any earlier code. Keep it away from this machine.")
+        say("Earlier copies of the site's folder still open as they did.")
+    say(f"{sealing.custody.kind}: {sealing.custody.protection}")
+    for note in sealing.notes:
+        warn(note)

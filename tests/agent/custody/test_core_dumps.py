@@ -1,0 +1,23 @@
+import subprocess
+import sys
+
+import pytest
+
+# The command line, which reports its state at the moment when it would read the key.
+WATCHED = """
+import ctypes, resource, sys
+from hushgate import opened
+from hushgate.cli import main
+PR_GET_DUMPABLE = 3
+def report(*_):
+    print(resource.getrlimit(resource.RLIMIT_CORE), ctypes.CDLL(None).prctl(PR_GET_DUMPABLE))
+    sys.exit()
+opened.read_key = report
+main()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prctl")
+def test_the_gate_turns_off_core_dumps_before_it_reads_the_key(finger_site):
+    command = [sys.executable, "-c", WATCHED, "--site", finger_site.folder, "gate"]
+    assert subprocess.run(command, capture_output=True, text=True).stdout == "(0, 0) 0\n"
