@@ -1,6 +1,13 @@
 """Biometric access control that stores only keyed digests."""
 
-from hushgate.errors import HushgateError, RefusedError, SiteError, UnusableSampleError, UsageError
+from hushgate.errors import (
+    HushgateError,
+    NoMatchError,
+    RefusedError,
+    SiteError,
+    UnusableSampleError,
+    UsageError,
+)
 from hushgate.results import Decision, Enrolment, FailedEnrolment, Listing, Skipped, Verification
 from hushgate.site import Site
 from hushgate.store import Person
@@ -13,6 +20,7 @@ __all__ = [
     "FailedEnrolment",
     "HushgateError",
     "Listing",
+    "NoMatchError",
     "Person",
     "RefusedError",
     "Site",

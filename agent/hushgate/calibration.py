@@ -1,7 +1,7 @@
 """Measures error rates on the operator's own samples, in memory, under a throw-away key."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from hushgate import limits
 from hushgate.capture import describe, expand
 from hushgate.doctor import Expectation, expect
 from hushgate.encode import Encoder, Sample
+from hushgate.encode.runtime import Floats
 from hushgate.errors import UnusableSampleError, UsageError
 from hushgate.keys import new_key
 from hushgate.matcher import Matcher
@@ -73,15 +74,42 @@ class Gallery:
         return np.asarray(np.minimum(table, probe.scheme.most_hits_per_row).sum(axis=1))
 
 
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """Codes, which are biometric data. A held-out one has its owner's number, or None."""
+
+    enrolled: list[Floats] = field(repr=False)
+    held_out: list[tuple[int | None, Floats]] = field(repr=False)
+    skipped: tuple[Skipped, ...]
+
+
 def measure(matcher: Matcher, folders: Sequence[Path], progress: Progress) -> Measurement:
-    """Enrol each folder's first files and probe with the rest. A lone file is a stranger."""
     most_people = limits.CALIBRATION_DIGESTS // matcher.scheme.most_stored
     if len(folders) > most_people:
         raise UsageError(
             "too_large", f"Calibration takes at most {most_people} people.", "Choose a share."
         )
-    encoder, hasher = matcher.encoder, Hasher(matcher.scheme, new_key())
-    anchors: list[Anchor] = []
+    cohort = encode_cohort(matcher.encoder, folders, progress)
+    # Stretching changes what a hash costs, not what hits.
+    genuine, strangers = count_hits(
+        Hasher(replace(matcher.scheme, stretch_kib=0), new_key()), cohort
+    )
+    calibration = fit(strangers, genuine, matcher.calibration)
+    searched = (matcher.searchable() or len(cohort.enrolled)) if matcher.scheme.most_indexed else 1
+    return Measurement(
+        people=len(cohort.enrolled),
+        probes=len(genuine),
+        comparisons=len(strangers),
+        skipped=cohort.skipped,
+        curve=_curve(genuine, strangers),
+        calibration=calibration,
+        expectation=expect(matcher, calibration, searched),
+    )
+
+
+def encode_cohort(encoder: Encoder, folders: Sequence[Path], progress: Progress) -> Cohort:
+    """Enrol each folder's first files and probe with the rest. A lone file is a stranger."""
+    codes: list[Floats] = []
     held_out: list[tuple[int | None, list[Sample]]] = []
     skipped: list[Skipped] = []
     for folder in progress(folders):
@@ -95,34 +123,30 @@ def measure(matcher: Matcher, folders: Sequence[Path], progress: Progress) -> Me
         except UnusableSampleError as error:
             skipped.append(Skipped(describe(folder), error.reason, str(error)))
             continue
-        held_out += [(len(anchors), samples) for samples in files[enrolled:]]
-        anchors.append(hasher.anchor(code))
-    if len(anchors) < LEAST_PEOPLE:
+        held_out += [(len(codes), samples) for samples in files[enrolled:]]
+        codes.append(code)
+    if len(codes) < LEAST_PEOPLE:
         raise UnusableSampleError(
             "too_few_samples",
-            f"Calibration needs {LEAST_PEOPLE} people with two usable files each; "
-            f"it found {len(anchors)}.",
+            f"This needs {LEAST_PEOPLE} people with two usable files each; it found {len(codes)}.",
             "Lay the folder out as DIR/<person>/<files>. Thirty people give a useful result.",
         )
-    gallery = Gallery(anchors)
+    # One frame stands for a video: a gate decides on single frames too.
+    probes = [(owner, encoder.probe_codes(samples[:1])[0]) for owner, samples in held_out]
+    return Cohort(codes, probes, tuple(skipped))
+
+
+def count_hits(hasher: Hasher, cohort: Cohort) -> tuple[list[int], list[int]]:
+    """Each held-out code's hits on its owner, and on everyone else."""
+    gallery = Gallery(list(map(hasher.anchor, cohort.enrolled)))
     genuine: list[int] = []
     strangers: list[int] = []
-    for owner, samples in held_out:
-        # One frame stands for a video: a gate decides on single frames too.
-        counts = gallery.counts(hasher.probe(encoder.probe_codes(samples[:1])[0])).tolist()
+    for owner, code in cohort.held_out:
+        counts = gallery.counts(hasher.probe(code)).tolist()
         if owner is not None:
             genuine.append(counts.pop(owner))
         strangers += counts
-    calibration = fit(strangers, genuine, matcher.calibration)
-    return Measurement(
-        people=len(anchors),
-        probes=len(genuine),
-        comparisons=len(strangers),
-        skipped=tuple(skipped),
-        curve=_curve(genuine, strangers),
-        calibration=calibration,
-        expectation=expect(matcher, calibration, matcher.searchable() or len(anchors)),
-    )
+    return genuine, strangers
 
 
 def _encode_folder(encoder: Encoder, folder: Path, skipped: list[Skipped]) -> list[list[Sample]]:

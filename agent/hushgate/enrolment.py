@@ -1,16 +1,20 @@
 """Adds a credential: the duplicate check and the write are one transaction."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import msgspec
 
+from hushgate.claims import padded
 from hushgate.encode import MODALITIES, Sample
-from hushgate.errors import RefusedError
+from hushgate.errors import RefusedError, UsageError
+from hushgate.login.shares import lock
 from hushgate.matcher import Matcher
+from hushgate.protection import Protection
 from hushgate.rcph import Anchor, Probe
 from hushgate.store import Consent, Credential, Person, Store
+from hushgate.store.records import Mode
 
 MOST_DUPLICATE_PROBES = 5
 
@@ -22,15 +26,27 @@ class Draft:
     matcher: Matcher
     finger: str | None
     anchor: Anchor
+    # Against walk-up records, to find a duplicate.
     probes: list[Probe]
+    mode: Mode = "walk-up"
+    salt: bytes = b""
+    shares: bytes = field(default=b"", repr=False)
 
     @classmethod
-    def of(cls, matcher: Matcher, samples: list[Sample], finger: str | None) -> "Draft":
-        encoder, hasher = matcher.encoder, matcher.hasher
-        anchor = hasher.anchor(encoder.enrolment_code(samples))
+    def of(
+        cls, matcher: Matcher, samples: list[Sample], finger: str | None, protection: Protection
+    ) -> "Draft":
+        encoder, code = matcher.encoder, matcher.encoder.enrolment_code(samples)
         spread_out = samples[:: -(-len(samples) // MOST_DUPLICATE_PROBES)]
-        probes = [hasher.probe(code) for one in spread_out for code in encoder.probe_codes([one])]
-        return cls(matcher, finger, anchor, probes)
+        codes = [one for sample in spread_out for one in encoder.probe_codes([sample])]
+        probes = [matcher.hasher.probe(one) for one in codes if matcher.scheme.most_indexed]
+        if (secret := protection.secret_for(matcher)) is None:
+            return cls(matcher, finger, matcher.hasher.anchor(code), probes)
+        hasher, locked = matcher.salted_hasher(secret, protection.salt), b""
+        if protection.login_secret:
+            locked = lock(protection.login_secret, hasher, code, matcher.salted_threshold(1))
+        anchor = padded(hasher.anchor(code), matcher.scheme)
+        return cls(matcher, finger, anchor, probes, secret.mode, protection.salt, locked)
 
 
 def replaced_credentials(
@@ -62,6 +78,8 @@ def commit_drafts(
 ) -> Person:
     with store.transaction(write=True):
         person = store.person_named(name)
+        if person and any(draft.mode == "badge" for draft in drafts):
+            _kill_badge(store, person, replace=replace)
         for draft in drafts:
             modality = draft.matcher.modality
             for id_ in replaced_credentials(store, person, modality, draft.finger, replace=replace):
@@ -73,8 +91,30 @@ def commit_drafts(
         else:
             person = store.add_person(name, consent)
         for draft in drafts:
-            store.add_credential(_describe(draft, person, consent.time), draft.anchor)
+            store.add_credential(_describe(draft, person, consent.time), draft.anchor, draft.shares)
+        _check_face_can_choose(store, person)
     return person
+
+
+def _kill_badge(store: Store, person: Person, *, replace: bool) -> None:
+    """A person has one badge."""
+    for id_, credential in store.credentials_of(person).items():
+        if credential.mode == "badge" and not replace:
+            hint = "Add --replace for a new one, with every face and finger that it is to cover."
+            raise RefusedError("name_taken", f"{person.name} already has a badge.", hint)
+        if credential.mode == "badge":
+            store.erase_credential(id_)
+
+
+def _check_face_can_choose(store: Store, person: Person) -> None:
+    held = {(one.modality, one.mode) for one in store.credentials_of(person).values()}
+    has_face = bool(held & {("face", "walk-up"), ("face", "name")})
+    if ("finger", "chosen-by-face") in held and not has_face:
+        raise UsageError(
+            "no_face",
+            f"A finger that is chosen by face needs {person.name}'s face, with no PIN or badge.",
+            "Give --face and --finger together.",
+        )
 
 
 def _refuse_duplicate(store: Store, draft: Draft, person: Person | None) -> None:
@@ -96,8 +136,8 @@ def _describe(draft: Draft, person: Person, now: datetime) -> Credential:
         person_id=person.id,
         modality=matcher.modality,
         finger=draft.finger,
-        mode="walk-up",
-        salt=b"",
+        mode=draft.mode,
+        salt=draft.salt,
         preset=matcher.scheme.preset,
         scheme_version=matcher.scheme.version,
         encoder=matcher.settings.hash,

@@ -16,6 +16,12 @@ class HushgateError(Exception):
         return f"{self.problem} {self.hint}".strip()
 
 
+class NoMatchError(HushgateError):
+    """A sample that had to match did not."""
+
+    exit_code = 1
+
+
 class UsageError(HushgateError):
     """The request itself is wrong: a bad name, option or person."""
 

@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from hushgate.bundle import check_bundle
 from hushgate.capture_check import load_judge
+from hushgate.claims import Claim, Secret, one_to_one
 from hushgate.encode import MODALITIES, Encoder
+from hushgate.encode.runtime import Floats
 from hushgate.errors import SiteError
 from hushgate.policy.threshold import Calibration, threshold
 from hushgate.policy.winner import first_hit_leaders, quorum_leaders
@@ -90,6 +92,32 @@ class Matcher:
     def hasher(self) -> Hasher:
         return Hasher(self.scheme, self._key, self.settings.hash.encode())
 
+    def salted_hasher(self, secret: Secret, salt: bytes) -> Hasher:
+        return Hasher(self.scheme, secret.key(self._key, salt), self.settings.hash.encode())
+
+    def salted_threshold(self, comparisons: int) -> int:
+        return threshold(one_to_one(self.scheme), self.calibration, comparisons, self.stranger_rate)
+
+    def salted(self, claim: Claim) -> list[int]:
+        """The claimed person's salted credentials that this claim could open."""
+        held = self._store.credentials_of(claim.person).items()
+        return [id_ for id_, one in held if one.family == self.family and claim.opens(one.mode)]
+
+    def confirms(self, claim: Claim, codes: Sequence[Floats]) -> bool:
+        with self._store.transaction():
+            held = list(map(self._store.credential, self.salted(claim)))
+        needed = self.salted_threshold(len(held) * len(codes))
+        probes: dict[bytes, list[Probe]] = {}  # One enrolment's fingers share a salt.
+        for credential, anchor in held:
+            if credential.person_id != claim.person.id:
+                continue
+            if credential.salt not in probes:
+                hasher = self.salted_hasher(claim.secret_for(credential.mode), credential.salt)
+                probes[credential.salt] = list(map(hasher.probe, codes))
+            if any(probe.count(probe.hits(anchor)) >= needed for probe in probes[credential.salt]):
+                return True
+        return False
+
     @property
     def calibration(self) -> Calibration:
         """The site's own, else the one shipped for this encoder, else a cautious guess."""
@@ -109,6 +137,8 @@ class Matcher:
 
     def leaders(self, probes: Sequence[Probe], claimed: Person | None = None) -> list[str]:
         """IDs of the people who match best. Exactly one is a match."""
+        if not probes:
+            return []
         with self._store.transaction():
             hits = self._hits(probes, claimed)
             if self.scheme.first_hit:
@@ -140,7 +170,7 @@ class Matcher:
             ids = self._store.credentials_of(claimed) if claimed else self._shortlist(probe)
             for credential, anchor in map(self._store.credential, ids):
                 is_wanted = not claimed or credential.person_id == claimed.id
-                if is_wanted and credential.family == self.family:
+                if is_wanted and (credential.family, credential.mode) == (self.family, "walk-up"):
                     hits[credential.person_id].append((probe, probe.hits(anchor)))
         return hits
 

@@ -26,6 +26,22 @@ def seeded_words(seed: bytes, count: int) -> NDArray[np.uint32]:
     return np.frombuffer(bindings.randombytes_buf_deterministic(4 * count, seed), "<u4")
 
 
+def wide_hashes(
+    label: bytes, key: bytes, rows: NDArray[np.uint8], size: int, stretch_kib: int
+) -> NDArray[np.uint8]:
+    """`size` bytes for each row: one pass of Argon2id over that much memory, or with 0 BLAKE2b."""
+
+    def hashed(row: bytes) -> bytes:
+        if not stretch_kib:
+            return bindings.crypto_generichash_blake2b_salt_personal(label + row, size, key)
+        kind = bindings.crypto_pwhash_ALG_ARGON2ID13
+        return bindings.crypto_pwhash_alg(size, key + row, label, 1, 1024 * stretch_kib, kind)
+
+    return np.frombuffer(bytearray().join(map(hashed, map(bytes, rows))), np.uint8).reshape(
+        -1, size
+    )
+
+
 def hash_rows(label: bytes, key: bytes, rows: NDArray[np.uint8]) -> NDArray[np.uint64]:
     """The first 64 bits of BLAKE2b-128(label | key | row), for each row."""
     if len(label) != LABEL_BYTES or len(key) != KEY_BYTES:

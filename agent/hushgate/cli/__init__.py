@@ -5,7 +5,20 @@ from pathlib import Path
 import click
 
 from hushgate import __version__
-from hushgate.cli import capture_check, demo, gate, key, log, models, people, person, setup, verify
+from hushgate.cli import (
+    audit,
+    capture_check,
+    demo,
+    gate,
+    key,
+    log,
+    models,
+    people,
+    person,
+    prove,
+    setup,
+    verify,
+)
 from hushgate.cli.dispatch import Program
 
 
@@ -43,6 +56,8 @@ for command in (
     key.key,
     setup.doctor,
     setup.calibrate,
+    audit.audit,
+    prove.prove,
     models.models,
     capture_check.capture_check,
 ):

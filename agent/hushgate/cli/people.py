@@ -12,6 +12,7 @@ from hushgate.cli.options import (
     json_option,
     modality_option,
     open_site,
+    read_secret,
 )
 from hushgate.cli.output import counted, progress_bar, say, say_json, warn, warn_skipped
 from hushgate.encode import FINGERS
@@ -41,6 +42,15 @@ from hushgate.results import Enrolment, FailedEnrolment
 @click.option("--replace", is_flag=True, help="Enrol an existing name again.")
 @click.option("--allow-similar", is_flag=True, help="Accept someone who matches another name.")
 @click.option("--consent", is_flag=True, help="They have agreed to the site's notice.")
+@click.option("--pin", is_flag=True, help="Salt the digests with a PIN, which is asked for.")
+@click.option(
+    "--badge",
+    type=click.Path(path_type=Path),
+    metavar="OUT.png",
+    help="Salt the digests with a new badge, written here. Print it and delete the file.",
+)
+@click.option("--login", is_flag=True, help="With --badge: also allow `hushgate prove`.")
+@click.option("--chosen-by-face", is_flag=True, help="The face only chooses the finger's salt.")
 @json_option
 def enroll(
     name: str | None,
@@ -54,10 +64,16 @@ def enroll(
     replace: bool,
     allow_similar: bool,
     consent: bool,
+    pin: bool,
+    badge: Path | None,
+    login: bool,
+    chosen_by_face: bool,
     as_json: bool,
 ) -> None:
     """Enrol NAME from images, videos, folders, a camera or a reader."""
     results: list[Enrolment | FailedEnrolment]
+    if from_dir is not None and (pin or badge or login or chosen_by_face):
+        raise click.UsageError("--from-dir makes walk-up credentials. Enrol the others one by one.")
     if from_dir is not None and name is None and not (face or finger):
         results = open_site().enroll_from_dir(
             from_dir,
@@ -82,6 +98,10 @@ def enroll(
                 replace=replace,
                 allow_similar=allow_similar,
                 consent=consent,
+                pin=read_secret("PIN", confirm=True) if pin else None,
+                badge=badge,
+                login=login,
+                chosen_by_face=chosen_by_face,
                 prompt=warn,
             )
         ]
@@ -89,6 +109,8 @@ def enroll(
         raise click.UsageError("Give NAME and at least one SOURCE, or --from-dir DIR alone.")
     for result in results:
         _report(result, as_json=as_json)
+    if badge:
+        warn(f"Print {badge} and delete it. The site cannot make it again.")
     failures = [result for result in results if isinstance(result, FailedEnrolment)]
     if from_dir:
         warn(f"Enrolled {len(results) - len(failures)} of {len(results)}.")
@@ -121,7 +143,10 @@ def list_people(as_json: bool) -> None:
         if as_json:
             say_json(public_record(listing))
         else:
-            kinds = [one.finger or one.modality for one in credentials]
+            kinds = [
+                (one.finger or one.modality) + f" + {one.mode}" * (one.mode != "walk-up")
+                for one in credentials
+            ]
             kinds += ["card"] * person.card_alone + ["code"] * (person.code is not None)
             say(f"{person.number:>6}  {person.name}  ({', '.join(kinds) or 'no credential'})")
 

@@ -1,6 +1,8 @@
 """verify."""
 
 import sys
+from functools import partial
+from pathlib import Path
 
 import click
 
@@ -12,6 +14,7 @@ from hushgate.cli.options import (
     json_option,
     modality_option,
     open_site,
+    read_secret,
 )
 from hushgate.cli.output import progress_bar, say, say_json, warn
 from hushgate.errors import RefusedError, UnusableSampleError
@@ -28,6 +31,8 @@ EXIT_CODES = {
 @click.command()
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1)
 @click.option("--as", "name", metavar="NAME", help="Check against this person alone.")
+@click.option("--badge", type=click.Path(path_type=Path), metavar="FILE", help="A picture of one.")
+@click.option("--pin", "has_pin", is_flag=True, help="Ask for a PIN. Default: if NAME has one.")
 @click.option("--each", is_flag=True, help="Decide on every file alone, one line each.")
 @modality_option
 @face_option
@@ -37,6 +42,8 @@ EXIT_CODES = {
 def verify(
     sources: tuple[str, ...],
     name: str | None,
+    badge: Path | None,
+    has_pin: bool,
     each: bool,
     modality: str | None,
     face: tuple[str, ...],
@@ -48,19 +55,21 @@ def verify(
     if not (sources or face or finger):
         raise click.UsageError("Give at least one SOURCE.")
     site = open_site()
+    kinds = ((modality, sources), ("face", face), ("finger", finger))
+    if name is not None and badge is None:
+        has_pin |= any(site.needs_pin(name, kind) for kind, given in kinds if given)
+    pin = read_secret("PIN") if has_pin else None
+    decide = partial(site.verify, name=name, dpi=dpi, pin=pin, badge=badge)
     if not each:
-        result = site.verify(
-            sources, name=name, modality=modality, face=face, finger=finger, dpi=dpi, prompt=warn
-        )
+        result = decide(sources, modality=modality, face=face, finger=finger, prompt=warn)
         _report(result, as_json=as_json)
         sys.exit(EXIT_CODES[result.decision])
-    kinds = ((modality, sources), ("face", face), ("finger", finger))
     files = [(kind, file) for kind, given in kinds for file in expand(given)]
     if not files:
         raise UnusableSampleError("unreadable", "The folder has no files.", "Check the path.")
     # On a terminal the lines themselves show progress.
     for kind, file in progress_bar("Verifying", shown=not sys.stdout.isatty())(files):
-        _report(site.verify([file], name=name, modality=kind, dpi=dpi), as_json=as_json)
+        _report(decide([file], modality=kind), as_json=as_json)
 
 
 def _report(result: Verification, *, as_json: bool) -> None:

@@ -8,11 +8,13 @@ import numpy as np
 
 from hushgate.capture.images import Pixels, as_rgb
 from hushgate.capture.live import LiveSource
+from hushgate.claims import Claim
 from hushgate.encode import Sample
 from hushgate.encode.face.detect import Face
 from hushgate.encode.face.encoder import FaceEncoder
 from hushgate.encode.face.liveness import Liveness
 from hushgate.errors import UnusableSampleError
+from hushgate.gate.badge_lane import BadgeLane
 from hushgate.gate.scene import Scene
 from hushgate.gate.warden import Warden
 from hushgate.recognition import identify
@@ -39,6 +41,7 @@ class Track:
     failures: list[str] = field(default_factory=list)
     unlike: int = 0
     decided: bool = False
+    claim: Claim | None = None
 
 
 class FaceLane:
@@ -54,6 +57,7 @@ class FaceLane:
             advice = "Faces will open no door. Set gate.liveness, or allow_photos = true."
             warden.record("gate", "no_liveness", words=advice)
         self._scene = Scene()
+        self._badges = BadgeLane(warden, source)
         self._track: Track | None = None
 
     def step(self) -> None:
@@ -75,6 +79,7 @@ class FaceLane:
         )
         if is_due and (face := self._face_in_zone(rgb)):
             self._follow(rgb, face, frame.taken or now)
+        self._badges.look(rgb)
 
     def _face_in_zone(self, rgb: Pixels) -> Face | None:
         low, high = np.reshape(self._settings.zone, (2, 2)) * rgb.shape[1::-1]
@@ -99,6 +104,9 @@ class FaceLane:
             self._end_track()
         track = self._track = self._track or Track(sample, time.monotonic())
         track.unlike = 0
+        claim = self._warden.desk.waiting_for(self._matcher)
+        if claim and claim is not track.claim:  # A badge or a PIN starts a new presentation.
+            track.claim, track.failures, track.decided = claim, [], False
         track.next_look = taken + (BETWEEN_CHECKS if track.decided else BETWEEN_ATTEMPTS)
         if not track.decided and not self._warden.cap.wait(time.monotonic()):
             self._attempt(track, rgb, face, sample, taken)
@@ -106,17 +114,18 @@ class FaceLane:
     def _attempt(self, track: Track, rgb: Pixels, face: Face, sample: Sample, taken: float) -> None:
         """Everything that opens the door comes from this one frame."""
         track.liveness.append(self._liveness.score(rgb, face) if self._liveness else 1)
+        shown = {self._matcher: [sample]}
         if self._scene.is_replay(rgb, face):
             failure = "replay"
         # The mean denies a photo the benefit of one lucky frame.
         elif min(track.liveness[-1], fmean(track.liveness)) < self._settings.least_live:
             failure = "spoof"
-        elif len(people := identify(self._warden.site.store, {self._matcher: [sample]})) != 1:
+        elif len(people := identify(self._warden.site.store, shown, track.claim)) != 1:
             failure = "ambiguous" if people else "not_recognised"
         else:
             track.decided, track.sample = True, sample
             if self._may_open:
-                return self._warden.admit(people[0], "face", taken)
+                return self._warden.recognised(people[0], "face", track.claim, taken)
             return self._warden.refuse("no_liveness", people[0].id)
         track.failures.append(failure)
         self._warden.cap.fail(time.monotonic())
@@ -129,4 +138,6 @@ class FaceLane:
 
     def _give_up(self, track: Track) -> None:
         track.decided = True
+        if track.claim:
+            self._warden.desk.take(track.claim)
         self._warden.refuse(max(track.failures, key=track.failures.count))

@@ -1,15 +1,17 @@
-"""Cards, and `NUMBER*CODE`, for people who give no biometric."""
+"""What is typed or scanned: a card, a badge, or `NUMBER*DIGITS` with a code or a PIN."""
 
 import re
 import time
 
+from hushgate.badges import Badge
 from hushgate.capture.keypad import Keypad
 from hushgate.cards import clean_card
-from hushgate.door_codes import is_right_code
+from hushgate.claims import Claim, Secret
+from hushgate.door_codes import DIGITS, is_right_code
 from hushgate.errors import UsageError
 from hushgate.gate.warden import Warden
-from hushgate.policy.throttle import Failures
-from hushgate.state import editing_state, read_state, utc_now
+from hushgate.guesses import forgive, take_guess
+from hushgate.recognition import modes_of
 
 POLL_SECONDS = 0.25
 # Numeric keypads differ in which of these keys they have.
@@ -26,7 +28,9 @@ class KeypadLane:
         if wait := self._warden.cap.wait(time.monotonic()):
             self._warden.stopping.wait(wait)
             self.source.discard()
-        if entry := NUMBER_AND_CODE.fullmatch(line):
+        if badge := Badge.parse(line):
+            self._warden.present_badge(badge)
+        elif entry := NUMBER_AND_CODE.fullmatch(line):
             self._code(int(entry[1]), entry[2])
         else:
             self._card(line)
@@ -44,22 +48,23 @@ class KeypadLane:
         else:
             self._warden.admit(holders[0], "card", presented)
 
-    def _code(self, number: int, code: str) -> None:
-        presented, site = time.monotonic(), self._site
+    def _code(self, number: int, digits: str) -> None:
+        presented, site, desk = time.monotonic(), self._site, self._warden.desk
         person = site.store.person_numbered(number)
-        if person is None or person.code is None:
+        modes = modes_of(site.store, person) if person else set()
+        if person and not digits and "name" in modes:
+            return desk.leave(Claim(person))
+        if person is None or (person.code is None and "pin" not in modes):
             return self._fail("wrong_code")
-        failures = read_state(site.folder).failures.get(person.id)
-        if site.denial(person, failures) == "locked_out":
+        if not take_guess(site.folder, person.id):
             return self._fail("locked_out", person.id)
-        # Counted first, so that cutting the power does not make a guess free.
-        with editing_state(site.folder) as state:
-            state.failures[person.id] = Failures(failures.count + 1 if failures else 1, utc_now())
-        if not is_right_code(site.key, person.code, code):
-            return self._fail("wrong_code", person.id)
-        with editing_state(site.folder) as state:
-            state.failures.pop(person.id, None)
-        return self._warden.admit(person, "code", presented)
+        if person.code is not None and is_right_code(site.key, person.code, digits):
+            forgive(site.folder, person.id)
+            return self._warden.admit(person, "code", presented)
+        if "pin" in modes and DIGITS.fullmatch(digits):
+            # Only a sample can show whether a PIN is right.
+            return desk.leave(Claim(person, Secret("pin", digits.encode())))
+        return self._fail("wrong_code", person.id)
 
     def _fail(self, reason: str, person_id: str | None = None) -> None:
         self._warden.cap.fail(time.monotonic())

@@ -12,6 +12,7 @@ from hushgate.capture.live import LiveSource, is_live, open_live
 from hushgate.errors import UsageError
 from hushgate.files import held_alone
 from hushgate.gate import systemd
+from hushgate.gate.badge_lane import BadgeLane
 from hushgate.gate.face_lane import FaceLane
 from hushgate.gate.keypad_lane import KeypadLane
 from hushgate.gate.stills import Stills
@@ -21,7 +22,7 @@ from hushgate.opened import OpenSite
 from hushgate.policy.rules import ran_backwards
 from hushgate.state import editing_state, read_state, utc_now
 
-Lane = FaceLane | TouchLane | KeypadLane
+Lane = BadgeLane | FaceLane | TouchLane | KeypadLane
 
 # In seconds.
 TICK = 0.1
@@ -71,8 +72,12 @@ def _lane(warden: Warden, source: str | LiveSource, cleanup: ExitStack) -> Lane:
     pinned = {pin.modality for pin in warden.site.settings.encoders}
     if source.modality not in pinned and "image" in pinned:
         return TouchLane(warden, Stills(source) if source.modality == "face" else source, "image")
+    if source.modality == "face" and "face" not in pinned:
+        warden.record(
+            "gate", "badges_only", words="With no face model, a camera reads only badges."
+        )
     if source.modality == "face":
-        return FaceLane(warden, source)
+        return (FaceLane if "face" in pinned else BadgeLane)(warden, source)
     return TouchLane(warden, source, source.modality)
 
 
@@ -124,6 +129,7 @@ class _Health:
         self._is_behind = False
 
     def check(self) -> None:
+        self._warden.desk.expire()
         try:
             self._warden.site.rules  # noqa: B018 - reads site.toml again if it changed
             self._warden.site.store.hashing_keys()

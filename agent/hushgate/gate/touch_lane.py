@@ -37,10 +37,12 @@ class TouchLane:
             return None if error.reason == "blank" else warden.refuse(error.reason)
         if self._scene.has_seen(frame.pixels):
             return warden.refuse("replay")
-        people = identify(warden.site.store, {self._matcher: [sample]})
+        claim = warden.desk.waiting_for(self._matcher)
+        people = identify(warden.site.store, {self._matcher: [sample]}, claim)
         if len(people) == 1 and not self._may_open:
             return warden.refuse("no_liveness", people[0].id)
         if len(people) == 1:
-            return warden.admit(people[0], self._matcher.modality, taken)
+            return warden.recognised(people[0], self._matcher.modality, claim, taken)
+        warden.desk.failed(claim)
         warden.cap.fail(time.monotonic())
         return warden.refuse("ambiguous" if people else "not_recognised")

@@ -8,11 +8,16 @@ from contextlib import suppress
 
 import msgspec
 
+from hushgate.badges import Badge
+from hushgate.claims import Claim, Secret
 from hushgate.door import Door
 from hushgate.errors import HushgateError, SiteError
 from hushgate.events import Event
+from hushgate.gate.desk import Desk
+from hushgate.guesses import forgive
 from hushgate.opened import OpenSite
 from hushgate.policy.throttle import RateCap
+from hushgate.recognition import modes_of, needs_finger
 from hushgate.state import utc_now
 from hushgate.store import Person
 
@@ -29,6 +34,7 @@ class Warden:
     def __init__(self, site: OpenSite, listener: Listener) -> None:
         self.site = site
         self.cap = RateCap(site.settings.gate.failures_per_minute)
+        self.desk = Desk()
         self.stopping = threading.Event()
         self._listener = listener
         self._lock = threading.RLock()
@@ -59,6 +65,23 @@ class Warden:
                 return self.refuse(denial, person.id)
             self.door.admit(person.id, person.number, person.card)
         return self._announce(event, "")
+
+    def present_badge(self, badge: Badge) -> None:
+        person = self.site.store.person_with_id(badge.person_id)
+        if person and "badge" in modes_of(self.site.store, person):
+            return self.desk.leave(Claim(person, Secret("badge", badge.secret)))
+        self.cap.fail(time.monotonic())
+        return self.refuse("unknown_badge")
+
+    def recognised(self, person: Person, modality: str, claim: Claim | None, taken: float) -> None:
+        """A sample has matched: open, or wait for the finger that this face has chosen."""
+        if claim and not self.desk.take(claim):
+            return self.refuse("too_late", person.id)
+        if claim and claim.secret.mode == "pin":
+            forgive(self.site.folder, person.id)
+        if modality == "face" and needs_finger(self.site.store, person):
+            return self.desk.leave(Claim(person, Secret("chosen-by-face")))
+        return self.admit(person, modality, taken)
 
     def refuse(self, reason: str, person_id: str | None = None) -> None:
         self.door.refuse()

@@ -18,6 +18,7 @@ CLOCK_TOLERANCE = timedelta(minutes=2)
 
 DENIALS = {
     "locked_out": "Too many wrong tries. Wait, and try again.",
+    "finger_needed": "Their face only says who they are. Give their finger too.",
     "expired": "Their access has ended.",
     "consent_expired": "Their consent has run out. Enrol them again.",
     "not_started": "Their access has not begun.",

@@ -75,8 +75,35 @@ class Hasher:
     def probe(self, logits: NDArray[np.float32]) -> Probe:
         return Probe(*self._hash(logits, self.scheme.probed_per_row), self.scheme)
 
+    def wide_hashes(
+        self, label: bytes, logits: NDArray[np.float32], per_row: int, size: int
+    ) -> NDArray[np.uint8]:
+        """Hashes of the same subsets for another purpose, unrelated to the digests."""
+        messages = self.messages(logits, per_row)
+        return sodium.wide_hashes(label, self._key, messages, size, self.scheme.stretch_kib)
+
+    def positions(self, message: NDArray[np.uint8]) -> NDArray[np.intp]:
+        """Which bits of the code a message holds."""
+        return self._pool.positions(int.from_bytes(message[:4].tobytes(), "little"))
+
+    def digests(self, messages: NDArray[np.uint8]) -> Digests:
+        if kib := self.scheme.stretch_kib:
+            wide = sodium.wide_hashes(
+                DIGEST_LABEL, self._key, messages, sodium.BULK_HASH_BYTES, kib
+            )
+            hashes = wide.view("<u8")[:, 0]
+        else:
+            hashes = sodium.hash_rows(DIGEST_LABEL, self._key, messages)
+        return hashes.astype(f"<u{self.scheme.digest_bytes}")
+
     def _hash(self, logits: NDArray[np.float32], per_row: int) -> tuple[Digests, NDArray[np.intp]]:
-        """Distinct digests and their rows: every row's surest, then every row's next, and so on."""
+        """Distinct digests and their rows."""
+        digests = self.digests(self.messages(logits, per_row))
+        first = _first_occurrences(digests)
+        return digests[first], first % len(logits)
+
+    def messages(self, logits: NDArray[np.float32], per_row: int) -> NDArray[np.uint8]:
+        """What is hashed, which is biometric data: every row's surest subset, then their next."""
         if logits.ndim != 2 or logits.shape[1] != CODE_BITS or not len(logits):
             raise ValueError(f"a code is one or more rows of {CODE_BITS} logits")
         if not (np.isfinite(logits).all() and logits.any(axis=1).all()):
@@ -85,16 +112,12 @@ class Hasher:
         bits = self._pool.read(logits, numbers)
         padded = np.zeros((per_row, len(logits), -(-bits.shape[2] // 8) * 8), np.bool_)
         padded[..., : bits.shape[2]] = bits.transpose(1, 0, 2)
-        messages = np.hstack(
+        return np.hstack(
             [
                 numbers.T.astype("<u4", order="C").reshape(-1, 1).view(np.uint8),
                 np.packbits(padded).reshape(numbers.size, -1),
             ]
         )
-        hashes = sodium.hash_rows(DIGEST_LABEL, self._key, messages)
-        digests = hashes.astype(f"<u{self.scheme.digest_bytes}")
-        first = _first_occurrences(digests)
-        return digests[first], first % len(logits)
 
 
 def _first_occurrences(digests: Digests) -> NDArray[np.intp]:

@@ -12,6 +12,8 @@ ANSWERS = {
     ("face", "everyday", 1): "2eca1495ff20c988c98bf836063447cd",
     ("face", "paper", 1): "93d691579d4f46c3492bddc9361c0132",
     ("finger", "everyday", 1): "5ee699c43aecae893de8fa7e3ef84af9",
+    ("face", "strict", 1): "fae88141acbaf857efa985fa321f8d08",
+    ("finger", "strict", 1): "5ec0fcd9a93e26bc23814976e30cc5a5",
     ("image", "everyday", 1): "811ee8223f8732bd3685ef115ec7366b",
     ("image", "paper", 1): "4d23796e7ce9a60f1e824a79fb148059",
 }

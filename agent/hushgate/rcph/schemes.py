@@ -1,6 +1,6 @@
 """The hashing schemes. Stored digests depend on them: add a version, never edit one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 CODE_BITS = 1024
 
@@ -25,6 +25,8 @@ class Scheme:
     least_comparisons: int = 50
     # Algorithm 1: independent subsets, all hashed, and the first hit wins.
     first_hit: bool = False
+    # Each digest costs one pass of Argon2id over this much memory.
+    stretch_kib: int = 0
 
 
 def paper_scheme(subset_bits: int, subsets: int) -> Scheme:
@@ -77,6 +79,27 @@ _FINGER_EVERYDAY = Scheme(
     least_comparisons=25,
 )
 
+# Nothing is indexed: each person has their own salt, so a name must be claimed.
+_FACE_STRICT = Scheme(
+    preset="strict",
+    version=1,
+    subset_bits=28,
+    pool_size=262144,
+    stored_per_row=8192,
+    probed_per_row=4096,
+    most_stored=8192,
+    most_indexed=0,
+    digest_bytes=8,
+    lookups=0,
+    most_hits_per_row=8192,
+    least_threshold=1,
+    stretch_kib=192,
+)
+
+_FINGER_STRICT = replace(
+    _FINGER_EVERYDAY, preset="strict", most_indexed=0, lookups=0, digest_bytes=8, stretch_kib=192
+)
+
 _IMAGE_EVERYDAY = Scheme(
     preset="everyday",
     version=1,
@@ -98,7 +121,9 @@ SCHEMES: dict[tuple[str, str, int], Scheme] = {
     for modality, scheme in [
         ("face", _FACE_EVERYDAY),
         ("face", paper_scheme(subset_bits=38, subsets=100_000)),
+        ("face", _FACE_STRICT),
         ("finger", _FINGER_EVERYDAY),
+        ("finger", _FINGER_STRICT),
         ("image", _IMAGE_EVERYDAY),
         ("image", paper_scheme(subset_bits=102, subsets=10_000)),
     ]

@@ -40,6 +40,9 @@ class IndependentPool:
     def choose(self, logits: NDArray[np.float32], count: int) -> Numbers:
         return np.tile(np.arange(count), (len(logits), 1))
 
+    def positions(self, number: int) -> Numbers:
+        return self._subsets[number].astype(np.intp)
+
     def read(self, logits: NDArray[np.float32], numbers: Numbers) -> NDArray[np.bool_]:
         return np.stack(
             [(row > 0)[self._subsets[chosen]] for row, chosen in zip(logits, numbers, strict=True)]
@@ -66,11 +69,16 @@ class RotatedPool:
         doubt = np.zeros((len(logits), len(self._bases), CODE_BITS), np.uint16)
         for positions in self._bases.T:
             doubt += rotations[:, positions]
-        # A pool has at most 2^16 subsets, so doubt and number sort together as one word.
-        ranked = doubt.reshape(len(logits), -1).astype(np.uint32) << 16
-        ranked |= np.arange(ranked.shape[1], dtype=np.uint32)
+        # Doubt and number sort together as one word.
+        word = np.uint32 if doubt[0].size <= 2**16 else np.uint64
+        half = 4 * np.dtype(word).itemsize
+        ranked = doubt.reshape(len(logits), -1).astype(word) << half
+        ranked |= np.arange(ranked.shape[1], dtype=word)
         ranked.partition(count - 1, axis=1)
-        return (np.sort(ranked[:, :count], axis=1) & 0xFFFF).astype(np.intp)
+        return (np.sort(ranked[:, :count], axis=1) & (2**half - 1)).astype(np.intp)
+
+    def positions(self, number: int) -> Numbers:
+        return (self._bases[number // CODE_BITS] + number) % CODE_BITS
 
     def read(self, logits: NDArray[np.float32], numbers: Numbers) -> NDArray[np.bool_]:
         """The bits of the given subsets, shaped (rows, subsets, k)."""

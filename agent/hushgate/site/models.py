@@ -1,9 +1,11 @@
 """The verbs that check the site's models, and tune them to its own samples."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
 
+from hushgate.audit.study import Audit, study
 from hushgate.calibration import Measurement, Progress, measure
 from hushgate.capture_check import CaptureTable, check_is_measured, load_judge, write_table
 from hushgate.encode import MODALITIES
@@ -15,6 +17,9 @@ from hushgate.provision import as_setting
 from hushgate.settings import EncoderSettings, editing_settings, read_settings
 from hushgate.site.samples import person_folders
 from hushgate.tabular import TableModel
+
+AUDIT_PEOPLE = 60
+AUDIT_EFFORT = 23
 
 
 class ModelVerbs(OpenSite):
@@ -38,6 +43,18 @@ class ModelVerbs(OpenSite):
         if apply:
             self._set(matcher, "calibration", msgspec.to_builtins(measurement.calibration))
         return measurement
+
+    def audit(
+        self,
+        folder: PathLike,
+        *,
+        modality: str | None = None,
+        people: int = AUDIT_PEOPLE,
+        effort: int = AUDIT_EFFORT,
+        tell: Callable[[str], None] = lambda message: None,
+    ) -> Audit:
+        """Price a theft, on throw-away enrolments of `folder/<person>/<files>`."""
+        return study(self.matcher(modality), person_folders(folder)[:people], 2**effort, tell)
 
     def capture_table(
         self,

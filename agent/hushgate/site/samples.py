@@ -6,18 +6,32 @@ from pathlib import Path
 
 import numpy as np
 
+from hushgate.badges import Badge, read_badge
 from hushgate.calibration import Progress
 from hushgate.capture import Source, describe, expand, is_folder, list_folder
 from hushgate.capture.live import is_live, live_label, live_modality
+from hushgate.claims import Claim, Secret
+from hushgate.door_codes import check_digits
 from hushgate.encode import MODALITIES
 from hushgate.enrolment import Draft, commit_drafts, replaced_credentials
-from hushgate.errors import HushgateError, SiteError, UnusableSampleError, UsageError
+from hushgate.errors import (
+    HushgateError,
+    NoMatchError,
+    RefusedError,
+    SiteError,
+    UnusableSampleError,
+    UsageError,
+)
+from hushgate.files import write_private
+from hushgate.guesses import forgive, take_guess
 from hushgate.guidance import Prompt, guided
+from hushgate.login import Prover
 from hushgate.matcher import Matcher
 from hushgate.names import clean_name, name_key
 from hushgate.opened import OpenSite, PathLike
 from hushgate.policy.rules import DENIALS
-from hushgate.recognition import identify
+from hushgate.protection import choose_protection
+from hushgate.recognition import identify, modes_of, needs_finger, release_secret
 from hushgate.results import Decision, Enrolment, FailedEnrolment, Verification
 from hushgate.sampling import Presentation, present
 from hushgate.state import utc_now
@@ -40,6 +54,10 @@ class SampleVerbs(OpenSite):
         replace: bool = False,
         allow_similar: bool = False,
         consent: bool = False,
+        pin: str | None = None,
+        badge: PathLike | None = None,
+        login: bool = False,
+        chosen_by_face: bool = False,
         prompt: Prompt = lambda message: None,
     ) -> Enrolment:
         """Enrol one person, or add to them. Any refusal raises, and changes nothing."""
@@ -49,6 +67,16 @@ class SampleVerbs(OpenSite):
             problem = f"These samples cannot be labelled {which!r}."
             raise UsageError("bad_finger", problem, "Label a fingerprint, such as right-index.")
         given = self.settings.consent.given(utc_now(), explicit=consent)
+        badge = None if badge is None else Path(badge)
+        protection = choose_protection(
+            self.folder, pin=pin, badge=badge, login=login, chosen_by_face=chosen_by_face
+        )
+        if chosen_by_face and "finger" not in {one.modality for one in parts}:
+            raise UsageError(
+                "no_source", "--chosen-by-face needs a finger.", "Add --finger SOURCE."
+            )
+        if badge and os.path.lexists(badge) and not replace:
+            raise UsageError("bad_path", f"{badge} exists, and may be a badge.", "Name a new file.")
         drafts, samples, skipped = [], 0, []
         for matcher, files in parts.items():
             # Checked again inside the transaction; this spares the wait for encoding.
@@ -57,13 +85,20 @@ class SampleVerbs(OpenSite):
             replaced_credentials(self.store, known, matcher.modality, label, replace=replace)
             shown = _present(matcher, files, dpi, prompt, enrolling=True)
             drafts += [
-                Draft.of(matcher, one, label) for one in matcher.encoder.group(shown.samples)
+                Draft.of(matcher, one, label, protection)
+                for one in matcher.encoder.group(shown.samples)
             ]
             samples += len(shown.samples)
             skipped += shown.skipped
-        person = commit_drafts(
-            self.store, name, drafts, given, replace=replace, allow_similar=allow_similar
-        )
+        with self.store.transaction(write=True):
+            person = commit_drafts(
+                self.store, name, drafts, given, replace=replace, allow_similar=allow_similar
+            )
+            # Inside the transaction, since digests without their badge are of no use.
+            if badge and protection.secret:
+                write_private(badge, Badge(person.id, protection.secret.value).png())
+        if pin is not None:
+            forgive(self.folder, person.id)
         self._log_change("enrolled", person.id)
         return Enrolment(person, samples, tuple(skipped))
 
@@ -115,21 +150,31 @@ class SampleVerbs(OpenSite):
         face: Sources = (),
         finger: Sources = (),
         dpi: float | None = None,
+        pin: str | None = None,
+        badge: Source | Badge | None = None,
         prompt: Prompt = lambda message: None,
     ) -> Verification:
-        """Decide on one presentation: among everyone, or against the claimed `name` alone."""
+        """Decide on one presentation: among everyone, or against the claimed `name` or `badge`."""
         parts = self._parts(sources, modality, face, finger)
         label = ", ".join(_label(file) for files in parts.values() for file in files)
-        claimed = None if name is None else self.person(name)
+        if name is None and badge is None and not any(one.scheme.most_indexed for one in parts):
+            raise UsageError("needs_name", "The strict preset cannot search.", "Add --as NAME.")
         try:
+            claim = self._claim(name, pin, badge)
             samples = {
                 matcher: _present(matcher, files, dpi, prompt, enrolling=False).samples
                 for matcher, files in parts.items()
             }
-            people = identify(self.store, samples, claimed)
+            if badge is not None and claim is None:
+                return self._verdict(label, [], parts)
+            if claim and pin is not None and not take_guess(self.folder, claim.person.id):
+                return Verification(label, Decision.DENIED, "locked_out", DENIALS["locked_out"])
+            people = identify(self.store, samples, claim)
         except UnusableSampleError as error:
             return Verification(label, Decision.UNUSABLE, error.reason, str(error))
-        return self._verdict(label, people)
+        if people and pin is not None:
+            forgive(self.folder, people[0].id)
+        return self._verdict(label, people, parts)
 
     def verify_each(
         self,
@@ -138,19 +183,67 @@ class SampleVerbs(OpenSite):
         name: str | None = None,
         modality: str | None = None,
         dpi: float | None = None,
+        pin: str | None = None,
+        badge: Source | Badge | None = None,
     ) -> Iterator[Verification]:
         """Decide on each file alone, in order. A folder stands for its files."""
-        files = expand(_listed(sources))
-        return (self.verify(one, name=name, modality=modality, dpi=dpi) for one in files)
+        return (
+            self.verify(one, name=name, modality=modality, dpi=dpi, pin=pin, badge=badge)
+            for one in expand(_listed(sources))
+        )
 
-    def _verdict(self, source: str, people: list[Person]) -> Verification:
+    def needs_pin(self, name: str, modality: str | None = None) -> bool:
+        return "pin" in modes_of(self.store, self.person(name), modality)
+
+    def prover(
+        self,
+        sources: Sources,
+        *,
+        badge: Source | Badge,
+        verifier: str,
+        modality: str | None = None,
+        dpi: float | None = None,
+        prompt: Prompt = lambda message: None,
+    ) -> Prover:
+        """Release the person's login secret. Raises NoMatchError unless sample and badge fit."""
+        claim = self._claim(None, None, badge)
+        for matcher, files in self._parts(sources, modality, (), ()).items():
+            shown = _present(matcher, files, dpi, prompt, enrolling=False)
+            codes = matcher.encoder.probe_codes(shown.samples)
+            if claim and matcher.confirms(claim, codes):
+                if reason := self.denial(claim.person):
+                    raise RefusedError(reason, DENIALS[reason])
+                if secret := release_secret(self.store, matcher, claim, codes):
+                    return Prover(secret, verifier)
+        raise NoMatchError("not_recognised", "Not recognised.")
+
+    def _claim(
+        self, name: str | None, pin: str | None, badge: Source | Badge | None
+    ) -> Claim | None:
+        """None too for a badge that is nobody's, or not the named person's."""
+        if pin is not None and (name is None or badge is not None):
+            raise UsageError("bad_options", "A PIN goes with a name, and not with a badge.")
+        named = None if name is None else self.person(name)
+        if badge is not None:
+            badge = badge if isinstance(badge, Badge) else read_badge(badge)
+            holder = self.store.person_with_id(badge.person_id)
+            is_theirs = holder and named in (None, holder)
+            return Claim(holder, Secret("badge", badge.secret)) if holder and is_theirs else None
+        if named and pin is not None:
+            check_digits(pin)
+            return Claim(named, Secret("pin", pin.encode()))
+        return Claim(named) if named else None
+
+    def _verdict(self, source: str, people: list[Person], shown: Iterable[Matcher]) -> Verification:
         if len(people) > 1:
             message = "Two people match equally well. Claim a name with --as."
             return Verification(source, Decision.NO_MATCH, "ambiguous", message)
         if not people:
             return Verification(source, Decision.NO_MATCH, "not_recognised", "Not recognised.")
         name, id_ = people[0].name, people[0].id
-        if reason := self.denial(people[0]):
+        is_face_alone = [one.modality for one in shown] == ["face"]
+        lacks_finger = is_face_alone and needs_finger(self.store, people[0])
+        if reason := "finger_needed" if lacks_finger else self.denial(people[0]):
             message = f"Recognised {name}, but refused. {DENIALS[reason]}"
             return Verification(source, Decision.DENIED, reason, message, name, id_)
         return Verification(source, Decision.MATCH, "recognised", f"Recognised {name}.", name, id_)

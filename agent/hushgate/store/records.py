@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+Mode = Literal["walk-up", "name", "pin", "badge", "chosen-by-face"]
+
 
 class Consent(Struct, frozen=True):
     time: datetime
@@ -38,7 +40,7 @@ class Credential(Struct, frozen=True):
     person_id: str
     modality: str
     finger: str | None
-    mode: Literal["walk-up", "pin", "badge", "chosen-by-face"]
+    mode: Mode
     salt: bytes
     preset: str
     scheme_version: int

@@ -27,6 +27,13 @@ CREATE TABLE credentials (
 );
 CREATE INDEX credentials_by_person ON credentials (person_id);
 
+CREATE TABLE shares (
+    credential_id INTEGER PRIMARY KEY REFERENCES credentials (id) ON DELETE CASCADE,
+    padding BLOB NOT NULL,
+    mac BLOB NOT NULL,
+    shares BLOB NOT NULL
+);
+
 CREATE TABLE revocations (
     person_id TEXT PRIMARY KEY,
     sequence INTEGER NOT NULL,

@@ -78,10 +78,12 @@ class Store:
         return self._people("1")
 
     def person(self, person_id: str) -> Person:
-        for person in self._people("id = ?", person_id):
-            if person.id == person_id:
-                return person
+        if person := self.person_with_id(person_id):
+            return person
         raise damaged("a credential has no person")
+
+    def person_with_id(self, person_id: str) -> Person | None:
+        return next((one for one in self._people("id = ?", person_id) if one.id == person_id), None)
 
     def person_named(self, name: str) -> Person | None:
         wanted = name_key(name)
@@ -150,7 +152,7 @@ class Store:
         values = np.frombuffer(digests, f"<u{credential.digest_bytes}")
         return credential, Anchor(values, credential.indexed)
 
-    def add_credential(self, credential: Credential, anchor: Anchor) -> None:
+    def add_credential(self, credential: Credential, anchor: Anchor, shares: bytes = b"") -> None:
         record, digests = msgspec.json.encode(credential), anchor.digests.tobytes()
         mac = self._key.tag("hushgate credential", record, digests)
         with self.transaction(write=True) as connection:
@@ -160,6 +162,24 @@ class Store:
                 (credential_id, credential.person_id, record.decode(), PADDING, mac, digests),
             )
             self._index(connection, credential_id, credential, anchor)
+            if shares:
+                row = (
+                    credential_id,
+                    PADDING,
+                    self._key.tag("hushgate shares", record, shares),
+                    shares,
+                )
+                connection.execute("INSERT INTO shares VALUES (?, ?, ?, ?)", row)
+
+    def shares(self, credential_id: int) -> bytes | None:
+        for record, shares, mac in self._select(
+            "SELECT CAST(record AS BLOB), CAST(shares AS BLOB), CAST(shares.mac AS BLOB)"
+            " FROM shares JOIN credentials ON id = credential_id WHERE id = ?",
+            credential_id,
+        ):
+            self._authenticate("shares", mac, record, shares)
+            return bytes(shares)
+        return None
 
     def erase_credential(self, credential_id: int) -> None:
         """A damaged credential can be erased too; the index is then rebuilt without it."""
@@ -182,6 +202,9 @@ class Store:
     def families_in_use(self) -> set[str]:
         return {*self._counters(FAMILY), *self._counters(SALTED)}
 
+    def has_salted(self) -> bool:
+        return bool(self._counters(SALTED))
+
     def _counters(self, prefix: str) -> dict[str, int]:
         with self.transaction() as connection:
             names = self._select("SELECT name FROM counters WHERE name GLOB ?", prefix + "*")
@@ -203,6 +226,7 @@ class Store:
                 for credential_id in self.credentials_of(person):
                     try:
                         anchor = self.credential(credential_id)[1]
+                        self.shares(credential_id)
                         expected += index.checksum(anchor.digests[: anchor.indexed], credential_id)
                     except SiteError:
                         faults.append(

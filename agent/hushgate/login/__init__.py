@@ -1,0 +1,6 @@
+"""Remote login: a verifier elsewhere holds only a public identifier and a public key."""
+
+from hushgate.login.proof import Identity, Proof, Prover
+from hushgate.login.verifier import Verifier
+
+__all__ = ["Identity", "Proof", "Prover", "Verifier"]

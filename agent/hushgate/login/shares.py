@@ -1,0 +1,83 @@
+"""Shamir shares of a secret, each released by one subset of a code.
+
+A subset's hash has two parts. The first is stored, to find its row. The second masks the share,
+and is never stored.
+"""
+
+import secrets
+from collections.abc import Sequence
+
+import numpy as np
+
+from hushgate.encode.runtime import Floats
+from hushgate.rcph import Hasher
+
+PRIME = 2**128 - 159
+LABEL = b"hushgate shares\0"
+VALUE_BYTES = 16
+PLACE_BYTES = 2
+SHARE_BYTES = PLACE_BYTES + VALUE_BYTES
+ROW = np.dtype([("tag", "<u8"), ("masked", "u1", SHARE_BYTES)])
+THRESHOLD_BYTES = 2
+
+
+def new_secret() -> bytes:
+    return secrets.randbelow(PRIME).to_bytes(VALUE_BYTES, "little")
+
+
+def lock(secret: bytes, hasher: Hasher, code: Floats, threshold: int) -> bytes:
+    scheme = hasher.scheme
+    rows = _rows(hasher, code, scheme.stored_per_row)[: scheme.most_stored]
+    rank, row = np.divmod(np.arange(len(rows)), len(code))
+    # A minutia holds only as many different shares as it may count hits.
+    places = (1 + row * scheme.most_hits_per_row + rank % scheme.most_hits_per_row).tolist()
+    polynomial = [secrets.randbelow(PRIME) for _ in range(threshold - 1)]
+    polynomial.append(int.from_bytes(secret, "little"))
+    shares = {place: _share(polynomial, place) for place in set(places)}
+    plain = np.frombuffer(b"".join(shares[place] for place in places), np.uint8)
+    rows["masked"] ^= plain.reshape(-1, SHARE_BYTES)
+    # Two equal minutiae would use one mask twice.
+    rows = rows[np.unique(rows["tag"], return_index=True)[1]]
+    filling = secrets.token_bytes((scheme.most_stored - len(rows)) * ROW.itemsize)
+    rows = np.append(rows, np.frombuffer(filling, ROW))
+    return threshold.to_bytes(THRESHOLD_BYTES, "little") + rows[np.argsort(rows["tag"])].tobytes()
+
+
+def release(blob: bytes, hasher: Hasher, codes: Sequence[Floats]) -> bytes | None:
+    threshold = int.from_bytes(blob[:THRESHOLD_BYTES], "little")
+    stored = np.frombuffer(blob, ROW, offset=THRESHOLD_BYTES)
+    for code in codes:
+        rows = _rows(hasher, code, hasher.scheme.probed_per_row)
+        _, theirs, ours = np.intersect1d(stored["tag"], rows["tag"], return_indices=True)
+        shares = map(bytes, stored["masked"][theirs] ^ rows["masked"][ours])
+        points = {_number(one[:PLACE_BYTES]): _number(one[PLACE_BYTES:]) for one in shares}
+        if len(points) >= threshold:
+            return _at_zero(list(points.items())[:threshold]).to_bytes(VALUE_BYTES, "little")
+    return None
+
+
+def _rows(hasher: Hasher, code: Floats, per_row: int) -> np.ndarray:
+    return hasher.wide_hashes(LABEL, code, per_row, ROW.itemsize).view(ROW).ravel()
+
+
+def _share(polynomial: list[int], place: int) -> bytes:
+    value = 0
+    for coefficient in polynomial:
+        value = (value * place + coefficient) % PRIME
+    return place.to_bytes(PLACE_BYTES, "little") + value.to_bytes(VALUE_BYTES, "little")
+
+
+def _at_zero(points: list[tuple[int, int]]) -> int:
+    """Lagrange's interpolation."""
+    total = 0
+    for place, value in points:
+        above = below = 1
+        for other, _ in points:
+            if other != place:
+                above, below = above * other % PRIME, below * (other - place) % PRIME
+        total += value * above * pow(below, -1, PRIME)
+    return total % PRIME
+
+
+def _number(content: bytes) -> int:
+    return int.from_bytes(content, "little")

@@ -1,0 +1,80 @@
+import os
+
+import cv2
+import pytest
+
+from hushgate import Site
+from hushgate.badges import read_badge
+from hushgate.capture.keypad import INPUT_EVENT, KEYS
+from tests.simulators.doorway import Feed, RunningGate, noisy, view, wait_for
+from tests.support import FINGERS, grey
+
+CODES = {key: code for code, key in KEYS.items()}
+
+
+@pytest.fixture
+def keypad(tmp_path):
+    os.mkfifo(tmp_path / "keys")
+    with open(tmp_path / "keys", "r+b", buffering=0) as pipe:
+        yield pipe
+
+
+def type_line(gate, keypad, line):
+    """A card that nobody has follows the line, and its refusal shows that both were read."""
+    before = gate.decisions.count("unknown_card")
+    events = (INPUT_EVENT.pack(0, 0, 1, CODES[key], 1) for key in line + "\n9\n")
+    keypad.write(b"".join(events))
+    wait_for(lambda: gate.decisions.count("unknown_card") > before)
+
+
+def touch(gate, reader, name):
+    reader.show(noisy(grey(FINGERS / f"probe/{name}.png")))
+    return gate.decisions[-1]
+
+
+def test_a_scanned_badge_or_a_pin_waits_for_one_finger(keypad):
+    with Site.init("site", modality="finger") as site:
+        site.enroll("Ana", FINGERS / "enrol/loop", badge="ana.png")
+        bo = site.enroll("Bo", FINGERS / "enrol/whorl", pin="471108").person.number
+    reader, many = Feed("finger"), {"failures_per_minute": 6000}
+    with RunningGate(site.folder, reader, f"keypad:{keypad.name}", gate=many) as gate:
+        assert touch(gate, reader, "loop-1") == "not_recognised"
+        type_line(gate, keypad, read_badge("ana.png").text())
+        answers = [touch(gate, reader, name) for name in ("whorl-1", "loop-1", "loop-2")]
+        assert answers == ["not_recognised", "finger", "not_recognised"]
+        for pin, answer in (("000000", "not_recognised"), ("471108", "finger")):
+            type_line(gate, keypad, f"{bo}*{pin}")
+            assert touch(gate, reader, "whorl-1") == answer
+        for _ in range(6):
+            type_line(gate, keypad, f"{bo}*000000")
+        assert gate.decisions.count("locked_out") == 1
+    assert gate.reasons("granted") == ["finger", "finger"]
+
+
+def test_a_badge_held_to_the_camera_opens_once_for_its_holder(face_site, people):
+    name, photos, later = people[0]
+    face_site.enroll(name, photos, badge="badge.png", replace=True)
+    alone = view(later[0])
+    with_badge = alone.copy()
+    with_badge[300:470, :170] = cv2.resize(
+        cv2.imread("badge.png"), (170, 170), None, 0, 0, cv2.INTER_AREA
+    )
+    camera = Feed()
+    with RunningGate(face_site.folder, camera, allow_photos=True) as gate:
+        camera.hold(alone, until=lambda: gate.decisions)
+        camera.hold(with_badge, until=lambda: len(gate.decisions) > 1)
+        camera.hold(with_badge, 1)
+    assert (gate.decisions, gate.pulses) == (["not_recognised", "face"], 1)
+
+
+def test_a_face_that_chooses_a_finger_opens_nothing_alone(face_site, people):
+    name, _, later = people[0]
+    with Site.init(face_site.folder, modality="finger") as site:
+        site.enroll(name, finger=FINGERS / "enrol/loop", chosen_by_face=True)
+    camera, reader = Feed(), Feed("finger")
+    with RunningGate(site.folder, camera, reader, allow_photos=True) as gate:
+        assert touch(gate, reader, "loop-1") == "not_recognised"
+        for _ in range(3):
+            camera.hold(view(later[0]), 0.3)
+        assert gate.pulses == 0
+        assert touch(gate, reader, "loop-2") == "finger"
