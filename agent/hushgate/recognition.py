@@ -30,7 +30,7 @@ def identify(
                 is_secret_unused = False
         else:
             probes = [matcher.hasher.probe(code) for code in codes if matcher.scheme.most_indexed]
-            found.append(set(matcher.leaders(probes, claim and claim.person)))
+            found.append(set(matcher.leaders(probes, claim.person if claim else None)))
     people = map(store.person_with_id, () if is_secret_unused else set.intersection(*found))
     return [person for person in people if person]
 

@@ -32,13 +32,14 @@ def page(audit: Audit) -> str:
             f"Measured on throw-away enrolments of {audit.people} people ({audit.modality}, preset "
             f"{audit.preset}); no real record was read. Times are for one core of this machine, "
             "and a thief with many, or with a better attack, is faster. Only badge mode protects "
-            "people from a thief who has the key, and only until a badge is shown to the stolen gate."
+            "people from a thief who has the key, and only until a badge is shown to "
+            "the stolen gate."
         ),
         "<h2>Irreversibility</h2>",
         _text(
             f"A subset has {audit.subset_bits} bits and an estimated {entropy} bits of collision "
-            f"entropy. One hash costs {1e6 * audit.hash_seconds:,.1f} microseconds, and testing one "
-            f"sample {_duration(_per_sample(audit))}."
+            f"entropy. One hash costs {1e6 * audit.hash_seconds:,.1f} microseconds, and testing "
+            f"one sample {_duration(_per_sample(audit))}."
         ),
         _table(
             ["Mode", "Without the key", "With it: false accept, one target", "any of the site"],
@@ -55,8 +56,8 @@ def page(audit: Audit) -> str:
         ),
         _text(
             f"With a wrong key or badge, the same attack had {blind[0][1]:.0%} of the bits right "
-            f"before it began and {blind[-1][1]:.0%} after {_hashes(blind[-1][0])}. With a sample of "
-            f"the person, the digests showed the right PIN among {PIN_TRIALS} in "
+            f"before it began and {blind[-1][1]:.0%} after {_hashes(blind[-1][0])}. With a "
+            f"sample of the person, the digests showed the right PIN among {PIN_TRIALS} in "
             f"{audit.pins_found:.0%} of tries; a guess costs {_duration(_per_pin(audit))}, so six "
             f"digits fall in {_duration(PINS / 2 * _per_pin(audit))} on average{MARK}."
         ),
@@ -64,9 +65,9 @@ def page(audit: Audit) -> str:
         "<h2>Unlinkability</h2>",
         _text(
             "Without keys, the thief compares two sites' records. With a site's key, they test the "
-            "very code that was enrolled elsewhere against a line-up of its records; a PIN counts as "
-            "found. D_sys (Gomez-Barrero et al., 2018) runs from 0, unlinkable, to 1. Few samples "
-            "make it err upwards, so compare it with the shuffled baseline."
+            "very code that was enrolled elsewhere against a line-up of its records; a PIN "
+            "counts as found. D_sys (Gomez-Barrero et al., 2018) runs from 0, unlinkable, to 1. "
+            "Few samples make it err upwards, so compare it with the shuffled baseline."
         ),
         _table(
             ["Mode", "Thief", "Picks the right record", "Chance", "D_sys", "Shuffled"],

@@ -46,8 +46,8 @@ def recover(
         messages = hasher.messages(guesses, scheme.probed_per_row)
         digests = hasher.digests(messages)
         hashes += len(digests)
-        hits = np.flatnonzero(np.isin(digests, anchor.digests))
-        hits = [at for at in hits.tolist() if int(digests[at]) not in seen]
+        found = np.flatnonzero(np.isin(digests, anchor.digests))
+        hits = [at for at in found.tolist() if int(digests[at]) not in seen]
         # The first hit chooses the row, of a finger's many, that the thief goes after.
         for at in hits if first_hit else hits[:1]:
             positions = hasher.positions(messages[at])

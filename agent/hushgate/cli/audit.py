@@ -41,6 +41,6 @@ def audit(
     for one in found.modes:
         picked, chance = one.with_key.picked, one.with_key.chance
         say(
-            f"{one.mode}: a thief with the key picks {picked:.0%} of records; chance is {chance:.0%}."
+            f"{one.mode}: a thief with the key picks {picked:.0%} of records (chance {chance:.0%})."
         )
     return say(f"The full report is {out}.")

@@ -70,8 +70,8 @@ class RotatedPool:
         for positions in self._bases.T:
             doubt += rotations[:, positions]
         # Doubt and number sort together as one word.
-        word = np.uint32 if doubt[0].size <= 2**16 else np.uint64
-        half = 4 * np.dtype(word).itemsize
+        half = 16 if doubt[0].size <= 2**16 else 32
+        word = f"u{half // 4}"
         ranked = doubt.reshape(len(logits), -1).astype(word) << half
         ranked |= np.arange(ranked.shape[1], dtype=word)
         ranked.partition(count - 1, axis=1)

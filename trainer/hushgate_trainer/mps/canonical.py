@@ -81,7 +81,7 @@ def _regauged(cores: Sequence[Matrix], centre: int, gauge: Gauge) -> Cores:
 
 
 def _schmidt(cores: Sequence[Matrix], centre: int) -> Cores:
-    chain = [np.array(core, np.float64) for core in cores]
+    chain: Cores = [np.array(core, np.float64) for core in cores]
     last = len(chain) - 1
     for place in range(last):
         _pass_on(chain, place, *np.linalg.qr(_as_matrix(chain[place])))
