@@ -87,7 +87,7 @@ def test_published_splits_name_classes_and_turns(tmp_path):
 
 def test_a_code_is_the_dense_layer_on_the_sum_of_k_features(tmp_path):
     write_glyphs(tmp_path / "data", range(4))
-    train("dpn data --out run --episodes 1 --objective paper")
+    train("dpn data --out run --episodes 1 --objective paper --shots 3")
     trained = load_dpn(Path("run"))
     features = trained.model.features(torch.from_numpy(trained.dataset.train.items[:3]))
     code = trained.model(features.mean(0))
