@@ -24,6 +24,8 @@ benchmark: .venv/dev
 	$(BIN)/python -m benchmarks.gate
 	$(BIN)/python -m benchmarks.capture_check
 	$(BIN)/python -m benchmarks.leaks
+	$(BIN)/python -m benchmarks.modes face
+	$(BIN)/python -m benchmarks.modes finger
 
 .venv/agent: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -15,7 +15,7 @@ SALT_BYTES = 16
 # Stored digests depend on these, so they are not libsodium's named levels, which may change.
 PIN_PASSES = 2
 PIN_MEMORY = 64 * 2**20
-# A claim is one comparison. Counting it as ten keeps false matches under 1 in 10,000.
+# A claim is one comparison. Counting it as ten aims at 1 false match in 20,000 by default.
 LEAST_COMPARISONS = 10
 
 
