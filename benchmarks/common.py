@@ -17,6 +17,7 @@ from scipy.stats import beta
 
 import hushgate
 from hushgate.policy.threshold import Calibration, fit
+from hushgate_trainer.markdown import table
 
 T = TypeVar("T")
 
@@ -42,9 +43,7 @@ def print_machine() -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(map(str, row)) + " |")
-    print(flush=True)
+    print(table(header, rows), end="\n\n", flush=True)
 
 
 def share(count: int, total: int) -> str:

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import pytest
@@ -96,6 +97,13 @@ def synthetic_site(tmp_path):
     site = SyntheticSite.create(tmp_path / "site")
     yield site
     site.store.close()
+
+
+@pytest.fixture
+def keypad(tmp_path):
+    os.mkfifo(tmp_path / "keys")
+    with open(tmp_path / "keys", "r+b", buffering=0) as pipe:
+        yield pipe
 
 
 @pytest.fixture

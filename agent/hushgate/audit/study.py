@@ -19,6 +19,7 @@ from hushgate.keys import new_key
 from hushgate.matcher import Matcher
 from hushgate.policy.threshold import fit
 from hushgate.rcph import Anchor, Hasher, Scheme
+from hushgate.rcph.bounds import equal_pairs
 from hushgate.results import Skipped
 from hushgate.store.records import Mode
 
@@ -165,15 +166,10 @@ def _entropy(hasher: Hasher, codes: list[Floats]) -> tuple[float, bool]:
     stored = [hasher.messages(code, hasher.scheme.stored_per_row) for code in codes]
     numbers = [np.ascontiguousarray(one[:, :4]).view("<u4").ravel() for one in stored]
     chances, collisions = (
-        _equal_pairs(np.concatenate(values)) - sum(map(_equal_pairs, values))
+        equal_pairs(np.concatenate(values)) - sum(map(equal_pairs, values))
         for values in (numbers, list(map(hasher.digests, stored)))
     )
     return log2(max(chances, 1) / max(collisions, 1)), collisions < LEAST_EVENTS
-
-
-def _equal_pairs(values: np.ndarray) -> int:
-    counts = np.unique(values, return_counts=True)[1]
-    return int((counts * (counts - 1)).sum() // 2)
 
 
 def _hash_seconds(scheme: Scheme, code: Floats) -> float:

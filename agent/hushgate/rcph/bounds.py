@@ -58,3 +58,9 @@ def expected_rounds(stop: Reals, m: int) -> Reals:
     stop = np.minimum(stop, 1)
     with np.errstate(all="ignore"):
         return np.where(stop > 0, -np.expm1(m * np.log1p(-stop)) / stop, m)
+
+
+def equal_pairs(values: NDArray[np.unsignedinteger]) -> int:
+    """How many pairs of the values collide."""
+    counts = np.unique(values, return_counts=True)[1]
+    return int((counts * (counts - 1)).sum() // 2)

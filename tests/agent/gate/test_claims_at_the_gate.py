@@ -1,7 +1,4 @@
-import os
-
 import cv2
-import pytest
 
 from hushgate import Site
 from hushgate.badges import read_badge
@@ -10,13 +7,6 @@ from tests.simulators.doorway import Feed, RunningGate, noisy, view, wait_for
 from tests.support import FINGERS, grey
 
 CODES = {key: code for code, key in KEYS.items()}
-
-
-@pytest.fixture
-def keypad(tmp_path):
-    os.mkfifo(tmp_path / "keys")
-    with open(tmp_path / "keys", "r+b", buffering=0) as pipe:
-        yield pipe
 
 
 def type_line(gate, keypad, line):

@@ -1,7 +1,3 @@
-import os
-
-import pytest
-
 from hushgate.capture.keypad import INPUT_EVENT
 from tests.simulators.doorway import RunningGate, wait_for
 from tests.support import site_bytes
@@ -10,13 +6,6 @@ from tests.support import site_bytes
 TOP_ROW = {**dict(zip("1234567890", range(2, 12), strict=True)), "\n": 28, "A": 30, "F": 33}
 NUMERIC = dict(zip("0123456789*\n", [82, 79, 80, 81, 75, 76, 77, 71, 72, 73, 55, 96], strict=True))
 PHONE = dict(zip("0123456789*\n", range(0x200, 0x20C), strict=True))
-
-
-@pytest.fixture
-def keypad(tmp_path):
-    os.mkfifo(tmp_path / "keys")
-    with open(tmp_path / "keys", "r+b", buffering=0) as pipe:
-        yield pipe
 
 
 def enter(gate, keypad, line, keys=NUMERIC):

@@ -5,6 +5,7 @@ from math import log2
 
 import numpy as np
 
+from hushgate.rcph.bounds import equal_pairs
 from hushgate.rcph.subsets import draw_subsets
 from hushgate_trainer.dpn.dataset import Array
 from hushgate_trainer.evaluation.codes import Codes
@@ -60,9 +61,4 @@ def _collisions(by_class: Array, subset_bits: int) -> list[int]:
     words = by_class.reshape(-1, size).T * random.integers(2**63, size=(size, 1), dtype=np.uint64)
     of_class = np.repeat(random.integers(2**63, size=classes, dtype=np.uint64), each)
     sums = (words[subset].sum(0) for subset in draw_subsets(bytes(32), SUBSETS, subset_bits))
-    return [_equal_pairs(values) - _equal_pairs(values + of_class) for values in sums]
-
-
-def _equal_pairs(values: Array) -> int:
-    counts = np.unique(values, return_counts=True)[1]
-    return int((counts * (counts - 1)).sum() // 2)
+    return [equal_pairs(values) - equal_pairs(values + of_class) for values in sums]
