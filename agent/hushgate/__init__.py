@@ -1,5 +1,6 @@
 """Biometric access control that stores only keyed digests."""
 
+from hushgate.custody import Custody, Sealing
 from hushgate.errors import (
     HushgateError,
     NoMatchError,
@@ -15,6 +16,7 @@ from hushgate.store import Person
 __version__ = "0.1.0"
 
 __all__ = [
+    "Custody",
     "Decision",
     "Enrolment",
     "FailedEnrolment",
@@ -23,6 +25,7 @@ __all__ = [
     "NoMatchError",
     "Person",
     "RefusedError",
+    "Sealing",
     "Site",
     "SiteError",
     "Skipped",

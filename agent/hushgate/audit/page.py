@@ -47,7 +47,7 @@ def page(audit: Audit) -> str:
         ),
         _text(
             f"False accepts were counted in {audit.comparisons:,} comparisons, and the site has "
-            f"{audit.site_size:,} searchable credentials. A code counts as recovered at "
+            f"{audit.site_size:,} to search among. A code counts as recovered at "
             f"{RECOVERED_SHARE:.0%} of its bits; for a finger, of one minutia's."
         ),
         _table(

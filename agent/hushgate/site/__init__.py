@@ -14,14 +14,15 @@ from hushgate.gate.service import run_gate
 from hushgate.gate.warden import Listener
 from hushgate.opened import PathLike, site_folder
 from hushgate.provision import provision
+from hushgate.site.enrolling import EnrolVerbs
 from hushgate.site.keys import KeyVerbs
 from hushgate.site.models import ModelVerbs
 from hushgate.site.records import RecordVerbs
-from hushgate.site.samples import SampleVerbs
+from hushgate.site.verifying import VerifyVerbs
 from hushgate.state import editing_state, utc_now
 
 
-class Site(SampleVerbs, RecordVerbs, ModelVerbs, KeyVerbs):
+class Site(EnrolVerbs, VerifyVerbs, RecordVerbs, ModelVerbs, KeyVerbs):
     """A folder with settings, a key and a store. Models load on first use and stay loaded."""
 
     @classmethod
@@ -70,5 +71,5 @@ class Site(SampleVerbs, RecordVerbs, ModelVerbs, KeyVerbs):
         return now
 
     # The command line's spellings. They come last, where `list` can hide no annotation.
-    enrol = SampleVerbs.enroll
+    enrol = EnrolVerbs.enroll
     list = RecordVerbs.people

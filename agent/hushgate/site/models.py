@@ -15,11 +15,11 @@ from hushgate.matcher import Matcher
 from hushgate.opened import OpenSite, PathLike
 from hushgate.provision import as_setting
 from hushgate.settings import EncoderSettings, editing_settings, read_settings
-from hushgate.site.samples import person_folders
+from hushgate.site.sources import person_folders
 from hushgate.tabular import TableModel
 
 AUDIT_PEOPLE = 60
-AUDIT_EFFORT = 23
+AUDIT_EFFORT = 25
 
 
 class ModelVerbs(OpenSite):
