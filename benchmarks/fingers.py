@@ -126,7 +126,7 @@ def hushgate(name: str, models: Path | None, view: View = Path, shots: int = 4) 
                 except UnusableSampleError:
                     total += score(truth, None, set(), set())
                     continue
-                probe = matcher.hasher.probe(matcher.encoder.probe_codes(shown)[0])
+                probe = matcher.encoder.probe_codes(shown)[0]
                 leaders = [names[id_] for id_ in matcher.leaders([probe])]
                 matching = {names[id_] for id_ in matcher.everyone_matching(probe)}
                 answer = leaders[0] if len(leaders) == 1 else None

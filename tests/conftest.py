@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from hushgate import Site
 from hushgate.cli import main
+from tests import fleet
 from tests.support import FACE_PEOPLE, FINGERS, SyntheticSite, shared
 from tests.workstation import export, train, write_glyphs
 
@@ -100,6 +101,28 @@ def synthetic_site(tmp_path):
 
 
 @pytest.fixture
+def kiosk(tmp_path):
+    """Ana and Bo, with synthetic codes 1 and 2."""
+    with Site.init(tmp_path / "site", modality="finger") as site:
+        fleet.enrol(site, "Ana", 1)
+        fleet.enrol(site, "Bo", 2)
+        yield site
+
+
+@pytest.fixture
+def stick(tmp_path):
+    (tmp_path / "stick").mkdir()
+    return tmp_path / "stick"
+
+
+@pytest.fixture
+def front(kiosk, stick):
+    """The kiosk's gate, up to date."""
+    with fleet.pair(kiosk, "front", stick) as gate:
+        yield gate
+
+
+@pytest.fixture
 def keypad(tmp_path):
     os.mkfifo(tmp_path / "keys")
     with open(tmp_path / "keys", "r+b", buffering=0) as pipe:
@@ -110,8 +133,8 @@ def keypad(tmp_path):
 def run(tmp_path):
     """Runs the command line on tmp_path/site."""
 
-    def invoke(*arguments, **options):
-        words = ["--site", *map(str, (tmp_path / "site", *arguments))]
+    def invoke(*arguments, site="site", **options):
+        words = ["--site", *map(str, (tmp_path / site, *arguments))]
         result = CliRunner().invoke(main, words, catch_exceptions=False, **options)
         if "--json" in arguments:
             result.lines = [json.loads(line) for line in result.stdout.splitlines()]

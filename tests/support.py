@@ -71,14 +71,14 @@ class SyntheticSite:
         return cls(folder, preset)
 
     def enroll(self, name, logits, replace=False, allow_similar=False):
-        hasher = self.matcher.hasher
-        draft = Draft(self.matcher, None, hasher.anchor(logits), [hasher.probe(logits)])
+        anchor = self.matcher.hasher.anchor(logits)
+        draft = Draft(self.matcher, None, anchor, [{self.matcher: [logits]}])
         return commit_drafts(
             self.store, name, [draft], Consent(NOW), replace=replace, allow_similar=allow_similar
         )
 
     def leaders(self, logits):
-        ids = self.matcher.leaders([self.matcher.hasher.probe(logits)])
+        ids = self.matcher.leaders([logits])
         return sorted(self.store.person(one).name for one in ids)
 
     def names(self):

@@ -1,5 +1,7 @@
 """Biometric access control that stores only keyed digests."""
 
+from hushgate.backup.restore import Restoration
+from hushgate.backup.save import Backup
 from hushgate.custody import Custody, Sealing
 from hushgate.errors import (
     HushgateError,
@@ -12,23 +14,30 @@ from hushgate.errors import (
 from hushgate.results import Decision, Enrolment, FailedEnrolment, Listing, Skipped, Verification
 from hushgate.site import Site
 from hushgate.store import Person
+from hushgate.sync.results import Candidate, Exposure, GateStatus, Transfer
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Backup",
+    "Candidate",
     "Custody",
     "Decision",
     "Enrolment",
+    "Exposure",
     "FailedEnrolment",
+    "GateStatus",
     "HushgateError",
     "Listing",
     "NoMatchError",
     "Person",
     "RefusedError",
+    "Restoration",
     "Sealing",
     "Site",
     "SiteError",
     "Skipped",
+    "Transfer",
     "UnusableSampleError",
     "UsageError",
     "Verification",

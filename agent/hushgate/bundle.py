@@ -76,6 +76,11 @@ def check_bundle(folder: Path, signer: str | None = None) -> Manifest:
     return manifest
 
 
+def bundle_files(folder: Path, signer: str | None = None) -> dict[str, bytes]:
+    names = MANIFEST_FILE, SIGNATURE_FILE, *check_bundle(folder, signer).files
+    return {name: _read(folder, name, limits.MODEL_BYTES) for name in names}
+
+
 def _read(folder: Path, name: str, most_bytes: int) -> bytes:
     path = folder / name
     if not path.is_file():

@@ -1,7 +1,6 @@
 """Checks a site's models, key and store, and says what error rates to expect."""
 
 import stat
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,11 +8,23 @@ from hushgate.custody import read_custody
 from hushgate.custody.move import leftovers
 from hushgate.custody.sealed import SEALED_FILE
 from hushgate.custody.systemd import CREDENTIAL_FILE
+from hushgate.door.settings import DoorSettings
 from hushgate.errors import SiteError
 from hushgate.matcher import Matcher
+from hushgate.names import name_key
+from hushgate.opened import OpenSite
+from hushgate.policy.rules import Rules
 from hushgate.policy.threshold import Calibration, threshold
-from hushgate.settings import KEY_FILE, SETTINGS_FILE, STORE_FILE
+from hushgate.settings import KEY_FILE, SETTINGS_FILE, STORE_FILE, read_settings
 from hushgate.store import Store
+from hushgate.sync.gates import exposed_modalities, paired_gates
+from hushgate.sync.kiosk_end import statuses
+
+LOW_RECOGNITION = 0.9
+USE_BADGES = (
+    f"Walk-up falls below {LOW_RECOGNITION:.0%} at this size. Use badges (`enroll --badge`), which "
+    "check one person however many there are."
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,17 @@ class Expectation:
     stranger_rate: float | None
     extrapolated: bool
     recognition_rate: float | None
+    advice: str | None
+
+
+@dataclass(frozen=True)
+class Remaining:
+    """Someone who should enrol again, because of an `earlier_encoder` or a `stolen_gate`."""
+
+    person: str
+    person_id: str
+    modality: str
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -43,15 +65,17 @@ class Report:
 
     checks: tuple[Check, ...]
     expectations: tuple[Expectation, ...]
+    remaining: tuple[Remaining, ...] = ()
 
     def __bool__(self) -> bool:
         return all(check.ok for check in self.checks)
 
 
-def examine(folder: Path, store: Store, matchers: Iterable[Matcher]) -> Report:
+def examine(site: OpenSite) -> Report:
+    folder, store = site.folder, site.store
     checks = [*_check_key(folder, store), *_check_store(store), _check_permissions(folder)]
-    expectations = []
-    for matcher in matchers:
+    expectations, remaining = [], []
+    for matcher in site.matchers_in_use():
         subject = f"{matcher.modality} models"
         try:
             matcher.check()
@@ -59,12 +83,57 @@ def examine(folder: Path, store: Store, matchers: Iterable[Matcher]) -> Report:
             expectations.append(expect(matcher, matcher.calibration, matcher.searchable()))
         except SiteError as error:
             checks.append(Check(subject, False, str(error)))
-    return Report(tuple(checks), tuple(expectations))
+    try:
+        checks += _check_pairing(site)
+        remaining = _remaining(site)
+    except SiteError as error:
+        checks.append(Check("records", False, str(error)))
+    return Report(tuple(checks), tuple(expectations), tuple(remaining))
+
+
+def _remaining(site: OpenSite) -> list[Remaining]:
+    present = {matcher.settings.identity for matcher in site.matchers().values()}
+    remaining = []
+    with site.store.transaction():
+        for person in sorted(site.store.people(), key=lambda person: name_key(person.name)):
+            reasons = {
+                one.modality: "earlier_encoder"
+                for one in site.store.credentials_of(person).values()
+                if (one.encoder, one.preset, one.scheme_version) not in present
+            } | dict.fromkeys(exposed_modalities(site.store, person), "stolen_gate")
+            remaining += [
+                Remaining(person.name, person.id, *one) for one in sorted(reasons.items())
+            ]
+    return remaining
+
+
+def _check_pairing(site: OpenSite) -> list[Check]:
+    if (link := site.link) is None:
+        behind = [gate.door for gate in statuses(site) if not gate.up_to_date]
+        detail = f"Behind: {', '.join(behind)}. Run `hushgate sync`." if behind else "Up to date."
+        return [Check("gates", True, detail)] if paired_gates(site.store) else []
+    when = link.updated and f"{link.updated.astimezone(site.timezone):%Y-%m-%d %H:%M %z}"
+    is_current = bool(when) and not site.is_out_of_date()
+    detail = f"The gate of {link.door}, for kiosk {link.kiosk.id}. Last update: {when or 'none'}."
+    checks = [Check("pairing", is_current, detail + " Run `hushgate sync`." * (not is_current))]
+    own = read_settings(site.folder)
+    if (
+        own.rules != Rules()
+        or own.encoders
+        or own.door.name not in (DoorSettings().name, link.door)
+    ):
+        detail = (
+            "The kiosk sets [rules], [[encoders]] and the door's name. Take them out of site.toml."
+        )
+        checks.append(Check("settings", False, detail))
+    return checks
 
 
 def expect(matcher: Matcher, calibration: Calibration, credentials: int) -> Expectation:
     hits = threshold(matcher.scheme, calibration, credentials, matcher.stranger_rate)
     calibrated = calibration.comparisons > 0
+    recognised = calibration.recognition_rate(hits)
+    is_low = recognised is not None and recognised < LOW_RECOGNITION
     return Expectation(
         modality=matcher.modality,
         preset=matcher.scheme.preset,
@@ -73,7 +142,8 @@ def expect(matcher: Matcher, calibration: Calibration, credentials: int) -> Expe
         calibrated=calibrated,
         stranger_rate=calibration.stranger_rate(hits, max(credentials, 1)) if calibrated else None,
         extrapolated=calibration.is_extrapolated(hits),
-        recognition_rate=calibration.recognition_rate(hits),
+        recognition_rate=recognised,
+        advice=USE_BADGES if is_low and matcher.scheme.most_indexed else None,
     )
 
 

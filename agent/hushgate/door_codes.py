@@ -5,8 +5,8 @@ import re
 from nacl import pwhash
 from nacl.exceptions import InvalidkeyError
 
+from hushgate import sodium
 from hushgate.errors import UsageError
-from hushgate.keys import SiteKey
 
 DIGITS = re.compile("[0-9]{6,32}")
 
@@ -16,18 +16,20 @@ def check_digits(secret: str) -> None:
         raise UsageError("bad_pin", "A code or PIN has 6 to 32 digits.", "Choose another.")
 
 
-def hash_code(key: SiteKey, code: str) -> str:
+def hash_code(hashing_keys: dict[int, bytes], code: str) -> str:
     check_digits(code)
-    return pwhash.argon2id.str(_keyed(key, code)).decode()
+    key_id, key = max(hashing_keys.items())
+    return f"{key_id}:{pwhash.argon2id.str(_keyed(key, code)).decode()}"
 
 
-def is_right_code(key: SiteKey, hashed: str, code: str) -> bool:
+def is_right_code(hashing_keys: dict[int, bytes], hashed: str, code: str) -> bool:
+    key_id, _, hashed = hashed.partition(":")
     try:
-        return pwhash.argon2id.verify(hashed.encode(), _keyed(key, code))
+        return pwhash.argon2id.verify(hashed.encode(), _keyed(hashing_keys[int(key_id)], code))
     except InvalidkeyError:
         return False
 
 
-def _keyed(key: SiteKey, code: str) -> bytes:
+def _keyed(key: bytes, code: str) -> bytes:
     """A store without its key then cannot even test a guess."""
-    return key.tag("hushgate door code", code.encode())
+    return sodium.derive(key, "hushgate door code", code.encode())

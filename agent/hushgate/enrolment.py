@@ -8,11 +8,13 @@ import msgspec
 
 from hushgate.claims import padded
 from hushgate.encode import MODALITIES, Sample
+from hushgate.encode.runtime import Floats
 from hushgate.errors import RefusedError, UsageError
+from hushgate.lineup import Lineup
 from hushgate.login.shares import lock
 from hushgate.matcher import Matcher
 from hushgate.protection import Protection
-from hushgate.rcph import Anchor, Probe
+from hushgate.rcph import Anchor
 from hushgate.store import Consent, Credential, Person, Store
 from hushgate.store.records import Mode
 
@@ -26,8 +28,8 @@ class Draft:
     matcher: Matcher
     finger: str | None
     anchor: Anchor
-    # Against walk-up records, to find a duplicate.
-    probes: list[Probe]
+    # A few of its samples' codes, to find a duplicate among walk-up records.
+    probes: list[dict[Matcher, list[Floats]]] = field(repr=False)
     mode: Mode = "walk-up"
     salt: bytes = b""
     shares: bytes = field(default=b"", repr=False)
@@ -36,10 +38,9 @@ class Draft:
     def of(
         cls, matcher: Matcher, samples: list[Sample], finger: str | None, protection: Protection
     ) -> "Draft":
-        encoder, code = matcher.encoder, matcher.encoder.enrolment_code(samples)
+        code = matcher.encoder.enrolment_code(samples)
         spread_out = samples[:: -(-len(samples) // MOST_DUPLICATE_PROBES)]
-        codes = [one for sample in spread_out for one in encoder.probe_codes([sample])]
-        probes = [matcher.hasher.probe(one) for one in codes if matcher.scheme.most_indexed]
+        probes = [Lineup(matcher).codes([sample]) for sample in spread_out]
         if (secret := protection.secret_for(matcher)) is None:
             return cls(matcher, finger, matcher.hasher.anchor(code), probes)
         hasher, locked = matcher.salted_hasher(secret, protection.salt), b""
@@ -79,11 +80,12 @@ def commit_drafts(
     with store.transaction(write=True):
         person = store.person_named(name)
         if person and any(draft.mode == "badge" for draft in drafts):
-            _kill_badge(store, person, replace=replace)
+            _kill_badge(store, person, consent.time, replace=replace)
         for draft in drafts:
             modality = draft.matcher.modality
             for id_ in replaced_credentials(store, person, modality, draft.finger, replace=replace):
-                store.erase_credential(id_)
+                assert person
+                store.erase_credential(person, id_, consent.time)
             if not allow_similar:
                 _refuse_duplicate(store, draft, person)
         if person:
@@ -96,14 +98,14 @@ def commit_drafts(
     return person
 
 
-def _kill_badge(store: Store, person: Person, *, replace: bool) -> None:
+def _kill_badge(store: Store, person: Person, now: datetime, *, replace: bool) -> None:
     """A person has one badge."""
     for id_, credential in store.credentials_of(person).items():
         if credential.mode == "badge" and not replace:
             hint = "Add --replace for a new one, with every face and finger that it is to cover."
             raise RefusedError("name_taken", f"{person.name} already has a badge.", hint)
         if credential.mode == "badge":
-            store.erase_credential(id_)
+            store.erase_credential(person, id_, now)
 
 
 def _check_face_can_choose(store: Store, person: Person) -> None:
@@ -119,7 +121,10 @@ def _check_face_can_choose(store: Store, person: Person) -> None:
 
 def _refuse_duplicate(store: Store, draft: Draft, person: Person | None) -> None:
     """A duplicate is someone as whom at least half of the samples would be recognised."""
-    votes = Counter(id_ for probe in draft.probes for id_ in draft.matcher.everyone_matching(probe))
+    votes: Counter[str] = Counter()
+    for probe in draft.probes:
+        searches = [(matcher, code) for matcher, codes in probe.items() for code in codes]
+        votes.update({id_ for matcher, code in searches for id_ in matcher.everyone_matching(code)})
     for person_id, count in votes.most_common():
         if 2 * count >= len(draft.probes) and not (person and person.id == person_id):
             raise RefusedError(

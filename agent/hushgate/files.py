@@ -21,13 +21,13 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.touch(PRIVATE_FILE, exist_ok=False)
         try:
             yield draft
-            _sync(draft)
+            sync_to_disk(draft)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
-        _sync(path.parent)
+        sync_to_disk(path.parent)
     except OSError as error:
-        raise _cannot_write(path, error) from None
+        raise cannot_write(path, error) from None
 
 
 def write_private(path: Path, content: bytes) -> None:
@@ -44,7 +44,7 @@ def locked_folder(folder: Path) -> Iterator[None]:
             folder.chmod(PRIVATE_FOLDER)
         handle = os.open(folder, os.O_RDONLY)
     except OSError as error:
-        raise _cannot_write(folder, error) from None
+        raise cannot_write(folder, error) from None
     try:
         fcntl.flock(handle, fcntl.LOCK_EX)
         yield
@@ -66,7 +66,18 @@ def held_alone(path: Path, problem: str) -> Iterator[None]:
         os.close(handle)
 
 
-def _sync(path: Path) -> None:
+@contextmanager
+def waiting_for(path: Path) -> Iterator[None]:
+    """Lock a file for the block, once whoever has it has finished."""
+    handle = os.open(path, os.O_RDONLY | os.O_CREAT, PRIVATE_FILE)
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(handle)
+
+
+def sync_to_disk(path: Path) -> None:
     handle = os.open(path, os.O_RDONLY)
     try:
         os.fsync(handle)
@@ -74,7 +85,7 @@ def _sync(path: Path) -> None:
         os.close(handle)
 
 
-def _cannot_write(path: Path, error: OSError) -> SiteError:
+def cannot_write(path: Path, error: OSError) -> SiteError:
     return SiteError(
         "cannot_write",
         f"Cannot write {path}: {error.strerror}.",

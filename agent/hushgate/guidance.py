@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from hushgate.capture.live import LiveSource, open_live
 from hushgate.encode import MODALITIES, Sample
 from hushgate.errors import SiteError, UnusableSampleError
+from hushgate.lineup import Lineup
 from hushgate.matcher import Matcher
 
 Prompt = Callable[[str], None]
@@ -65,7 +66,7 @@ class Guide:
             if frame is None or healthy < ready:
                 continue
             try:
-                return self._matcher.encoder.encode(frame, enrolling=enrolling)
+                return Lineup(self._matcher).encode(frame, enrolling=enrolling)
             except UnusableSampleError as error:
                 if error.reason != fault.reason or self._source.modality != "face":
                     self._prompt(str(error))

@@ -10,19 +10,17 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from hushgate.bundle import check_bundle
-from hushgate.capture_check import load_judge
 from hushgate.claims import Claim, Secret, one_to_one
-from hushgate.encode import MODALITIES, Encoder
+from hushgate.encode import Encoder
 from hushgate.encode.runtime import Floats
 from hushgate.errors import SiteError
+from hushgate.loading import load_encoder
 from hushgate.policy.threshold import Calibration, threshold
 from hushgate.policy.winner import first_hit_leaders, quorum_leaders
 from hushgate.rcph import SCHEMES, Hasher, Probe, Scheme, known_answers
 from hushgate.settings import EncoderSettings, Settings
 from hushgate.store import Person, Store
 from hushgate.store.records import family
-from hushgate.tabular import TableModel
 
 # By person ID: for each of their credentials, the probe and the places in it that hit.
 Hits = dict[str, list[tuple[Probe, NDArray[np.intp]]]]
@@ -33,13 +31,18 @@ SHORTLIST = 16
 
 class Matcher:
     def __init__(
-        self, settings: EncoderSettings, folder: Path, store: Store, site: Settings
+        self,
+        settings: EncoderSettings,
+        folder: Path,
+        store: Store,
+        site: Settings,
+        earlier: Sequence["Matcher"] = (),
     ) -> None:
         self.settings = settings
+        self.earlier = earlier  # For the same modality's earlier pins, latest first.
         self.modality = settings.modality
         self.stranger_rate = settings.stranger_rate or site.stranger_rate
         self._site, self._folder = site, folder
-        self._models = settings.model_folder(folder)
         self._store = store
         try:
             self.scheme = SCHEMES[settings.modality, settings.preset, settings.scheme_version]
@@ -50,50 +53,41 @@ class Matcher:
                 f"{settings.preset!r}, scheme_version {settings.scheme_version}.",
                 "Undo the edit, or upgrade Hushgate.",
             ) from None
-        self.key_id, self._key = max(store.hashing_keys().items())
+        self._keys = store.hashing_keys()
+        self.key_id = max(self._keys)
+        self._hashers: dict[int, Hasher] = {}
+        # The credentials whose digests can be compared with this matcher's, and their keys' IDs.
+        self._families = {_family(settings, key_id): key_id for key_id in self._keys}
+        pins = [settings, *(pin for pin in site.encoders if pin.modality == self.modality)]
+        self._rivals = {_family(pin, key_id) for pin in pins for key_id in self._keys}
 
     @cached_property
     def encoder(self) -> Encoder:
-        return self._load_encoder()
-
-    def follow(self, site: Settings) -> None:
-        """Take up a changed calibration or capture check."""
-        self._site = site
-        self.settings = next(pin for pin in site.encoders if pin.hash == self.settings.hash)
-        vars(self).pop("encoder", None)
+        return load_encoder(self.settings, self._folder, self._site)
 
     def check(self) -> None:
         """Read the models again and run them, and hash the known-answer vector."""
-        self._load_encoder().check()
+        load_encoder(self.settings, self._folder, self._site).check()
         expected = known_answers.ANSWERS[self.modality, self.scheme.preset, self.scheme.version]
         if known_answers.answer(self.scheme) != expected:
             raise SiteError(
                 "self_test_failed", "Hashing gives a wrong known answer.", "Install Hushgate again."
             )
 
-    def _load_encoder(self) -> Encoder:
-        if self.settings.signed:
-            check_bundle(self._models, self._site.signer)
-        encoder = MODALITIES[self.modality].load(self._models)
-        if encoder.hash != self.settings.hash:
-            raise SiteError(
-                "model_changed",
-                f"The {self.modality} models in {self._models} are not the ones this site pinned.",
-                f"Put the originals back, or name their folder with `hushgate init --modality "
-                f"{self.modality} --models DIR`.",
-            )
-        if self.settings.capture_check is not None:
-            model = TableModel(self._folder / self.settings.capture_check, self._site.signer)
-            liveness = self._site.liveness_folder(self._folder)
-            encoder.judge = load_judge(model, self.modality, liveness)
-        return encoder
-
-    @cached_property
+    @property
     def hasher(self) -> Hasher:
-        return Hasher(self.scheme, self._key, self.settings.hash.encode())
+        """Under the key for new enrolments."""
+        return self._hasher(self.key_id)
 
-    def salted_hasher(self, secret: Secret, salt: bytes) -> Hasher:
-        return Hasher(self.scheme, secret.key(self._key, salt), self.settings.hash.encode())
+    def _hasher(self, key_id: int) -> Hasher:
+        if key_id not in self._hashers:
+            context = self.settings.hash.encode()
+            self._hashers[key_id] = Hasher(self.scheme, self._keys[key_id], context)
+        return self._hashers[key_id]
+
+    def salted_hasher(self, secret: Secret, salt: bytes, key_id: int | None = None) -> Hasher:
+        key = secret.key(self._keys[key_id or self.key_id], salt)
+        return Hasher(self.scheme, key, self.settings.hash.encode())
 
     def salted_threshold(self, comparisons: int) -> int:
         return threshold(one_to_one(self.scheme), self.calibration, comparisons, self.stranger_rate)
@@ -101,7 +95,7 @@ class Matcher:
     def salted(self, claim: Claim) -> list[int]:
         """The claimed person's salted credentials that this claim could open."""
         held = self._store.credentials_of(claim.person).items()
-        return [id_ for id_, one in held if one.family == self.family and claim.opens(one.mode)]
+        return [id_ for id_, one in held if one.family in self._families and claim.opens(one.mode)]
 
     def confirms(self, claim: Claim, codes: Sequence[Floats]) -> bool:
         with self._store.transaction():
@@ -112,7 +106,8 @@ class Matcher:
             if credential.person_id != claim.person.id:
                 continue
             if credential.salt not in probes:
-                hasher = self.salted_hasher(claim.secret_for(credential.mode), credential.salt)
+                secret = claim.secret_for(credential.mode)
+                hasher = self.salted_hasher(secret, credential.salt, credential.key_id)
                 probes[credential.salt] = list(map(hasher.probe, codes))
             if any(probe.count(probe.hits(anchor)) >= needed for probe in probes[credential.salt]):
                 return True
@@ -127,51 +122,41 @@ class Matcher:
     def threshold(self, comparisons: int) -> int:
         return threshold(self.scheme, self.calibration, comparisons, self.stranger_rate)
 
-    @property
-    def family(self) -> str:
-        """Names the credentials whose digests can be compared with this matcher's."""
-        return family(self.settings.hash, self.scheme.preset, self.scheme.version, self.key_id)
+    def is_in_use(self) -> bool:
+        return not self._store.families_in_use().isdisjoint(self._families)
 
     def searchable(self) -> int:
-        return self._store.families().get(self.family, 0)
+        """Under all of the modality's encoders and keys, since a stranger tries them all."""
+        return sum(size for name, size in self._store.families().items() if name in self._rivals)
 
-    def leaders(self, probes: Sequence[Probe], claimed: Person | None = None) -> list[str]:
+    def leaders(self, codes: Sequence[Floats], claimed: Person | None = None) -> list[str]:
         """IDs of the people who match best. Exactly one is a match."""
-        if not probes:
-            return []
         with self._store.transaction():
-            hits = self._hits(probes, claimed)
-            if self.scheme.first_hit:
-                return first_hit_leaders(
-                    {
-                        person: np.concatenate([at for _, at in found])
-                        for person, found in hits.items()
-                    }
-                )
-            return quorum_leaders(_best_counts(hits), self._threshold_for(probes, claimed))
+            hits = self._hits(codes, claimed)
+            searched = 1 if claimed else self.searchable()
+        if self.scheme.first_hit:
+            return first_hit_leaders(
+                {person: np.concatenate([at for _, at in found]) for person, found in hits.items()}
+            )
+        return quorum_leaders(_best_counts(hits), self.threshold(searched * len(codes)))
 
-    def everyone_matching(self, probe: Probe) -> set[str]:
+    def everyone_matching(self, code: Floats) -> set[str]:
         with self._store.transaction():
-            # An encoder with a looser rate of its own would call too many newcomers duplicates.
-            rate = self._site.stranger_rate
-            strict = threshold(self.scheme, self.calibration, self.searchable(), rate)
-            sure = min(strict, self.scheme.most_stored // 4)
-            needed = max(self._threshold_for([probe], None), sure)
-            counts = _best_counts(self._hits([probe], None))
+            counts, searched = _best_counts(self._hits([code], None)), self.searchable()
+        # An encoder with a looser rate of its own would call too many newcomers duplicates.
+        strict = threshold(self.scheme, self.calibration, searched, self._site.stranger_rate)
+        needed = max(self.threshold(searched), min(strict, self.scheme.most_stored // 4))
         return {person for person, count in counts.items() if count >= needed}
 
-    def _threshold_for(self, probes: Sequence[Probe], claimed: Person | None) -> int:
-        searched = 1 if claimed else self.searchable()
-        return self.threshold(searched * len(probes))
-
-    def _hits(self, probes: Sequence[Probe], claimed: Person | None) -> Hits:
+    def _hits(self, codes: Sequence[Floats], claimed: Person | None) -> Hits:
         hits: Hits = defaultdict(list)
-        for probe in probes:
-            ids = self._store.credentials_of(claimed) if claimed else self._shortlist(probe)
-            for credential, anchor in map(self._store.credential, ids):
-                is_wanted = not claimed or credential.person_id == claimed.id
-                if is_wanted and (credential.family, credential.mode) == (self.family, "walk-up"):
-                    hits[credential.person_id].append((probe, probe.hits(anchor)))
+        for name in self._store.families().keys() & self._families.keys():
+            for probe in map(self._hasher(self._families[name]).probe, codes):
+                ids = self._store.credentials_of(claimed) if claimed else self._shortlist(probe)
+                for credential, anchor in map(self._store.credential, ids):
+                    is_wanted = not claimed or credential.person_id == claimed.id
+                    if is_wanted and (credential.family, credential.mode) == (name, "walk-up"):
+                        hits[credential.person_id].append((probe, probe.hits(anchor)))
         return hits
 
     def _shortlist(self, probe: Probe) -> Iterable[int]:
@@ -184,6 +169,10 @@ class Matcher:
 
 def _best_counts(hits: Hits) -> dict[str, int]:
     return {person: max(probe.count(at) for probe, at in found) for person, found in hits.items()}
+
+
+def _family(pin: EncoderSettings, key_id: int) -> str:
+    return family(pin.hash, pin.preset, pin.scheme_version, key_id)
 
 
 def scheme_name(modality: str, scheme: Scheme) -> str:

@@ -8,6 +8,7 @@ from typing import Self
 from hushgate.custody import Passphrase, read_key
 from hushgate.errors import HushgateError, SiteError, UsageError
 from hushgate.events import EventLog
+from hushgate.lineup import Lineup, line_up
 from hushgate.matcher import Matcher
 from hushgate.names import clean_name
 from hushgate.policy.rules import History, Rules, denial
@@ -15,11 +16,13 @@ from hushgate.policy.throttle import Failures
 from hushgate.settings import (
     SETTINGS_FILE,
     STORE_FILE,
+    Settings,
     default_folder,
     read_settings,
 )
 from hushgate.state import read_state, utc_now
 from hushgate.store import Person, Store
+from hushgate.sync.link import Link, only_at_kiosk, read_link
 
 PathLike = str | os.PathLike[str]
 
@@ -42,13 +45,12 @@ class OpenSite:
         self.key = read_key(self.folder, passphrase, recovery_code)
         self.store = Store(self.folder / STORE_FILE, self.key)
         self.events = EventLog(self.folder, self.key)
-        self._rules: tuple[bytes, Rules] | None = None
+        self.link: Link | None = None  # Only a paired gate has one.
+        self._own: tuple[bytes, Settings] | None = None
+        self._matchers: dict[str, Matcher] = {}
+        self._basis: object = None
         try:
-            self._matchers = {
-                pin.modality: Matcher(pin, self.folder, self.store, self.settings)
-                for pin in self.settings.encoders
-            }
-            self._check_pins()
+            self.refresh()
         except HushgateError:
             self.close()
             raise
@@ -63,34 +65,42 @@ class OpenSite:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def refresh(self) -> None:
+        """Take up an edit of site.toml or an update from the kiosk, as a running gate must."""
+        with self.store.transaction():
+            own, link = self._own_settings(), read_link(self.store)
+            settings = link.over(own) if link else own
+            basis = (
+                (settings.encoders, settings.stranger_rate, settings.signer),
+                (settings.gate.liveness, self.store.hashing_keys()),
+            )
+            if basis != self._basis:
+                self._matchers, self._basis = line_up(self.folder, self.store, settings), basis
+            self.settings, self.link = settings, link
+
+    def matchers(self) -> dict[str, Matcher]:
+        """Low level. By modality; the same object until encoders or keys change."""
+        self.refresh()
+        return self._matchers
+
     def matcher(self, modality: str | None = None) -> Matcher:
         """Low level. The modality may be left out where the site has only one."""
-        if modality is None and len(self._matchers) == 1:
-            return next(iter(self._matchers.values()))
-        if modality is None and self._matchers:
-            raise UsageError(
-                "which_modality",
-                f"This site has {' and '.join(self._matchers)}.",
-                "Say which these are with --modality, or give --face SOURCE or --finger SOURCE.",
-            )
-        if modality not in self._matchers:
-            raise UsageError(
-                "bad_modality",
-                f"This site is not set up for {modality or 'any modality'}.",
-                f"Run `hushgate init --modality {modality or 'face'}`.",
-            )
-        return self._matchers[modality]
+        self.refresh()
+        self.require_first_update()
+        return choose_matcher(self._matchers, modality)
+
+    def matchers_in_use(self) -> list[Matcher]:
+        return [one for last in self.matchers().values() for one in Lineup(last).matchers]
+
+    def require_first_update(self) -> None:
+        if self.link and not self.link.held:
+            hint = "Run `hushgate pair accept` at the kiosk, then `hushgate sync` here."
+            raise SiteError("not_synced", "This gate has had no update yet.", hint)
 
     @property
     def rules(self) -> Rules:
-        """As site.toml has them now, so that a running gate follows an edit."""
-        try:
-            content = (self.folder / SETTINGS_FILE).read_bytes()
-        except OSError:
-            return read_settings(self.folder).rules
-        if self._rules is None or self._rules[0] != content:
-            self._rules = content, read_settings(self.folder).rules
-        return self._rules[1]
+        self.refresh()
+        return self.settings.rules
 
     @property
     def timezone(self) -> tzinfo:
@@ -99,7 +109,15 @@ class OpenSite:
     def denial(self, person: Person, failures: Failures | None = None) -> str | None:
         """Why the rules refuse this person at this site's door now, if they do."""
         history = History(read_state(self.folder).latest_time, failures)
-        return denial(self.rules, person, self.settings.door.name, utc_now(), history)
+        reason = denial(self.rules, person, self.settings.door.name, utc_now(), history)
+        return reason or ("out_of_date" if self.is_out_of_date() else None)
+
+    def is_out_of_date(self) -> bool:
+        """Whether this gate has gone longer without an update than its settings allow."""
+        hours = self.settings.gate.most_offline_hours
+        if not (self.link and hours):
+            return False
+        return self.link.is_older_than(hours, utc_now(), read_state(self.folder).latest_time)
 
     def person(self, name: str) -> Person:
         person = self.store.person_named(clean_name(name))
@@ -117,17 +135,37 @@ class OpenSite:
             problem = f"The change was made, but not logged. {error.problem}"
             raise SiteError(error.reason, problem, error.hint) from None
 
-    def _check_pins(self) -> None:
-        """An edited pin would turn everyone into "no match"."""
-        self.store.hashing_keys()
-        pinned = {matcher.family for matcher in self._matchers.values()}
-        if unknown := sorted(self.store.families_in_use() - pinned):
-            raise SiteError(
-                "model_changed",
-                f"People are enrolled under hash/preset/scheme_version/key {unknown[0]}, which "
-                "site.toml does not list.",
-                "Put back this site's own site.toml.",
-            )
+    def _require_kiosk(self) -> None:
+        self.refresh()
+        if self.link:
+            raise only_at_kiosk()
+
+    def _own_settings(self) -> Settings:
+        try:
+            content = (self.folder / SETTINGS_FILE).read_bytes()
+        except OSError:
+            return read_settings(self.folder)
+        if self._own is None or self._own[0] != content:
+            self._own = content, read_settings(self.folder)
+        return self._own[1]
+
+
+def choose_matcher(matchers: dict[str, Matcher], modality: str | None) -> Matcher:
+    if modality is None and len(matchers) == 1:
+        return next(iter(matchers.values()))
+    if modality is None and matchers:
+        raise UsageError(
+            "which_modality",
+            f"This site has {' and '.join(matchers)}.",
+            "Say which these are with --modality, or give --face SOURCE or --finger SOURCE.",
+        )
+    if modality not in matchers:
+        raise UsageError(
+            "bad_modality",
+            f"This site is not set up for {modality or 'any modality'}.",
+            f"Run `hushgate init --modality {modality or 'face'}`.",
+        )
+    return matchers[modality]
 
 
 def site_folder(folder: PathLike | None) -> Path:

@@ -1,9 +1,10 @@
 """Makes a site, or adds a modality to one. It never replaces a key or a store."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import tomlkit
@@ -14,6 +15,7 @@ from hushgate.encode import BUNDLED_MODELS, MODALITIES
 from hushgate.errors import SiteError, UsageError
 from hushgate.files import locked_folder
 from hushgate.keys import SiteKey
+from hushgate.lineup import is_in_use
 from hushgate.matcher import scheme_name
 from hushgate.names import is_unprintable
 from hushgate.rcph import SCHEMES, Scheme
@@ -29,6 +31,7 @@ from hushgate.settings import (
     read_settings,
 )
 from hushgate.store import Store
+from hushgate.sync.link import only_at_kiosk, read_link
 
 
 def provision(
@@ -38,6 +41,8 @@ def provision(
     preset: str | None,
     announce: Callable[[str], None],
     passphrase: Passphrase | None = None,
+    *,
+    migrate: bool = False,
 ) -> None:
     if modality not in MODALITIES:
         raise UsageError(
@@ -51,7 +56,11 @@ def provision(
         )
     # Before the lock, which a prompt must not hold.
     key = read_key(folder, passphrase) if has_key(folder) else None
-    pinned = _pinned(folder, modality)
+    if key and os.path.lexists(folder / STORE_FILE):
+        with closing(Store(folder / STORE_FILE, key)) as store:
+            if read_link(store):
+                raise only_at_kiosk()
+    pinned = next(reversed(_pins(folder, modality)), None)
     scheme = _newest_scheme(modality, preset or (pinned.preset if pinned else "everyday"))
     if models is None and pinned:
         models = pinned.model_folder(folder)
@@ -73,28 +82,56 @@ def provision(
         entry["signed"] = True
         if calibration := manifest.calibration.get(scheme_name(modality, scheme)):
             entry["calibration"] = msgspec.to_builtins(calibration)
-    with locked_folder(folder), closing(_open_or_create_store(folder, key)) as store:
+    with (
+        locked_folder(folder),
+        closing(open_or_create_store(folder, key)) as store,
+        store.transaction(write=True),  # So that nobody enrols under a pin that is being dropped.
+        editing_settings(folder) as document,
+    ):
         store.hashing_keys()
-        pinned = _pinned(folder, modality)
-        with editing_settings(folder) as document:
-            if manifest:
-                document.setdefault("signer", manifest.signer)
-            entries = document.setdefault("encoders", tomlkit.aot())
-            table = next((one for one in entries if one["modality"] == modality), None)
-            if pinned is None or table is None:
-                entries.append(entry)
-            elif (pinned.hash, pinned.preset) == (encoder.hash, scheme.preset):
+        if manifest:
+            document.setdefault("signer", manifest.signer)
+        pins = _pins(folder, modality)
+        entries = document.setdefault("encoders", tomlkit.aot())
+        for table in entries:
+            if table["hash"] == encoder.hash:
                 table.update({name: entry[name] for name in entry.keys() & {"models", "signed"}})
-            elif any(family.startswith(pinned.hash) for family in store.families_in_use()):
-                raise SiteError(
-                    "model_changed",
-                    f"People are enrolled by {modality} with other models or another preset, and "
-                    "their digests cannot be recomputed.",
-                    "Keep the ones in site.toml, or start a new site with --site DIR.",
-                )
-            else:
-                table.pop("calibration", None)
-                table.update(entry)
+        is_known = any(pin.hash == encoder.hash and preset in (None, pin.preset) for pin in pins)
+        if migrate or not is_known:
+            _make_present(entries, entry, pins, store, migrate=migrate)
+
+
+def _make_present(
+    entries: list[Any],
+    entry: dict[str, Any],
+    pins: list[EncoderSettings],
+    store: Store,
+    *,
+    migrate: bool,
+) -> None:
+    """Put the entry last, and keep the modality's others only while someone needs them."""
+    needed = {pin.identity for pin in pins if is_in_use(store, pin)}
+    if needed and not migrate:
+        raise SiteError(
+            "model_changed",
+            f"People are enrolled by {entry['modality']} with other models or another preset, and "
+            "their digests cannot be recomputed.",
+            "Add --migrate to run both side by side while people enrol again.",
+        )
+    for name in ("stranger_rate", "capture_check"):
+        if pins and getattr(pins[-1], name) is not None:
+            entry[name] = getattr(pins[-1], name)
+    for place, table in reversed(list(enumerate(entries))):
+        if pin_identity(table) == pin_identity(entry):
+            entry = table.unwrap()
+            del entries[place]
+        elif table["modality"] == entry["modality"] and pin_identity(table) not in needed:
+            del entries[place]
+    entries.append(entry)
+
+
+def pin_identity(entry: Mapping[str, Any]) -> tuple[str, str, int]:
+    return entry["hash"], entry["preset"], entry["scheme_version"]
 
 
 def _trusted_manifest(
@@ -111,10 +148,10 @@ def _trusted_manifest(
     return manifest
 
 
-def _pinned(folder: Path, modality: str) -> EncoderSettings | None:
+def _pins(folder: Path, modality: str) -> list[EncoderSettings]:
     if not os.path.exists(folder / SETTINGS_FILE):
-        return None
-    return next((one for one in read_settings(folder).encoders if one.modality == modality), None)
+        return []
+    return [one for one in read_settings(folder).encoders if one.modality == modality]
 
 
 def _newest_scheme(modality: str, preset: str) -> Scheme:
@@ -139,7 +176,7 @@ def as_setting(models: Path, folder: Path) -> str:
     return text
 
 
-def _open_or_create_store(folder: Path, key: SiteKey | None) -> Store:
+def open_or_create_store(folder: Path, key: SiteKey | None) -> Store:
     """site.toml is written last, so a set-up that was interrupted simply carries on."""
     store_path = folder / STORE_FILE
     is_new = not (os.path.lexists(folder / SETTINGS_FILE) or os.path.lexists(store_path))

@@ -6,6 +6,7 @@ from hushgate.claims import Claim, Secret
 from hushgate.encode import Sample
 from hushgate.encode.runtime import Floats
 from hushgate.errors import UsageError
+from hushgate.lineup import Lineup
 from hushgate.login.shares import release
 from hushgate.matcher import Matcher
 from hushgate.store import Person, Store
@@ -20,19 +21,25 @@ def identify(
     is_secret_unused = bool(claim and claim.secret.value)
     # The face comes first, since it may choose the salt for the finger.
     for matcher in sorted(samples, key=lambda one: one.modality != "face"):
-        codes = matcher.encoder.probe_codes(samples[matcher])
+        codes = Lineup(matcher).codes(samples[matcher]).items()
         chosen = _chosen_by_face(store, found, matcher)
-        if salted := chosen or (claim if claim and matcher.salted(claim) else None):
-            found.append({salted.person.id} if matcher.confirms(salted, codes) else set())
+        if salted := chosen or (claim if claim and opens_any(store, claim, matcher) else None):
+            is_them = any(one.confirms(salted, theirs) for one, theirs in codes)
+            found.append({salted.person.id} if is_them else set())
             if salted is claim and claim.secret.mode in modes_of(
                 store, claim.person, matcher.modality
             ):
                 is_secret_unused = False
         else:
-            probes = [matcher.hasher.probe(code) for code in codes if matcher.scheme.most_indexed]
-            found.append(set(matcher.leaders(probes, claim.person if claim else None)))
+            claimed = claim.person if claim else None
+            found.append({id_ for one, theirs in codes for id_ in one.leaders(theirs, claimed)})
     people = map(store.person_with_id, () if is_secret_unused else set.intersection(*found))
     return [person for person in people if person]
+
+
+def opens_any(store: Store, claim: Claim, matcher: Matcher) -> bool:
+    """Whether the claimed person has a salted credential of this modality that it could open."""
+    return any(map(claim.opens, modes_of(store, claim.person, matcher.modality)))
 
 
 def release_secret(
@@ -42,10 +49,11 @@ def release_secret(
     with store.transaction():
         held = [(store.credential(id_)[0], store.shares(id_)) for id_ in matcher.salted(claim)]
     if not (locked := [(credential, blob) for credential, blob in held if blob]):
-        problem = "That badge was not enrolled for remote login."
-        raise UsageError("no_login", problem, "Enrol again with --badge and --login.")
+        problem = "That badge was not enrolled for remote login on this device."
+        raise UsageError("no_login", problem, "Use the kiosk, or enrol with --badge and --login.")
     for credential, blob in locked:
-        if secret := release(blob, matcher.salted_hasher(claim.secret, credential.salt), codes):
+        hasher = matcher.salted_hasher(claim.secret, credential.salt, credential.key_id)
+        if secret := release(blob, hasher, codes):
             return secret
     return None
 

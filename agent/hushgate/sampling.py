@@ -6,7 +6,7 @@ from itertools import islice
 
 from hushgate import limits
 from hushgate.capture import Source, describe, expand, is_folder, read_frames
-from hushgate.encode import Encoder, Sample
+from hushgate.encode.base import FrameEncoder, Sample
 from hushgate.errors import UnusableSampleError, UsageError
 from hushgate.results import Skipped
 
@@ -22,7 +22,7 @@ class Presentation:
 
 
 def present(
-    encoder: Encoder, sources: Sequence[Source], *, enrolling: bool, dpi: float | None = None
+    encoder: FrameEncoder, sources: Sequence[Source], *, enrolling: bool, dpi: float | None = None
 ) -> Presentation:
     """Raises UnusableSampleError unless at least one frame is usable."""
     lowest, highest = limits.FINGER_DPI
@@ -59,7 +59,7 @@ def present(
 
 
 def encode_file(
-    encoder: Encoder, file: Source, *, enrolling: bool, dpi: float | None = None
+    encoder: FrameEncoder, file: Source, *, enrolling: bool, dpi: float | None = None
 ) -> list[Sample]:
     """A video needs only some usable frames; if it has none, its commonest fault is raised."""
     samples = []

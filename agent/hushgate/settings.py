@@ -60,6 +60,10 @@ class EncoderSettings(Table, frozen=True):
     # In place of the site's.
     stranger_rate: StrangerRate | None = None
 
+    @property
+    def identity(self) -> tuple[str, str, int]:
+        return self.hash, self.preset, self.scheme_version
+
     def model_folder(self, site: Path) -> Path:
         if self.models.startswith(BUNDLED):
             return BUNDLED_MODELS / self.models.removeprefix(BUNDLED)
@@ -72,6 +76,7 @@ class Settings(Table, frozen=True):
     # The Ed25519 key of the first bundle that was installed. Every later one must have it too.
     signer: Hex32 | None = None
     allow_photos: bool = False
+    # New enrolments use a modality's last entry.
     encoders: tuple[EncoderSettings, ...] = ()
     gate: GateSettings = GateSettings()
     door: DoorSettings = DoorSettings()

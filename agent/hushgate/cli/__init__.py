@@ -7,16 +7,19 @@ import click
 from hushgate import __version__
 from hushgate.cli import (
     audit,
+    backup,
     capture_check,
     demo,
     gate,
     key,
     log,
     models,
+    pair,
     people,
     person,
     prove,
     setup,
+    sync,
     verify,
 )
 from hushgate.cli.dispatch import Program
@@ -53,6 +56,12 @@ for command in (
     person.purge,
     gate.gate,
     log.log,
+    pair.pair,
+    pair.unpair,
+    pair.gates,
+    sync.sync,
+    backup.backup,
+    backup.restore,
     key.key,
     setup.doctor,
     setup.calibrate,

@@ -1,13 +1,11 @@
 """gate."""
 
-import signal
-import threading
 from contextlib import suppress
 from functools import partial
 
 import click
 
-from hushgate.cli.options import json_option, open_site
+from hushgate.cli.options import json_option, open_site, stop_on_signals
 from hushgate.cli.output import say, say_json
 from hushgate.custody.memory import forbid_core_dumps
 from hushgate.events import Event
@@ -25,11 +23,7 @@ def gate(sources: tuple[str, ...], reset_clock: bool, as_json: bool) -> None:
     if reset_clock:
         say(f"The clock is trusted again, at {site.reset_clock():%Y-%m-%d %H:%M %Z}.")
         return
-    stop = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        earlier = signal.signal(number, lambda *_: stop.set())
-        click.get_current_context().call_on_close(partial(signal.signal, number, earlier))
-    site.gate(sources, listener=partial(_show, as_json=as_json), stop=stop)
+    site.gate(sources, listener=partial(_show, as_json=as_json), stop=stop_on_signals())
 
 
 def _show(event: Event, words: str, *, as_json: bool) -> None:

@@ -13,6 +13,7 @@ from hushgate.cli.options import json_option, open_site
 from hushgate.cli.output import counted, printable, say, say_json, warn
 from hushgate.errors import SiteError, UsageError
 from hushgate.events import Event, EventLog
+from hushgate.events.exchange import last_numbers
 from hushgate.roster import parse_date
 
 COLUMNS = ("time", "kind", "reason", "door", "person", "person_id", "device", "number")
@@ -84,8 +85,9 @@ def _check(events: EventLog, *, as_json: bool) -> None:
         for fault in faults:
             say(fault)
         warn("Keep a copy of events.sqlite, and find out who could write to the site folder.")
-    elif last := max(events.read(), key=lambda event: event.number, default=None):
-        say(f"The log is intact. Device {last.device} has logged {counted(last.number, 'event')}.")
+    elif devices := events.devices():
+        logged = counted(last_numbers(events)[devices[0].id], "event")
+        say(f"The log is intact. Device {devices[0].id} has logged {logged}.")
     else:
         say("There is no log to check: nothing has been logged, or the file was removed.")
     if faults:

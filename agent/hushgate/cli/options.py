@@ -1,7 +1,10 @@
 """Options that several commands share."""
 
+import signal
 import sys
+import threading
 from contextlib import suppress
+from functools import partial
 
 import click
 
@@ -56,3 +59,11 @@ def open_site() -> Site:
     """The site that --site names, closed when the command ends."""
     context = click.get_current_context()
     return context.with_resource(Site(context.obj, passphrase=site_passphrase))
+
+
+def stop_on_signals() -> threading.Event:
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        earlier = signal.signal(number, lambda *_: stop.set())
+        click.get_current_context().call_on_close(partial(signal.signal, number, earlier))
+    return stop

@@ -18,6 +18,7 @@ from hushgate.cli.output import counted, progress_bar, say, say_json, warn, warn
 from hushgate.encode import FINGERS
 from hushgate.people import public_record
 from hushgate.results import Enrolment, FailedEnrolment
+from hushgate.sync.gates import paired_gates
 
 
 @click.command()
@@ -155,4 +156,7 @@ def list_people(as_json: bool) -> None:
 @click.argument("name")
 def revoke(name: str) -> None:
     """Erase NAME and their digests."""
-    say(f"Revoked {open_site().revoke(name).name}; their name and digests are erased.")
+    site = open_site()
+    say(f"Revoked {site.revoke(name).name}; their name and digests are erased.")
+    if paired_gates(site.store):
+        warn("Gates admit them until `hushgate sync` reaches each. See `hushgate gates`.")

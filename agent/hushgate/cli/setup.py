@@ -13,7 +13,6 @@ from hushgate.errors import SiteError
 from hushgate.rcph import SCHEMES
 from hushgate.site import Site
 
-LOW_RECOGNITION = 0.9
 RAREST_RATE_SHOWN = 1e-9
 
 
@@ -30,8 +29,11 @@ RAREST_RATE_SHOWN = 1e-9
     type=click.Choice(sorted({scheme.preset for scheme in SCHEMES.values()})),
     help="How codes are hashed. Default: everyday.",
 )
+@click.option("--migrate", is_flag=True, help="Change models or preset; the old stay in use.")
 @click.pass_obj
-def init(folder: Path | None, modality: str, models: Path | None, preset: str | None) -> None:
+def init(
+    folder: Path | None, modality: str, models: Path | None, preset: str | None, migrate: bool
+) -> None:
     """Make a site, or add a modality to one."""
     with Site.init(
         folder,
@@ -40,9 +42,12 @@ def init(folder: Path | None, modality: str, models: Path | None, preset: str | 
         preset=preset,
         announce=warn,
         passphrase=site_passphrase,
+        migrate=migrate,
     ) as site:
         matcher = site.matcher(modality)
         say(f"The site in {site.folder} is ready for {modality} ({matcher.scheme.preset}).")
+        if any(one.is_in_use() for one in matcher.earlier):
+            say("Earlier credentials still work. `hushgate doctor` lists who has to enrol again.")
         if matcher.settings.signed:
             say(f"It trusts only bundles signed by {site.settings.signer}.")
         if own_rate := matcher.settings.stranger_rate:
@@ -61,12 +66,16 @@ def doctor(repair: bool, as_json: bool) -> None:
     except SiteError as error:
         report = Report((Check("site", False, str(error)),), ())
     if as_json:
-        say_json({"ok": bool(report), "checks": report.checks, "expectations": report.expectations})
+        say_json({"ok": bool(report), **vars(report)})
     else:
         for check in report.checks:
             say(f"{'ok  ' if check.ok else 'FAIL'} {check.subject}: {check.detail}")
         for expectation in report.expectations:
             _explain(expectation)
+        if report.remaining:
+            say(f"To enrol again with --replace: {counted(len(report.remaining), 'credential')}.")
+        for one in report.remaining:
+            say(f"  {one.person}  ({one.modality}: {one.reason.replace('_', ' ')})")
     sys.exit(0 if report else SiteError.exit_code)
 
 
@@ -121,5 +130,5 @@ def _explain(expected: Expectation) -> None:
     say(f"  Strangers let in: about 1 in {odds:,.0f} attempts ({basis}).")
     if expected.recognition_rate is not None:
         say(f"  Recognised: about {expected.recognition_rate:.0%} of tries like the calibration's.")
-        if expected.recognition_rate < LOW_RECOGNITION:
-            say("  That is low. Enrol more samples each, or have people claim a name with --as.")
+        if expected.advice:
+            say(f"  {expected.advice}")

@@ -68,7 +68,7 @@ class MqttClient:
     def start(self) -> None:
         self.paho.loop_start()
 
-    def publish(self, topic: str, payload: str, *, retain: bool = False) -> None:
+    def publish(self, topic: str, payload: str | bytes, *, retain: bool = False) -> None:
         """At most once: a message kept through an outage could set off an automation late."""
         if self.paho.is_connected():
             self.paho.publish(topic, payload, retain=retain)

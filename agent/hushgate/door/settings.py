@@ -8,6 +8,7 @@ from hushgate.tomlfile import Table
 
 Pin = Annotated[int, Meta(ge=0, le=27)]
 Text = Annotated[str, Meta(min_length=1, pattern=r"\A[^\x00-\x1f\x7f]*\Z")]
+DoorName = Annotated[str, Meta(min_length=1, max_length=64, pattern=r"\A[^\x00-\x1f\x7f]*\Z")]
 CardBits = Literal[26, 34]
 
 
@@ -81,9 +82,7 @@ class HookSettings(Table, frozen=True):
 
 
 class DoorSettings(Table, frozen=True):
-    name: Annotated[str, Meta(min_length=1, max_length=64, pattern=r"\A[^\x00-\x1f\x7f]*\Z")] = (
-        "door"
-    )
+    name: DoorName = "door"
     relay: RelaySettings | None = None
     exit_button: ExitButtonSettings | None = None
     contact: ContactSettings | None = None

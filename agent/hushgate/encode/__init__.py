@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
+from hushgate.bundle import bundle_files
 from hushgate.encode.base import Encoder, Sample
 from hushgate.encode.face import quality as face_quality
 from hushgate.encode.face.download import download_face_models
 from hushgate.encode.face.encoder import FaceEncoder
+from hushgate.encode.face.models import face_files
 from hushgate.encode.finger import quality as finger_quality
-from hushgate.encode.finger.encoder import FingerEncoder
+from hushgate.encode.finger.encoder import FingerEncoder, finger_files
 from hushgate.encode.image import ImageEncoder
 from hushgate.encode.judge import LIVENESS
 from hushgate.errors import UsageError
@@ -42,6 +44,8 @@ IMAGE_PROMPTS = ("Present it.", "Present it again.", "Present it once more.")
 @dataclass(frozen=True)
 class Modality:
     load: Callable[[Path], Encoder]
+    # By name, all that `load` reads from a folder.
+    files: Callable[[Path], dict[str, bytes]]
     # Finds the default models, telling the user of any download.
     default_models: Callable[[Callable[[str], None]], Path]
     # What guided enrolment asks for, one sample each.
@@ -60,16 +64,18 @@ def _no_default(announce: Callable[[str], None]) -> Path:
 MODALITIES = {
     "face": Modality(
         FaceEncoder,
+        face_files,
         download_face_models,
         FACE_PROMPTS,
         measurements=(*face_quality.MEASUREMENTS, LIVENESS),
     ),
     "finger": Modality(
         FingerEncoder,
+        finger_files,
         lambda announce: BUNDLED_MODELS / "finger-1",
         FINGER_PROMPTS,
         FINGERS,
         finger_quality.MEASUREMENTS,
     ),
-    "image": Modality(ImageEncoder, _no_default, IMAGE_PROMPTS),
+    "image": Modality(ImageEncoder, bundle_files, _no_default, IMAGE_PROMPTS),
 }

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -16,6 +16,8 @@ class Sample:
     """One frame's features, a row each. This is biometric data and must stay in memory."""
 
     features: Floats = field(repr=False)
+    # The same frame under the site's earlier encoders, by their hashes.
+    earlier: Mapping[str, "Sample"] = field(default_factory=dict, repr=False)
 
 
 def encoder_hash(pipeline: str, graphs: Sequence[bytes], *settings: object) -> str:
@@ -23,15 +25,17 @@ def encoder_hash(pipeline: str, graphs: Sequence[bytes], *settings: object) -> s
     return hashlib.sha256(json.dumps(identity).encode()).hexdigest()
 
 
-class Encoder(Protocol):
+class FrameEncoder(Protocol):
+    def encode(self, frame: Frame, *, enrolling: bool) -> Sample:
+        """Raises UnusableSampleError, with advice, for a frame that is not good enough."""
+
+
+class Encoder(FrameEncoder, Protocol):
     judge: Judge | None
 
     @property
     def hash(self) -> str:
         """Identifies the models and everything else that a code depends on."""
-
-    def encode(self, frame: Frame, *, enrolling: bool) -> Sample:
-        """Raises UnusableSampleError, with advice, for a frame that is not good enough."""
 
     def group(self, samples: Sequence[Sample]) -> list[list[Sample]]:
         """One person's samples, split into those that make a credential together."""

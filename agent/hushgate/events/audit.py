@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from hushgate.events.records import Entry, Marker
-from hushgate.events.signing import Device, entry_hash
+from hushgate.events.signing import PublicDevice, entry_hash
 
 
-def audit(device: Device, pages: Iterable[tuple[Marker, list[Entry]]]) -> Iterator[str]:
+def audit(device: PublicDevice, pages: Iterable[tuple[Marker, list[Entry]]]) -> Iterator[str]:
     """Each page has the marker it was read under, as the gate may append and trim meanwhile."""
     expected = 1
     previous: bytes | None = None  # Unknown after a fault, which is then reported only once.
@@ -33,7 +33,7 @@ def audit(device: Device, pages: Iterable[tuple[Marker, list[Entry]]]) -> Iterat
         yield f"Entry {marker.last} is not the one that the log ended with."
 
 
-def _fault(device: Device, entry: Entry, previous: bytes | None) -> str | None:
+def _fault(device: PublicDevice, entry: Entry, previous: bytes | None) -> str | None:
     if not device.signed_entry(entry) or (event := entry.event()) is None:
         return "was altered"
     if event.number != entry.number:

@@ -1,13 +1,14 @@
-"""This device's chain, as one transaction sees it."""
+"""A device's chain, as one transaction sees it."""
 
 import sqlite3
 
 import msgspec
+from nacl.bindings import sodium_memcmp
 
 from hushgate.errors import SiteError
 from hushgate.events.database import damaged
 from hushgate.events.records import Entry, Event, Marker
-from hushgate.events.signing import KEY_PURPOSE, NO_ENTRY, Device, entry_hash
+from hushgate.events.signing import KEY_PURPOSE, NO_ENTRY, Device, PublicDevice, entry_hash
 from hushgate.keys import SiteKey, new_key
 
 
@@ -16,7 +17,7 @@ def start_chain(connection: sqlite3.Connection, key: SiteKey) -> None:
     device = Device(seed)
     marker = device.sign_marker(Marker(first=1, last=0, last_hash=NO_ENTRY))
     connection.execute(
-        "INSERT INTO devices VALUES (?, ?, ?, ?, ?)",
+        "INSERT INTO devices VALUES (?, ?, NULL, NULL, ?, ?, ?)",
         (device.id, device.public_key, key.wrap(seed, KEY_PURPOSE), *marker),
     )
 
@@ -38,22 +39,55 @@ def own_device(connection: sqlite3.Connection, key: SiteKey) -> Device:
     return device
 
 
+def voucher(key: SiteKey, device: PublicDevice) -> bytes:
+    return key.tag("hushgate adopted chain", device.public_key, (device.door or "").encode())
+
+
+def adopted_devices(connection: sqlite3.Connection, key: SiteKey) -> list[PublicDevice]:
+    """Paired gates, and this site's own earlier logs, which have no door."""
+    devices = []
+    for device_id, public_key, door, mac in connection.execute(
+        f"SELECT device, {_blobs('public_key', 'door', 'voucher')} FROM devices"
+        " WHERE wrapped_key IS NULL"
+    ):
+        device = PublicDevice(public_key, door.decode(errors="replace") or None)
+        if device.id == device_id and sodium_memcmp(voucher(key, device), mac):
+            devices.append(device)
+    return devices
+
+
+def has_strangers(connection: sqlite3.Connection, devices: list[PublicDevice]) -> bool:
+    # Stepping from one device to the next uses the index, and so keeps appends waiting for no scan.
+    for table in ("devices", "events"):
+        device = connection.execute(f"SELECT MIN(device) FROM {table}").fetchone()[0]
+        while device is not None:
+            if device not in (one.id for one in devices):
+                return True
+            query = f"SELECT MIN(device) FROM {table} WHERE device > ?"
+            device = connection.execute(query, (device,)).fetchone()[0]
+    return False
+
+
 class Chain:
-    def __init__(self, connection: sqlite3.Connection, device: Device) -> None:
+    def __init__(self, connection: sqlite3.Connection, device: PublicDevice) -> None:
         self._connection = connection
         self._device = device
 
     def marker(self) -> Marker:
+        return msgspec.json.decode(self.signed_marker()[0], type=Marker)
+
+    def signed_marker(self) -> tuple[bytes, bytes]:
         row = self._connection.execute(
             f"SELECT {_blobs('marker', 'signature')} FROM devices WHERE device = ?",
             (self._device.id,),
         ).fetchone()
         if row is None or not self._device.signed_marker(*row):
             raise damaged("the marker of its first and last entries was altered")
-        return msgspec.json.decode(row[0], type=Marker)
+        return row[0], row[1]
 
     def extend(self, marker: Marker, event: Event, most_events: int) -> None:
         """Builds on the signed marker, never on the rows, so that it covers up no tampering."""
+        assert isinstance(self._device, Device)
         entry = self._device.sign_event(event, marker.last_hash)
         first = max(marker.first, event.number - most_events + 1)
         moved = Marker(first, event.number, entry_hash(entry.previous, entry.record))
@@ -78,16 +112,6 @@ class Chain:
         if not all(isinstance(entry.number, int) and entry.number > after for entry in entries):
             raise damaged("an entry's number is unreadable")
         return entries
-
-    def has_strangers(self) -> bool:
-        # Unlike <>, these use the index, and so keep appends waiting for no scan.
-        return any(
-            self._connection.execute(
-                f"SELECT 1 FROM {table} WHERE device {side} ? LIMIT 1", (self._device.id,)
-            ).fetchone()
-            for table in ("devices", "events")
-            for side in "<>"
-        )
 
 
 def _blobs(*columns: str) -> str:

@@ -17,6 +17,8 @@ SCHEMA = """
 CREATE TABLE devices (
     device TEXT PRIMARY KEY,
     public_key BLOB NOT NULL,
+    door TEXT, -- A paired gate's.
+    voucher BLOB, -- Shows that this site adopted the chain.
     wrapped_key BLOB, -- Only this device's own row has one.
     marker BLOB NOT NULL,
     signature BLOB NOT NULL

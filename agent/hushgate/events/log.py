@@ -1,17 +1,20 @@
 """The EventLog: append, read and check."""
 
+import heapq
 import math
 import threading
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
+import msgspec
+
 from hushgate.errors import SiteError, UsageError
 from hushgate.events import database
 from hushgate.events.audit import audit
-from hushgate.events.chain import Chain, own_device, start_chain
+from hushgate.events.chain import Chain, adopted_devices, has_strangers, own_device, start_chain
 from hushgate.events.records import KINDS, Entry, Event, Marker
-from hushgate.events.signing import Device
+from hushgate.events.signing import PublicDevice
 from hushgate.keys import SiteKey
 
 EVENTS_FILE = "events.sqlite"
@@ -30,7 +33,7 @@ class EventLog:
             raise UsageError("bad_limit", "The event log would keep nothing.", "Keep 1 or more.")
         self.path = folder.absolute() / EVENTS_FILE
         self.most_events = most_events
-        self._key = key
+        self.key = key
         # Threads queue here, because SQLite would make them poll.
         self._appending = threading.Lock()
 
@@ -38,6 +41,18 @@ class EventLog:
         """Wait for an append in progress. No file stays open between calls."""
         with self._appending:
             return
+
+    def create(self) -> None:
+        if not database.exists(self.path):
+            with database.creating(self.path) as connection:
+                start_chain(connection, self.key)
+
+    def devices(self) -> list[PublicDevice]:
+        """This log's own, then those whose chains it has adopted."""
+        if not database.exists(self.path):
+            return []
+        with database.transaction(self.path) as connection:
+            return [own_device(connection, self.key), *adopted_devices(connection, self.key)]
 
     def append(
         self,
@@ -52,11 +67,9 @@ class EventLog:
         if kind not in KINDS:
             raise UsageError("bad_kind", f"No event is a {kind!r}.", f"Use {', '.join(KINDS)}.")
         with self._appending:
-            if not database.exists(self.path):
-                with database.creating(self.path) as connection:
-                    start_chain(connection, self._key)
+            self.create()
             with database.transaction(self.path, write=True) as connection:
-                device = own_device(connection, self._key)
+                device = own_device(connection, self.key)
                 chain = Chain(connection, device)
                 marker = chain.marker()
                 event = Event(
@@ -77,19 +90,27 @@ class EventLog:
         door: str | None = None,
         since: datetime | None = None,
         until: datetime | None = None,
+        *,
+        own: bool = False,
     ) -> Iterator[Event]:
-        """Events with since <= time < until, as written. Only `check` authenticates them."""
-        if not database.exists(self.path):
-            return
-        with database.transaction(self.path) as connection:
-            device = own_device(connection, self._key)
-        door = door and _bounded(door)
-        unreadable = False
-        for entry in self._entries(device):
-            event = entry.event()
-            if event is None:
-                unreadable = True
-            elif (
+        """Events with since <= time < until, as written. Only `check` authenticates them.
+
+        `own` leaves out those of paired gates.
+        """
+        door, unreadable = door and _bounded(door), False
+
+        def events_of(device: PublicDevice) -> Iterator[Event]:
+            nonlocal unreadable
+            for event in map(Entry.event, self._entries(device)):
+                unreadable |= event is None
+                if event and device.door:  # A gate cannot speak for another.
+                    yield msgspec.structs.replace(event, device=device.id, door=device.door)
+                elif event:
+                    yield event
+
+        chains = [events_of(one) for one in self.devices() if not (own and one.door)]
+        for event in heapq.merge(*chains, key=lambda event: event.time):
+            if (
                 person_id in (None, event.person_id)
                 and door in (None, event.door)
                 and (since is None or since <= event.time)
@@ -106,20 +127,22 @@ class EventLog:
         faults: list[str] = []
         try:
             with database.transaction(self.path) as connection:
-                device = own_device(connection, self._key)
-                if Chain(connection, device).has_strangers():
+                devices = [own_device(connection, self.key), *adopted_devices(connection, self.key)]
+                if has_strangers(connection, devices):
                     faults.append("The log holds rows of an unknown device.")
-            for fault in audit(device, self._pages(device)):
-                if len(faults) == MOST_FAULTS:
-                    return [*faults, "There are more faults."]
-                faults.append(fault)
+            for device in devices:
+                whose = "" if device is devices[0] else f"{device.door or device.id}: "
+                for fault in audit(device, self._pages(device)):
+                    if len(faults) == MOST_FAULTS:
+                        return [*faults, "There are more faults."]
+                    faults.append(whose + fault)
         except SiteError as error:
             if error.reason != "log_damaged":
                 raise
             faults.append(error.problem)
         return faults
 
-    def _entries(self, device: Device) -> Iterator[Entry]:
+    def _entries(self, device: PublicDevice) -> Iterator[Entry]:
         """Needs no marker, so that a log with a broken one can still be read."""
         after = -math.inf
         while True:
@@ -130,7 +153,7 @@ class EventLog:
                 return
             after = entries[-1].number
 
-    def _pages(self, device: Device) -> Iterator[tuple[Marker, list[Entry]]]:
+    def _pages(self, device: PublicDevice) -> Iterator[tuple[Marker, list[Entry]]]:
         after = -math.inf
         while True:
             with database.transaction(self.path) as connection:

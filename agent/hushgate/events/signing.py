@@ -2,7 +2,7 @@
 
 import msgspec
 from nacl.exceptions import CryptoError
-from nacl.signing import SigningKey
+from nacl.signing import SigningKey, VerifyKey
 
 from hushgate import sodium
 from hushgate.events.records import Entry, Event, Marker
@@ -21,20 +21,10 @@ def _marker_hash(marker: bytes) -> bytes:
     return sodium.derive(UNKEYED, "hushgate event marker", marker)
 
 
-class Device:
-    def __init__(self, seed: bytes) -> None:
-        self._key = SigningKey(seed)
-        self.public_key = bytes(self._key.verify_key)
-        self.id = sodium.derive(UNKEYED, "hushgate device", self.public_key)[:DEVICE_BYTES].hex()
-
-    def sign_event(self, event: Event, previous: bytes) -> Entry:
-        record = msgspec.json.encode(event)
-        signature = self._key.sign(entry_hash(previous, record)).signature
-        return Entry(event.number, previous, record, signature)
-
-    def sign_marker(self, marker: Marker) -> tuple[bytes, bytes]:
-        encoded = msgspec.json.encode(marker)
-        return encoded, self._key.sign(_marker_hash(encoded)).signature
+class PublicDevice:
+    def __init__(self, public_key: bytes, door: str | None = None) -> None:
+        self.public_key, self.door = public_key, door
+        self.id = sodium.derive(UNKEYED, "hushgate device", public_key)[:DEVICE_BYTES].hex()
 
     def signed_entry(self, entry: Entry) -> bool:
         return self._signed(entry_hash(entry.previous, entry.record), entry.signature)
@@ -44,7 +34,22 @@ class Device:
 
     def _signed(self, digest: bytes, signature: bytes) -> bool:
         try:
-            self._key.verify_key.verify(digest, signature)
+            VerifyKey(self.public_key).verify(digest, signature)
         except CryptoError:
             return False
         return True
+
+
+class Device(PublicDevice):
+    def __init__(self, seed: bytes) -> None:
+        self._key = SigningKey(seed)
+        super().__init__(bytes(self._key.verify_key))
+
+    def sign_event(self, event: Event, previous: bytes) -> Entry:
+        record = msgspec.json.encode(event)
+        signature = self._key.sign(entry_hash(previous, record)).signature
+        return Entry(event.number, previous, record, signature)
+
+    def sign_marker(self, marker: Marker) -> tuple[bytes, bytes]:
+        encoded = msgspec.json.encode(marker)
+        return encoded, self._key.sign(_marker_hash(encoded)).signature

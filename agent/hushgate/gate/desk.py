@@ -5,6 +5,8 @@ import time
 
 from hushgate.claims import Claim
 from hushgate.matcher import Matcher
+from hushgate.recognition import opens_any
+from hushgate.store import Store
 
 PATIENCE_SECONDS = 15
 MOST_TRIES = 3
@@ -20,10 +22,10 @@ class Desk:
         with self._lock:
             self._claim, self._since, self._tries = claim, time.monotonic(), 0
 
-    def waiting_for(self, matcher: Matcher) -> Claim | None:
+    def waiting_for(self, store: Store, matcher: Matcher) -> Claim | None:
         self.expire()
         claim = self._claim
-        return claim if claim and matcher.salted(claim) else None
+        return claim if claim and opens_any(store, claim, matcher) else None
 
     def take(self, claim: Claim) -> bool:
         """A claim opens the door once, even if two lanes confirm it together."""

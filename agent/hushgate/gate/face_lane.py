@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass, field
 from statistics import fmean
+from typing import cast
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from hushgate.errors import UnusableSampleError
 from hushgate.gate.badge_lane import BadgeLane
 from hushgate.gate.scene import Scene
 from hushgate.gate.warden import Warden
+from hushgate.lineup import Lineup
 from hushgate.recognition import identify
 
 MOST_ATTEMPTS = 5
@@ -104,7 +106,7 @@ class FaceLane:
             self._end_track()
         track = self._track = self._track or Track(sample, time.monotonic())
         track.unlike = 0
-        claim = self._warden.desk.waiting_for(self._matcher)
+        claim = self._warden.desk.waiting_for(self._warden.site.store, self._matcher)
         if claim and claim is not track.claim:  # A badge or a PIN starts a new presentation.
             track.claim, track.failures, track.decided = claim, [], False
         track.next_look = taken + (BETWEEN_CHECKS if track.decided else BETWEEN_ATTEMPTS)
@@ -114,6 +116,10 @@ class FaceLane:
     def _attempt(self, track: Track, rgb: Pixels, face: Face, sample: Sample, taken: float) -> None:
         """Everything that opens the door comes from this one frame."""
         track.liveness.append(self._liveness.score(rgb, face) if self._liveness else 1)
+        # Earlier encoders get the face that was checked for liveness, and look for no other.
+        sample = Lineup(self._matcher).with_earlier(
+            sample, lambda encoder: cast(FaceEncoder, encoder).encode_face(rgb, face)
+        )
         shown = {self._matcher: [sample]}
         if self._scene.is_replay(rgb, face):
             failure = "replay"

@@ -58,7 +58,7 @@ class KeypadLane:
             return self._fail("wrong_code")
         if not take_guess(site.folder, person.id):
             return self._fail("locked_out", person.id)
-        if person.code is not None and is_right_code(site.key, person.code, digits):
+        if person.code and is_right_code(site.store.hashing_keys(), person.code, digits):
             forgive(site.folder, person.id)
             return self._warden.admit(person, "code", presented)
         if "pin" in modes and DIGITS.fullmatch(digits):

@@ -47,11 +47,12 @@ def run_gate(
         cleanup.enter_context(
             held_alone(site.folder / LOCK_FILE, "A gate is running on this site.")
         )
-        for pin in site.settings.encoders:
-            site.matcher(pin.modality).check()
+        site.require_first_update()
+        for matcher in site.matchers_in_use():
+            matcher.check()
         warden = Warden(site, listener)
         cleanup.enter_context(warden.door)
-        runners = [_Runner(warden, _lane(warden, source, cleanup)) for source in sources]
+        runners = [_Runner(warden, _open(source, cleanup)) for source in sources]
         try:
             _serve(warden, runners, stop)
         finally:
@@ -63,12 +64,20 @@ def run_gate(
             warden.record("gate", "stopped")
 
 
-def _lane(warden: Warden, source: str | LiveSource, cleanup: ExitStack) -> Lane:
+def _open(source: str | LiveSource, cleanup: ExitStack) -> LiveSource | keypad.Keypad:
     if isinstance(source, str) and source.startswith(keypad.PREFIX):
-        return KeypadLane(warden, cleanup.enter_context(closing(keypad.Keypad(source))))
+        return cleanup.enter_context(closing(keypad.Keypad(source)))
     if isinstance(source, str):
         source = open_live(source) if is_live(source) else Clip(source)
     cleanup.callback(source.close)
+    return source
+
+
+def _lane(warden: Warden, source: LiveSource | keypad.Keypad) -> Lane:
+    if isinstance(source, keypad.Keypad):
+        return KeypadLane(warden, source)
+    for matcher in warden.site.matchers_in_use():
+        matcher.encoder  # noqa: B018 - loads the models before anyone is waiting
     pinned = {pin.modality for pin in warden.site.settings.encoders}
     if source.modality not in pinned and "image" in pinned:
         return TouchLane(warden, Stills(source) if source.modality == "face" else source, "image")
@@ -100,15 +109,19 @@ def _serve(warden: Warden, runners: list["_Runner"], stop: threading.Event) -> N
 
 
 class _Runner(threading.Thread):
-    def __init__(self, warden: Warden, lane: Lane) -> None:
+    def __init__(self, warden: Warden, source: LiveSource | keypad.Keypad) -> None:
         super().__init__(daemon=True)
-        self._warden, self._lane = warden, lane
+        self._warden, self._source = warden, source
+        self._matchers = warden.matchers
+        self._lane = _lane(warden, source)
         self.stepped = time.monotonic()
 
     def run(self) -> None:
-        subject, failed = self._lane.source.label, float("-inf")
+        subject, failed = self._source.label, float("-inf")
         while not self._warden.stopping.is_set():
             try:
+                if (matchers := self._warden.matchers) is not self._matchers:
+                    self._lane, self._matchers = _lane(self._warden, self._source), matchers
                 self._lane.step()
                 if time.monotonic() - failed > STEADY:
                     self._warden.recovered(subject)
@@ -126,19 +139,24 @@ class _Health:
 
     def __init__(self, warden: Warden) -> None:
         self._warden = warden
-        self._is_behind = False
+        self._is_behind = self._is_out_of_date = False
 
     def check(self) -> None:
         self._warden.desk.expire()
         try:
-            self._warden.site.rules  # noqa: B018 - reads site.toml again if it changed
-            self._warden.site.store.hashing_keys()
+            self._warden.matchers = self._warden.site.matchers()
             self._warden.flush()
             self._check_clock()
+            self._check_updates()
         except Exception as error:
             self._warden.fault(SITE, error)
         else:
             self._warden.recovered(SITE)
+
+    def _check_updates(self) -> None:
+        if self._warden.site.is_out_of_date() != self._is_out_of_date:
+            self._is_out_of_date = not self._is_out_of_date
+            self._warden.record("alarm" if self._is_out_of_date else "recovered", "out_of_date")
 
     def _check_clock(self) -> None:
         folder, now = self._warden.site.folder, utc_now()

@@ -18,6 +18,8 @@ class GateSettings(Table, frozen=True):
     # As a share of the frame's shorter side.
     least_face: Annotated[float, Meta(ge=0.02, le=0.9)] = 0.15
     failures_per_minute: Annotated[int, Meta(ge=10, le=6000)] = 30
+    # A paired gate admits nobody once its last update is older than this.
+    most_offline_hours: Annotated[float, Meta(gt=0, le=87600)] | None = None
 
     def __post_init__(self) -> None:
         left, top, right, bottom = self.zone

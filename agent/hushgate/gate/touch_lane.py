@@ -6,6 +6,7 @@ from hushgate.capture.live import LiveSource
 from hushgate.errors import UnusableSampleError
 from hushgate.gate.scene import Scene
 from hushgate.gate.warden import Warden
+from hushgate.lineup import Lineup
 from hushgate.recognition import identify
 
 POLL_SECONDS = 0.25
@@ -15,7 +16,6 @@ class TouchLane:
     def __init__(self, warden: Warden, source: LiveSource, modality: str) -> None:
         self.source, self._warden = source, warden
         self._matcher = warden.site.matcher(modality)
-        self._encoder = self._matcher.encoder
         self._scene = Scene()
         # No liveness model knows what an image model is shown.
         self._may_open = source.modality != "face" or warden.site.settings.allow_photos
@@ -31,13 +31,13 @@ class TouchLane:
             return None
         taken = frame.taken or time.monotonic()
         try:
-            sample = self._encoder.encode(frame, enrolling=False)
+            sample = Lineup(self._matcher).encode(frame, enrolling=False)
         except UnusableSampleError as error:
             # Sunlight makes some readers report a finger; that is nobody's attempt.
             return None if error.reason == "blank" else warden.refuse(error.reason)
         if self._scene.has_seen(frame.pixels):
             return warden.refuse("replay")
-        claim = warden.desk.waiting_for(self._matcher)
+        claim = warden.desk.waiting_for(warden.site.store, self._matcher)
         people = identify(warden.site.store, {self._matcher: [sample]}, claim)
         if len(people) == 1 and not self._may_open:
             return warden.refuse("no_liveness", people[0].id)

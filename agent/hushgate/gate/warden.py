@@ -33,6 +33,7 @@ MOST_UNLOGGED = 1000
 class Warden:
     def __init__(self, site: OpenSite, listener: Listener) -> None:
         self.site = site
+        self.matchers = site.matchers()  # The lanes start afresh when this is replaced.
         self.cap = RateCap(site.settings.gate.failures_per_minute)
         self.desk = Desk()
         self.stopping = threading.Event()

@@ -24,6 +24,7 @@ DENIALS = {
     "not_started": "Their access has not begun.",
     "wrong_door": "None of their groups has this door.",
     "clock_fault": "The clock has run backwards. Set it, or run `hushgate gate --reset-clock`.",
+    "out_of_date": "This gate has gone too long without an update. Run `hushgate sync`.",
     "holiday": "Today is a holiday.",
     "out_of_hours": "It is outside their hours.",
 }
@@ -67,6 +68,15 @@ def ran_backwards(now: datetime, latest: datetime | None) -> bool:
     return latest is not None and now < latest - CLOCK_TOLERANCE
 
 
+def groups_at(rules: Rules, door: str) -> dict[str, Group]:
+    """The groups that have this door, by their folded names."""
+    return {
+        name_key(name): group
+        for name, group in rules.groups.items()
+        if group.doors is None or name_key(door) in map(name_key, group.doors)
+    }
+
+
 def denial(rules: Rules, person: Person, door: str, now: datetime, history: History) -> str | None:
     """A key of DENIALS, or None if they may pass."""
     local = now.astimezone(rules.zone)
@@ -82,12 +92,7 @@ def denial(rules: Rules, person: Person, door: str, now: datetime, history: Hist
     if not rules.groups:
         return None
     theirs = {EVERYONE, *map(name_key, person.groups)}
-    groups = [
-        group
-        for name, group in rules.groups.items()
-        if name_key(name) in theirs
-        and (group.doors is None or name_key(door) in map(name_key, group.doors))
-    ]
+    groups = [group for name, group in groups_at(rules, door).items() if name in theirs]
     if not groups:
         return "wrong_door"
     if any(group.hours is None and (group.on_holidays or not rules.holidays) for group in groups):

@@ -14,7 +14,9 @@ from hushgate.gate.service import run_gate
 from hushgate.gate.warden import Listener
 from hushgate.opened import PathLike, site_folder
 from hushgate.provision import provision
+from hushgate.site.backups import BackupVerbs
 from hushgate.site.enrolling import EnrolVerbs
+from hushgate.site.gates import GateVerbs
 from hushgate.site.keys import KeyVerbs
 from hushgate.site.models import ModelVerbs
 from hushgate.site.records import RecordVerbs
@@ -22,7 +24,7 @@ from hushgate.site.verifying import VerifyVerbs
 from hushgate.state import editing_state, utc_now
 
 
-class Site(EnrolVerbs, VerifyVerbs, RecordVerbs, ModelVerbs, KeyVerbs):
+class Site(EnrolVerbs, VerifyVerbs, RecordVerbs, ModelVerbs, KeyVerbs, GateVerbs, BackupVerbs):
     """A folder with settings, a key and a store. Models load on first use and stay loaded."""
 
     @classmethod
@@ -35,22 +37,24 @@ class Site(EnrolVerbs, VerifyVerbs, RecordVerbs, ModelVerbs, KeyVerbs):
         preset: str | None = None,
         announce: Callable[[str], None] = lambda message: None,
         passphrase: Passphrase | None = None,
+        migrate: bool = False,
     ) -> Self:
         """Make a site, or add a modality to one. `announce` hears of any download first.
 
-        `passphrase` opens a site that is already sealed by one.
+        `passphrase` opens a site that is already sealed by one. `migrate` lets other models or
+        another preset stand beside those under which people are enrolled.
         """
         folder = site_folder(folder)
         passphrase = cache(passphrase) if callable(passphrase) else passphrase
         model_folder = None if models is None else Path(models)
-        provision(folder, modality, model_folder, preset, announce, passphrase)
+        provision(folder, modality, model_folder, preset, announce, passphrase, migrate=migrate)
         return cls(folder, passphrase=passphrase)
 
     def doctor(self, *, repair: bool = False) -> Report:
         """Check models, key and store. `repair` first rebuilds the search index."""
         if repair:
             self.store.rebuild_index()
-        return examine(self.folder, self.store, self._matchers.values())
+        return examine(self)
 
     def gate(
         self,

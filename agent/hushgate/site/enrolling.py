@@ -44,6 +44,7 @@ class EnrolVerbs(SourceVerbs):
         prompt: Prompt = lambda message: None,
     ) -> Enrolment:
         """Enrol one person, or add to them. Any refusal raises, and changes nothing."""
+        self._require_kiosk()
         name, parts = clean_name(name), self._parts(sources, modality, face, finger)
         labels = {one: which if which in MODALITIES[one.modality].labels else None for one in parts}
         if which is not None and which not in labels.values():
@@ -74,6 +75,11 @@ class EnrolVerbs(SourceVerbs):
             samples += len(shown.samples)
             skipped += shown.skipped
         with self.store.transaction(write=True):
+            self.refresh()
+            if not {one.settings.identity for one in parts} <= {
+                pin.identity for pin in self.settings.encoders
+            }:
+                raise SiteError("model_changed", "The models changed meanwhile.", "Enrol again.")
             person = commit_drafts(
                 self.store, name, drafts, given, replace=replace, allow_similar=allow_similar
             )
@@ -98,6 +104,7 @@ class EnrolVerbs(SourceVerbs):
         progress: Progress = iter,
     ) -> list[Enrolment | FailedEnrolment]:
         """Enrol each `folder/<name>/`. One bad person stops no others; a SiteError does."""
+        self._require_kiosk()
         self.matcher(modality)
         self.settings.consent.given(utc_now(), explicit=consent)
         results: list[Enrolment | FailedEnrolment] = []

@@ -13,8 +13,8 @@ from hushgate.encode.face.liveness import Liveness
 from hushgate.files import locked_folder
 from hushgate.matcher import Matcher
 from hushgate.opened import OpenSite, PathLike
-from hushgate.provision import as_setting
-from hushgate.settings import EncoderSettings, editing_settings, read_settings
+from hushgate.provision import as_setting, pin_identity
+from hushgate.settings import EncoderSettings, editing_settings
 from hushgate.site.sources import person_folders
 from hushgate.tabular import TableModel
 
@@ -25,7 +25,7 @@ AUDIT_EFFORT = 25
 class ModelVerbs(OpenSite):
     def models(self) -> tuple[EncoderSettings, ...]:
         """The pinned encoders. Raises SiteError if the models of one have changed."""
-        for matcher in self._matchers.values():
+        for matcher in self.matchers_in_use():
             matcher.check()
         return self.settings.encoders
 
@@ -84,12 +84,12 @@ class ModelVerbs(OpenSite):
         return self._set(matcher, "capture_check", place, model.manifest.signer)
 
     def _set(self, matcher: Matcher, key: str, value: object, signer: str | None = None) -> None:
+        self._require_kiosk()
         with locked_folder(self.folder), editing_settings(self.folder) as document:
             if signer:
                 document.setdefault("signer", signer)
             for entry in document["encoders"]:
-                if entry["hash"] == matcher.settings.hash:
+                if pin_identity(entry) == matcher.settings.identity:
                     entry.pop(key, None)
                     entry.update({} if value is None else {key: value})
-        self.settings = read_settings(self.folder)
-        matcher.follow(self.settings)
+        self.refresh()

@@ -28,6 +28,7 @@ class RecordVerbs(OpenSite):
 
     def revoke(self, name: str) -> Person:
         """Erase a person's name and digests. Only their random ID stays."""
+        self._require_kiosk()
         with self.store.transaction(write=True):
             person = self.person(name)
             self.store.erase_person(person, utc_now())
@@ -41,7 +42,7 @@ class RecordVerbs(OpenSite):
                 "bad_field", f"{unknown[0]} cannot be set.", f"Use {sorted(SETTABLE)}."
             )
         if changes.get("code") is not None:
-            changes["code"] = hash_code(self.key, changes["code"])
+            changes["code"] = hash_code(self.store.hashing_keys(), changes["code"])
         return self._change(name, changes, add=add)
 
     def rename(self, name: str, new_name: str) -> Person:
@@ -63,6 +64,7 @@ class RecordVerbs(OpenSite):
         date_order: Literal["dmy", "mdy"] | None = None,
     ) -> RosterResult:
         """Apply a spreadsheet whole, or not at all."""
+        self._require_kiosk()
         rows = read_roster(Path(file), encoding=encoding, date_order=date_order)
         result = apply_roster(self.store, self.rules, rows, utc_now(), add=add, dry_run=dry_run)
         for change in result.changes if result.applied else ():
@@ -71,6 +73,7 @@ class RecordVerbs(OpenSite):
 
     def purge(self, *, dry_run: bool = False, clock_is_right: bool = False) -> list[Person]:
         """Erase those whose retention has run out. Nothing calls this unasked."""
+        self._require_kiosk()
         now, retention, zone = utc_now(), self.settings.retention, self.timezone
         with self.store.transaction(write=not dry_run):
             people = self.store.people()
@@ -86,8 +89,9 @@ class RecordVerbs(OpenSite):
                     f"The clock says {now:%Y-%m-%d}; it was last trusted on {trusted:%Y-%m-%d}.",
                     "Nobody was erased. If it is right, add --clock-is-right.",
                 )
-            for person in due:
-                self.store.erase_person(person, now)
+            with self.store.many_changes():
+                for person in due:
+                    self.store.erase_person(person, now)
         with editing_state(self.folder) as state:
             state.last_purge = now
         for person in due:
@@ -95,6 +99,7 @@ class RecordVerbs(OpenSite):
         return due
 
     def _change(self, name: str, changes: dict[str, Any], *, add: bool) -> Person:
+        self._require_kiosk()
         with self.store.transaction(write=True):
             if add and not self.store.person_named(clean_name(name)):
                 self.store.add_person(clean_name(name), Consent(utc_now()))

@@ -12,8 +12,9 @@ from hushgate.errors import (
     UsageError,
 )
 from hushgate.guidance import Prompt, guided
+from hushgate.lineup import Lineup
 from hushgate.matcher import Matcher
-from hushgate.opened import OpenSite, PathLike
+from hushgate.opened import OpenSite, PathLike, choose_matcher
 from hushgate.sampling import Presentation, present
 
 Sources = Source | Iterable[Source]
@@ -24,10 +25,12 @@ class SourceVerbs(OpenSite):
         self, sources: Sources, modality: str | None, face: Sources, finger: Sources
     ) -> dict[Matcher, list[Source]]:
         parts: dict[Matcher, list[Source]] = {}
+        matchers = self.matchers()
+        self.require_first_update()
         for kind, given in ((modality, sources), ("face", face), ("finger", finger)):
             for file in listed(given):
                 seen = live_modality(str(file)) if is_live(file) else None
-                matcher = self.matcher(kind or (seen if seen in self._matchers else None))
+                matcher = choose_matcher(matchers, kind or (seen if seen in matchers else None))
                 parts.setdefault(matcher, []).append(file)
         if not parts:
             raise UsageError("no_source", "No sample was given.", "Name an image, video or folder.")
@@ -38,7 +41,7 @@ def take(
     matcher: Matcher, sources: list[Source], dpi: float | None, prompt: Prompt, *, enrolling: bool
 ) -> Presentation:
     if not any(map(is_live, sources)):
-        return present(matcher.encoder, sources, enrolling=enrolling, dpi=dpi)
+        return present(Lineup(matcher), sources, enrolling=enrolling, dpi=dpi)
     if len(sources) > 1:
         raise UsageError(
             "mixed_sources", "A camera or a reader must be its modality's only source."

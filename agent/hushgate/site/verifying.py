@@ -14,6 +14,7 @@ from hushgate.errors import (
 )
 from hushgate.guesses import forgive, take_guess
 from hushgate.guidance import Prompt
+from hushgate.lineup import Lineup
 from hushgate.login import Prover
 from hushgate.matcher import Matcher
 from hushgate.policy.rules import DENIALS
@@ -40,7 +41,8 @@ class VerifyVerbs(SourceVerbs):
         """Decide on one presentation: among everyone, or against the claimed `name` or `badge`."""
         parts = self._parts(sources, modality, face, finger)
         label = ", ".join(label_of(file) for files in parts.values() for file in files)
-        if name is None and badge is None and not any(one.scheme.most_indexed for one in parts):
+        schemes = (one.scheme for matcher in parts for one in Lineup(matcher).matchers)
+        if name is None and badge is None and not any(one.most_indexed for one in schemes):
             raise UsageError("needs_name", "The strict preset cannot search.", "Add --as NAME.")
         try:
             claim = self._claim(name, pin, badge)
@@ -92,12 +94,12 @@ class VerifyVerbs(SourceVerbs):
         claim = self._claim(None, None, badge)
         for matcher, files in self._parts(sources, modality, (), ()).items():
             shown = take(matcher, files, dpi, prompt, enrolling=False)
-            codes = matcher.encoder.probe_codes(shown.samples)
-            if claim and matcher.confirms(claim, codes):
-                if reason := self.denial(claim.person):
-                    raise RefusedError(reason, DENIALS[reason])
-                if secret := release_secret(self.store, matcher, claim, codes):
-                    return Prover(secret, verifier)
+            for one, codes in Lineup(matcher).codes(shown.samples).items():
+                if claim and one.confirms(claim, codes):
+                    if reason := self.denial(claim.person):
+                        raise RefusedError(reason, DENIALS[reason])
+                    if secret := release_secret(self.store, one, claim, codes):
+                        return Prover(secret, verifier)
         raise NoMatchError("not_recognised", "Not recognised.")
 
     def _claim(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from importlib import resources
 from pathlib import Path
+from typing import Any
 
 from hushgate.errors import SiteError
 
@@ -63,6 +64,14 @@ class Database:
             except SiteError:
                 self.close()  # Forget cached pages, so that a restored file is read afresh.
                 raise
+
+    def select(self, query: str, *values: object) -> list[Any]:
+        with self.transaction() as connection:
+            return connection.execute(query, values).fetchall()
+
+    def change(self, statement: str, *values: object) -> None:
+        with self.transaction(write=True) as connection:
+            connection.execute(statement, values)
 
     def _connect(self) -> sqlite3.Connection:
         try:

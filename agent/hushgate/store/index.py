@@ -15,6 +15,7 @@ from hushgate.rcph.digests import Digests
 from hushgate.store.database import add_to_counter, damaged, read_counter
 
 Integers = NDArray[np.int64]
+Entries = NDArray[np.void]
 
 ENTRY = np.dtype([("prefix", "<u4"), ("credential", "<u4")])  # Credential 0 marks a free slot.
 SLOTS = 122
@@ -30,7 +31,7 @@ def find(connection: sqlite3.Connection, digests: Digests) -> tuple[Integers, In
     places, credentials = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
     if buckets := read_counter(connection, "index buckets"):
         prefixes = digests.astype("<u4")
-        for asked, pages in _read_chains(connection, _bucket_of(prefixes, buckets)):
+        for asked, pages in _read_chains(connection, bucket_of(prefixes, buckets)):
             found = np.flatnonzero(pages["prefix"] == prefixes[asked, None])
             owners = pages["credential"][np.divmod(found, SLOTS)]
             places.append(asked[found[owners != 0] // SLOTS])
@@ -38,28 +39,33 @@ def find(connection: sqlite3.Connection, digests: Digests) -> tuple[Integers, In
     return np.concatenate(places), np.concatenate(credentials)
 
 
-def add(connection: sqlite3.Connection, digests: Digests, credential: int) -> None:
+def entries_of(digests: Digests, credential: int) -> Entries:
     entries = np.empty(len(digests), ENTRY)
     entries["prefix"], entries["credential"] = digests.astype("<u4"), credential
+    return entries
+
+
+def add(connection: sqlite3.Connection, digests: Digests, credential: int) -> None:
+    entries = entries_of(digests, credential)
     before = read_counter(connection, "index buckets")
     needed = -(-add_to_counter(connection, "index entries", len(entries)) // MEAN_LOAD)
     after = add_to_counter(connection, "index buckets", max(0, needed - before))
     touched = np.arange(before, after)
     if before:
         # A new bucket's number, read as a prefix, points at the bucket that it splits.
-        old = np.unique(_bucket_of(np.concatenate([entries["prefix"], touched]), before))
+        old = np.unique(bucket_of(np.concatenate([entries["prefix"], touched]), before))
         entries = np.concatenate([_take_entries(connection, old), entries])
         touched = np.concatenate([old, touched])
-    _write(connection, touched, entries, after)
+    write(connection, touched, entries, after)
 
 
 def remove(connection: sqlite3.Connection, digests: Digests, credential: int) -> None:
     buckets = read_counter(connection, "index buckets")
-    touched = np.unique(_bucket_of(digests.astype("<u4"), buckets))
+    touched = np.unique(bucket_of(digests.astype("<u4"), buckets))
     entries = _take_entries(connection, touched)
     kept = entries[entries["credential"] != credential]
     add_to_counter(connection, "index entries", len(kept) - len(entries))
-    _write(connection, touched, kept, buckets)
+    write(connection, touched, kept, buckets)
 
 
 def clear(connection: sqlite3.Connection) -> None:
@@ -80,12 +86,12 @@ def whole_checksum(connection: sqlite3.Connection) -> int:
     for start in range(0, buckets, BUCKETS_PER_BATCH):
         batch = np.arange(start, min(start + BUCKETS_PER_BATCH, buckets))
         for asked, pages in _read_chains(connection, batch):
-            reachable = pages[_bucket_of(pages["prefix"], buckets) == batch[asked, None]]
+            reachable = pages[bucket_of(pages["prefix"], buckets) == batch[asked, None]]
             total += checksum(reachable["prefix"], reachable["credential"])
     return total % 2**64
 
 
-def _bucket_of(prefixes: NDArray[np.integer], buckets: int) -> Integers:
+def bucket_of(prefixes: NDArray[np.integer], buckets: int) -> Integers:
     span = 1 << (buckets - 1).bit_length()
     low_bits = prefixes.astype(np.int64) & (span - 1)
     return np.where(low_bits < buckets, low_bits, low_bits - span // 2)
@@ -93,7 +99,7 @@ def _bucket_of(prefixes: NDArray[np.integer], buckets: int) -> Integers:
 
 def _read_chains(
     connection: sqlite3.Connection, buckets: Integers
-) -> Iterator[tuple[Integers, NDArray[np.void]]]:
+) -> Iterator[tuple[Integers, Entries]]:
     """Yield places in `buckets` with one page for each. A full page always has a successor."""
     for start in range(0, len(buckets), BUCKETS_PER_BATCH):
         asked = np.arange(start, min(start + BUCKETS_PER_BATCH, len(buckets)))
@@ -113,7 +119,7 @@ def _read_chains(
             link += 1
 
 
-def _take_entries(connection: sqlite3.Connection, buckets: Integers) -> NDArray[np.void]:
+def _take_entries(connection: sqlite3.Connection, buckets: Integers) -> Entries:
     """Take the buckets' entries for rewriting, and drop the pages chained behind their first."""
     entries, chained = [], []
     for asked, pages in _read_chains(connection, buckets):
@@ -126,11 +132,11 @@ def _take_entries(connection: sqlite3.Connection, buckets: Integers) -> NDArray[
     return np.concatenate(entries)
 
 
-def _write(
-    connection: sqlite3.Connection, touched: Integers, entries: NDArray[np.void], buckets: int
+def write(
+    connection: sqlite3.Connection, touched: Integers, entries: Entries, buckets: int
 ) -> None:
     """Replace the content of the `touched` buckets, which are in ascending order."""
-    homes = _bucket_of(entries["prefix"], buckets)
+    homes = bucket_of(entries["prefix"], buckets)
     order = np.argsort(homes)
     homes, entries = homes[order], entries[order]
     first_entry = np.searchsorted(homes, touched)

@@ -8,6 +8,7 @@ CREATE TABLE hashing_keys (id INTEGER PRIMARY KEY, wrapped BLOB NOT NULL);
 CREATE TABLE people (
     number INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
+    sequence INTEGER NOT NULL,
     name_tag BLOB NOT NULL,
     card_tag BLOB,
     padding BLOB NOT NULL,
@@ -15,6 +16,7 @@ CREATE TABLE people (
     mac BLOB NOT NULL
 );
 CREATE INDEX people_by_name ON people (name_tag);
+CREATE INDEX people_by_sequence ON people (sequence);
 CREATE INDEX people_by_card ON people (card_tag);
 
 CREATE TABLE credentials (
@@ -35,9 +37,22 @@ CREATE TABLE shares (
 );
 
 CREATE TABLE revocations (
-    person_id TEXT PRIMARY KEY,
+    subject TEXT NOT NULL,
+    credential INTEGER NOT NULL,
     sequence INTEGER NOT NULL,
-    time TEXT NOT NULL
+    record BLOB NOT NULL,
+    signature BLOB NOT NULL,
+    UNIQUE (subject, credential)
+);
+CREATE INDEX revocations_by_sequence ON revocations (sequence);
+
+CREATE TABLE deliveries (
+    person_id TEXT NOT NULL,
+    gate TEXT NOT NULL,
+    sequence INTEGER NOT NULL,
+    PRIMARY KEY (person_id, gate)
 ) WITHOUT ROWID;
+
+CREATE TABLE documents (name TEXT NOT NULL UNIQUE, record TEXT NOT NULL, mac BLOB NOT NULL);
 
 CREATE TABLE index_pages (id INTEGER PRIMARY KEY, slots BLOB NOT NULL);

@@ -40,5 +40,5 @@ def test_codes_are_hashed_and_throttled_across_a_restart(finger_site, keypad, ru
         assert enter(gate, keypad, f"{ana}*47114711") == "locked_out"
         assert enter(gate, keypad, f"{bo}*47114711") == "code"
     assert b"47114711" not in site_bytes(finger_site.folder)
-    assert finger_site.person("Ana").code.startswith("$argon2id$")
+    assert finger_site.person("Ana").code.startswith("1:$argon2id$")
     assert "argon2" not in run("list", "--json").stdout + run("person", "export", "Ana").stdout

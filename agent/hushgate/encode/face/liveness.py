@@ -13,6 +13,7 @@ from hushgate.errors import SiteError
 
 SIDE = 80
 LIVE_CLASS = 1
+MODEL_FILES = "[!.]*.onnx"
 # Minivision's file names start with how much of the face's surroundings the model sees.
 CONTEXT = re.compile(r"[1-9](\.\d+)?(?=_)")
 ADVICE = "Set gate.liveness to a folder of models named like 2.7_80x80_MiniFASNetV2.onnx."
@@ -21,7 +22,7 @@ ADVICE = "Set gate.liveness to a folder of models named like 2.7_80x80_MiniFASNe
 class Liveness:
     def __init__(self, folder: Path) -> None:
         self._models = []
-        for path in sorted(folder.glob("[!.]*.onnx")):
+        for path in sorted(folder.glob(MODEL_FILES)):
             if not (context := CONTEXT.match(path.name)):
                 raise SiteError("bad_model", f"{path} does not start with its crop scale.", ADVICE)
             self._models.append((float(context[0]), Network(read_model(path, ADVICE))))

@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+import msgspec
+import tomlkit
+
 from hushgate.encode.base import encoder_hash
 from hushgate.encode.face.download import SFACE, YUNET
 from hushgate.encode.runtime import read_model
@@ -53,3 +56,14 @@ def read_face_models(folder: Path) -> FaceModels:
     identity = encoder_hash(PIPELINE, graphs, description.channels, *levels)
     head = None if description.head is None else graphs[2]
     return FaceModels(description, graphs[0], graphs[1], head, identity)
+
+
+def face_files(folder: Path) -> dict[str, bytes]:
+    """The same models as a folder of their own: face.toml may name files anywhere."""
+    models = read_face_models(folder)
+    graphs = {"detector": models.detector, "embedder": models.embedder, "head": models.head}
+    names = {role: f"{role}.onnx" for role, graph in graphs.items() if graph}
+    fields = msgspec.to_builtins(models.description) | names
+    described = tomlkit.dumps({key: value for key, value in fields.items() if value is not None})
+    files = {name: graphs[role] or b"" for role, name in names.items()}
+    return {DESCRIPTION_FILE: described.encode(), **files}

@@ -26,12 +26,16 @@ MOST_MINUTIAE = 48
 MOST_IMPRESSIONS = 10
 
 
+def finger_files(folder: Path) -> dict[str, bytes]:
+    advice = "Leave out --models to use the bundled model, or name an exported one."
+    return {name: read_model(folder / name, advice) for name in (ENHANCER_FILE, DPN_FILE)}
+
+
 class FingerEncoder:
     judge: Judge | None = None
 
     def __init__(self, folder: Path) -> None:
-        advice = "Leave out --models to use the bundled model, or name an exported one."
-        graphs = [read_model(folder / name, advice) for name in (ENHANCER_FILE, DPN_FILE)]
+        graphs = list(finger_files(folder).values())
         self.hash = encoder_hash(PIPELINE, graphs)
         self._enhancer, self._describe = Network(graphs[0]), Head(graphs[1])
 

@@ -1,0 +1,83 @@
+"""A backup is an envelope under a passphrase."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import IO, Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+from nacl.bindings import sodium_memcmp
+
+from hushgate import sodium
+from hushgate.custody.passphrase import PassphraseLock
+from hushgate.errors import RefusedError
+from hushgate.events.exchange import ChainPart
+from hushgate.identity import Key, Signed
+from hushgate.state import State, utc_now
+from hushgate.sync import envelope
+from hushgate.sync.gates import PairedGate
+from hushgate.sync.items import FilePart, Member, Revoked
+
+FORMAT = 1
+
+
+class Header(Struct, frozen=True):
+    format: int
+    kind: Literal["backup"]
+    time: datetime
+    lock: PassphraseLock
+
+
+class Vault(Struct, frozen=True, tag="vault"):
+    site_key: Key
+    was_sealed: bool
+
+
+class Closing(Struct, frozen=True, tag="closing"):
+    """Read in one transaction with the last people."""
+
+    hashing_keys: Annotated[dict[int, Key], Meta(min_length=1)]
+    counters: dict[str, int]
+    gates: list[PairedGate]
+    people: int
+
+
+class Setup(Struct, frozen=True, tag="setup"):
+    settings: str
+    state: State
+
+
+BackupItem = Vault | Member | Revoked | Closing | ChainPart | FilePart | Setup
+
+
+def write_backup(file: IO[bytes], passphrase: str, items: Iterable[Struct]) -> None:
+    """Then reads it back, since nobody else will until it is too late."""
+    lock, key = PassphraseLock.create(passphrase)
+    header = msgspec.json.encode(Header(FORMAT, "backup", utc_now(), lock))
+    envelope.write(file, Signed(header, _check(key, header)), _key(key, header), items, bytes)
+    file.flush()
+    for _ in envelope.read_items(file, _key(key, header), BackupItem, sodium_memcmp):
+        pass
+
+
+def read_backup(file: IO[bytes], passphrase: str) -> tuple[datetime, Iterator[BackupItem]]:
+    signed = envelope.read_header(file)
+    if (header := signed.unchecked(Header)) is None:
+        raise RefusedError("unreadable", "It is damaged, or is no backup.", "Check the path.")
+    if header.format != FORMAT:
+        raise envelope.too_new()
+    key = header.lock.open(passphrase) if passphrase.strip() else b""
+    if not (key and sodium_memcmp(signed.signature, _check(key, signed.content))):
+        problem = "The passphrase is wrong, or the start of the file is damaged."
+        raise RefusedError("wrong_passphrase", problem, "Give the one that `backup` was given.")
+    return header.time, envelope.read_items(
+        file, _key(key, signed.content), BackupItem, sodium_memcmp
+    )
+
+
+def _check(key: bytes, header: bytes) -> bytes:
+    return sodium.derive(key, "hushgate backup check", header)
+
+
+def _key(key: bytes, header: bytes) -> bytes:
+    return sodium.derive(key, "hushgate backup key", header)

@@ -1,0 +1,209 @@
+"""Makes a site from a backup. It is built aside, and site.toml is the last file to move in."""
+
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import groupby
+from pathlib import Path
+from typing import Any, cast
+
+import msgspec
+
+from hushgate.backup.format import BackupItem, Closing, Setup, Vault, read_backup
+from hushgate.backup.later import LaterRevocations
+from hushgate.custody import move_key
+from hushgate.custody.move import PLAIN_FILES
+from hushgate.custody.sealed import SEALED_FILE
+from hushgate.custody.systemd import CREDENTIAL_FILE
+from hushgate.errors import RefusedError, UsageError
+from hushgate.events import EVENTS_FILE, EventLog, exchange
+from hushgate.events.exchange import ChainPart
+from hushgate.files import (
+    PRIVATE_FOLDER,
+    cannot_write,
+    held_alone,
+    locked_folder,
+    sync_to_disk,
+    write_private,
+)
+from hushgate.gate.service import LOCK_FILE
+from hushgate.keys import SiteKey
+from hushgate.settings import KEY_FILE, SETTINGS_FILE, STORE_FILE
+from hushgate.state import STATE_FILE, utc_now
+from hushgate.store import Store
+from hushgate.store.revocations import LABEL, Revocation
+from hushgate.sync.carried import MODELS, append_part, move_in
+from hushgate.sync.envelope import altered
+from hushgate.sync.gates import paired_gates, save_gate
+from hushgate.sync.items import FilePart, Member, Revoked
+from hushgate.sync.ledger import apply_member, apply_revocation
+
+STAGING = ".restoring"
+REPLACED = "replaced-"
+# site.toml is first to go and last to come, so a half-moved site never opens.
+SITE_FILES = (
+    SETTINGS_FILE,
+    *PLAIN_FILES,
+    SEALED_FILE,
+    CREDENTIAL_FILE,
+    STATE_FILE,
+    *(name + tail for name in (STORE_FILE, EVENTS_FILE) for tail in ("", "-journal")),
+)
+
+
+@dataclass(frozen=True)
+class Restoration:
+    """`revocations` counts those that were made after the backup, and were applied again."""
+
+    taken: datetime
+    people: int
+    gates: int
+    revocations: int
+    replaced: str | None  # The folder that holds the site that was there.
+    recovery_code: str | None = field(repr=False)
+    notes: tuple[str, ...]
+
+
+def restore(
+    path: Path,
+    folder: Path,
+    passphrase: Callable[[], str],
+    *,
+    replace: bool,
+    revocations_from: Sequence[Path],
+    show_code: Callable[[str], None],
+) -> Restoration:
+    if not path.is_file():
+        raise UsageError("bad_path", f"There is no file {path}.", "Name what `backup` wrote.")
+    _check_free(folder, replace=replace)
+    secret, staging = passphrase(), folder / STAGING
+    try:
+        with path.open("rb") as file:
+            taken, items = read_backup(file, secret)
+            with locked_folder(folder), held_alone(folder / LOCK_FILE, "A gate is running here."):
+                _check_free(folder, replace=replace)
+                shutil.rmtree(staging, ignore_errors=True)
+                staging.mkdir(PRIVATE_FOLDER)
+                try:
+                    return _restore(taken, items, folder, secret, revocations_from, show_code)
+                finally:
+                    shutil.rmtree(staging, ignore_errors=True)
+    except OSError as error:
+        raise cannot_write(folder, error) from None
+    except RefusedError as error:
+        if error.reason == "site_exists":
+            raise
+        problem = f"{path} was not restored. {error.problem}"
+        raise RefusedError(error.reason, problem, error.hint) from None
+
+
+def _check_free(folder: Path, *, replace: bool) -> None:
+    if not replace and any(os.path.lexists(folder / name) for name in SITE_FILES):
+        hint = "Add --replace to set it aside, or choose another folder with --site DIR."
+        raise RefusedError("site_exists", f"There is a site in {folder}.", hint)
+
+
+def _restore(
+    taken: datetime,
+    items: Iterator[BackupItem],
+    folder: Path,
+    passphrase: str,
+    revocations_from: Sequence[Path],
+    show_code: Callable[[str], None],
+) -> Restoration:
+    if not isinstance(vault := next(items, None), Vault):
+        raise altered()
+    staging, key = folder / STAGING, SiteKey(vault.site_key)
+    Store.create(staging / STORE_FILE, key)
+    with closing(Store(staging / STORE_FILE, key)) as store:
+        log = EventLog(staging, key)
+        _unpack(items, staging, store, log)
+        later = LaterRevocations(store, log, key)
+        for place in revocations_from:
+            later.take_from(place)
+        # Reading it also undoes a write that was cut short, before its journal is moved.
+        later.take_from_site(folder)
+        code = _keep_key(staging, key, passphrase if vault.was_sealed else None, show_code)
+        log.append("admin", "restored")
+        replaced = _set_aside(folder)
+        for earlier in sorted(folder.glob(REPLACED + "*")):
+            later.take_from_site(earlier)
+        people, gates = len(store.person_ids()), len(paired_gates(store))
+    for models in (staging / MODELS).glob("*"):
+        move_in(models, folder)
+    for name in reversed(SITE_FILES):
+        if (staging / name).exists():
+            (staging / name).rename(folder / name)
+            sync_to_disk(folder)
+    return Restoration(taken, people, gates, later.count, replaced, code, tuple(later.notes))
+
+
+def _unpack(items: Iterator[BackupItem], staging: Path, store: Store, log: EventLog) -> None:
+    ends: dict[type, Any] = {}
+    with store.many_changes():
+        for kind, run in groupby(items, type):
+            if kind is ChainPart:
+                exchange.adopt(log, cast(Iterator[ChainPart], run))
+            else:
+                ends |= _unpack_run(run, staging, store)
+        if ends.keys() != {Closing, Setup} or ends[Closing].people != len(store.person_ids()):
+            raise altered()
+        _close(store, ends[Closing])
+    write_private(staging / STATE_FILE, msgspec.json.encode(ends[Setup].state))
+    write_private(staging / SETTINGS_FILE, ends[Setup].settings.encode())
+
+
+def _unpack_run(run: Iterator[BackupItem], staging: Path, store: Store) -> dict[type, BackupItem]:
+    """Returns what has to wait for the end."""
+    ends: dict[type, BackupItem] = {}
+    for item in run:
+        match item:
+            case Member():
+                apply_member(store, item)
+                for gate_id, sequence in item.deliveries.items():
+                    store.deliveries.note(item.person.id, gate_id, sequence)
+            case Revoked() if one := store.identity.public.open(item.signed, LABEL, Revocation):
+                apply_revocation(store, item.signed, one, one.sequence)
+            case FilePart():
+                append_part(staging / MODELS, item)
+            case _:
+                ends[type(item)] = item
+    return ends
+
+
+def _close(store: Store, closing: Closing) -> None:
+    store.set_hashing_keys(closing.hashing_keys)
+    for name, value in closing.counters.items():
+        store.raise_counter(name, value)
+    # Gates have had updates that the backup knows nothing of. The clock's count is above theirs.
+    store.raise_counter("sequence", time.time_ns() // 1000)
+    for gate in closing.gates:
+        gate.confirmed, gate.issued = 0, {}
+        save_gate(store, gate)
+
+
+def _keep_key(
+    staging: Path, key: SiteKey, passphrase: str | None, show_code: Callable[[str], None]
+) -> str | None:
+    """A key that was sealed never lands as a plain file, and no other machine's TPM is here."""
+    if passphrase is None:
+        write_private(staging / KEY_FILE, key.secret)
+        return None
+    options: dict[str, Any] = {"with_key": None, "tpm_device": None, "show_code": show_code}
+    return move_key(staging, key, "passphrase", passphrase=passphrase, **options).recovery_code
+
+
+def _set_aside(folder: Path) -> str | None:
+    if not (names := [name for name in SITE_FILES if os.path.lexists(folder / name)]):
+        return None
+    aside = Path(tempfile.mkdtemp(prefix=f"{REPLACED}{utc_now():%Y-%m-%d}-", dir=folder))
+    for name in names:
+        (folder / name).rename(aside / name)
+    for changed in (aside, folder):
+        sync_to_disk(changed)
+    return str(aside)

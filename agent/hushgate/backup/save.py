@@ -1,0 +1,133 @@
+"""Writes a backup."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from msgspec import Struct
+
+from hushgate.backup.format import Closing, Setup, Vault, write_backup
+from hushgate.custody.unseal import is_sealed
+from hushgate.encode.face.liveness import MODEL_FILES
+from hushgate.encode.runtime import read_model
+from hushgate.errors import RefusedError, SiteError, UsageError
+from hushgate.events import exchange
+from hushgate.files import replacing
+from hushgate.opened import OpenSite
+from hushgate.settings import SETTINGS_FILE
+from hushgate.state import State, read_state
+from hushgate.store import Person
+from hushgate.sync.carried import MODELS, Files, carry, file_parts, folder_name
+from hushgate.sync.gates import paired_gates
+from hushgate.sync.items import Member
+from hushgate.sync.ledger import body_of, changes
+
+COUNTERS = ("sequence", "last person", "last credential")
+DOOR_FILES = (("mqtt", "password_file"), ("mqtt", "ca_file"), ("osdp", "key_file"))
+
+
+@dataclass(frozen=True)
+class Backup:
+    """`notes` name whatever else could not be included."""
+
+    file: str
+    people: int
+    bytes: int
+    notes: tuple[str, ...]
+
+
+def save(site: OpenSite, path: Path, passphrase: Callable[[], str], *, replace: bool) -> Backup:
+    if path.is_dir() or not path.parent.is_dir():
+        raise UsageError("bad_path", "A backup needs a file name in a folder that exists.")
+    if path.parent.resolve().is_relative_to(site.folder.resolve()):
+        problem = "A backup that is kept in the site's folder is lost with it."
+        raise UsageError("bad_path", problem, "Write it to another disk.")
+    if os.path.lexists(path) and not replace:
+        raise RefusedError("file_exists", f"{path} exists.", "Name a new file, or add --replace.")
+    contents, secret = _Contents(site), passphrase()
+    with replacing(path) as draft, draft.open("w+b") as file:
+        write_backup(file, secret, contents)
+    return Backup(str(path), contents.people, path.stat().st_size, tuple(contents.notes))
+
+
+class _Contents:
+    """People must be whole. The rest can be made again, so a fault there is only noted."""
+
+    def __init__(self, site: OpenSite) -> None:
+        self._site, self._store = site, site.store
+        self._packed: set[str] = set()
+        self.people = 0
+        self.notes: list[str] = []
+
+    def __iter__(self) -> Iterator[Struct]:
+        site = self._site
+        yield Vault(site.key.secret, is_sealed(site.folder))
+        yield from changes(self._store, 0, self._member, self._closing)
+        state = State()
+        try:
+            yield from exchange.parts(site.events, {})
+            state = read_state(site.folder)
+        except SiteError as error:
+            self.notes.append(f"Events or lock-outs are left out. {error.problem}")
+        yield from self._files()
+        yield Setup(tomlkit.dumps(self._document), state)
+
+    def _member(self, person: Person) -> Member:
+        store = self._store
+        ids = store.credential_ids(person.id)
+        bodies = {id_: body_of(store, person, id_, shares=True) for id_ in ids}
+        return Member(person, dict(bodies), store.deliveries.of(person.id))
+
+    def _closing(self) -> list[Struct]:
+        store = self._store
+        self._site.refresh()
+        self._settings = self._site.settings
+        self._document: Any = tomlkit.parse(
+            (self._site.folder / SETTINGS_FILE).read_text("utf-8-sig")
+        )
+        self.people = len(store.person_ids())
+        counters = {name: store.counter(name) for name in COUNTERS}
+        return [Closing(store.hashing_keys(), counters, paired_gates(store), self.people)]
+
+    def _files(self) -> Iterator[Struct]:
+        """What site.toml names goes in too, and site.toml is pointed at the copies."""
+        folder, settings, document = self._site.folder, self._settings, self._document
+        for pin, entry in zip(settings.encoders, document.get("encoders", ()), strict=True):
+            try:
+                carried = carry(pin, folder, settings)
+                for name, read in carried.folders.items():
+                    yield from self._pack(name, read)
+            except SiteError as error:
+                self.notes.append(f"The {pin.modality} models are left out. {error.problem}")
+                continue
+            for key in ("models", "capture_check"):
+                if key in entry:
+                    entry[key] = getattr(carried.pin, key)
+        if liveness := settings.liveness_folder(folder):
+            paths = sorted(liveness.glob(MODEL_FILES)) or [liveness]
+            yield from self._copy(document["gate"], "liveness", {one.name: one for one in paths})
+        for table, key in DOOR_FILES:
+            if name := document.get("door", {}).get(table, {}).get(key):
+                yield from self._copy(document["door"][table], key, {key: folder / name}, f"/{key}")
+
+    def _copy(
+        self, table: Any, key: str, paths: dict[str, Path], tail: str = ""
+    ) -> Iterator[Struct]:
+        try:
+            files = {name: read_model(path, "") for name, path in paths.items()}
+        except SiteError:  # The path is not quoted, in case a secret was typed in its place.
+            self.notes.append(f"What `{key}` names cannot be read, and is left out.")
+            return
+        # Keyed, since the name must not confirm a guessed password.
+        name = folder_name(self._site.key.tag("hushgate copy", *files.values()), key)
+        yield from self._pack(name, partial(dict, files))
+        table[key] = f"{MODELS}/{name}{tail}"
+
+    def _pack(self, name: str, read: Callable[[], Files]) -> Iterator[Struct]:
+        if name not in self._packed:
+            yield from file_parts(name, read())
+            self._packed.add(name)

@@ -1,0 +1,130 @@
+"""pair, unpair and gates."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from hushgate.cli.options import json_option, open_site, site_passphrase
+from hushgate.cli.output import counted, say, say_json, warn
+from hushgate.errors import RefusedError
+from hushgate.site import Site
+from hushgate.sync.results import GateStatus
+
+place_argument = click.argument("place", metavar="FOLDER", type=click.Path(path_type=Path))
+
+
+@click.group()
+def pair() -> None:
+    """Make a gate from this kiosk, through a FOLDER such as a USB stick.
+
+    \b
+    1. At the kiosk:  hushgate pair invite DOOR FOLDER
+    2. At the gate:   hushgate pair join FOLDER
+    3. At the kiosk:  hushgate pair accept FOLDER
+    4. At the gate:   hushgate sync FOLDER
+    """
+
+
+@pair.command()
+@click.argument("door")
+@place_argument
+def invite(door: str, place: Path) -> None:
+    """At the kiosk: write an invitation for the gate of DOOR."""
+    say(f"Wrote {open_site().invite(door, place)}.")
+    say("Next, at the gate: hushgate pair join FOLDER")
+
+
+@pair.command()
+@place_argument
+@click.option("--door", metavar="DOOR", help="Which invitation, if there are several.")
+@json_option
+@click.pass_obj
+def join(folder: Path | None, place: Path, door: str | None, as_json: bool) -> None:
+    """At the new gate: answer the invitation, and show the code."""
+    candidate = Site.join(folder, place, door=door, passphrase=site_passphrase)
+    if as_json:
+        return say_json(candidate)
+    say(f"Pairing code for {candidate.door}: {candidate.code}")
+    return say("Write it down. Next, at the kiosk: hushgate pair accept FOLDER")
+
+
+@pair.command()
+@place_argument
+@click.option("--code", help="The code that the gate showed. Default: ask whether it is the same.")
+def accept(place: Path, code: str | None) -> None:
+    """At the kiosk: compare the code, and write the gate's first update."""
+    site = open_site()
+    if code is None and not sys.stdin.isatty():
+        raise click.UsageError("With no terminal, give the code that the gate showed with --code.")
+    for one in _compared(site, place) if code is None else [code]:
+        update = site.pair(place, one)
+        say(f"Paired {update.door}, for {counted(update.people, 'person', 'people')}.")
+        if not update.people and site.rules.groups:
+            warn(f"Nobody's group has the door {update.door}: check [rules.groups] in site.toml.")
+    if site.rules.timezone is None and site.rules.groups:
+        warn("Set rules.timezone, or each gate reads hours in its own time zone.")
+    say("Next, at the gate: hushgate sync FOLDER")
+
+
+def _compared(site: Site, place: Path) -> list[str]:
+    codes = []
+    for one in site.candidates(place):
+        say(f"Pairing code for {one.door}: {one.code}")
+        if click.confirm("Did the gate show exactly this code?", err=True):
+            codes.append(one.code)
+    if not codes:
+        hint = "Start again with a new invitation and another stick."
+        raise RefusedError("wrong_code", "Nothing was paired.", hint)
+    return codes
+
+
+@click.command()
+@click.argument("door")
+@click.option("--destroyed", is_flag=True, help="Its disk is wiped or destroyed: nothing leaked.")
+@json_option
+def unpair(door: str, destroyed: bool, as_json: bool) -> None:
+    """Cut off the gate of DOOR as stolen, and list who should enrol again."""
+    exposures = open_site().unpair(door, destroyed=destroyed)
+    warn(f"Unpaired {door}. It gets no more updates, and keeps what it has.")
+    if not destroyed:
+        warn("New enrolments use a new hashing key. Run `hushgate sync` for the other gates.")
+    if exposures:
+        warn("Its thief has these. Enrol them again, best with --badge; change cards and codes:")
+    for one in exposures:
+        if as_json:
+            say_json(
+                {"person": one.person.name, "person_id": one.person.id, "exposed": one.exposed}
+            )
+        else:
+            say(f"{one.person.name}  ({', '.join(one.exposed)})")
+
+
+@click.command()
+@json_option
+def gates(as_json: bool) -> None:
+    """Show each gate's last contact, and which revocations it has confirmed."""
+    site = open_site()
+    statuses = site.gates()
+    if not statuses and not as_json:
+        warn("No gate is paired. See `hushgate pair --help`.")
+    for status in statuses:
+        if as_json:
+            say_json(status)
+        else:
+            _describe(status, site)
+
+
+def _describe(gate: GateStatus, site: Site) -> None:
+    zone, pending = site.timezone, [one for one in gate.revocations if not one.confirmed]
+    contact = gate.last_contact and f"{gate.last_contact.astimezone(zone):%Y-%m-%d %H:%M %z}"
+    say(
+        f"{gate.door}  {gate.id}  {'up to date' if gate.up_to_date else 'BEHIND'}  "
+        f"last contact: {contact or 'never'}  revocations confirmed: "
+        f"{len(gate.revocations) - len(pending)} of {len(gate.revocations)}"
+        + (f"  reports: {gate.fault}" if gate.fault else "")
+    )
+    for one in pending:
+        say(
+            f"  not confirmed: {one.time.astimezone(zone):%Y-%m-%d %H:%M}  {one.kind} {one.subject}"
+        )

@@ -1,0 +1,84 @@
+"""Carries chains between logs: from a gate to its kiosk, and through a backup."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain as chained
+
+from msgspec import Struct
+
+from hushgate.events import database
+from hushgate.events.chain import Chain, adopted_devices, voucher
+from hushgate.events.log import PAGE_ENTRIES, EventLog
+from hushgate.events.records import Entry, Marker
+from hushgate.events.signing import PublicDevice
+from hushgate.identity import Key, Signed
+
+
+class ChainPart(Struct, frozen=True, tag="events"):
+    """A run of one device's entries: those that follow entry `after`."""
+
+    public_key: Key
+    door: str | None
+    marker: Signed
+    after: int
+    entries: list[Entry]
+
+
+def last_numbers(log: EventLog, door: str | None = None) -> dict[str, int]:
+    """By device, how far this log has one gate's chains; with no door, its own."""
+    if not (devices := [one for one in log.devices() if one.door == door]):
+        return {}
+    with database.transaction(log.path) as connection:
+        return {one.id: Chain(connection, one).marker().last for one in devices}
+
+
+def parts(log: EventLog, after: Mapping[str, int]) -> Iterator[ChainPart]:
+    for device in log.devices():
+        start, signed, last = after.get(device.id, 0), None, 0
+        while signed is None or start < last:
+            with database.transaction(log.path) as connection:
+                chain = Chain(connection, device)
+                if signed is None:  # Entries that come after it wait for the next time.
+                    signed, last = Signed(*chain.signed_marker()), chain.marker().last
+                entries = [one for one in chain.entries(start, PAGE_ENTRIES) if one.number <= last]
+            if not entries:
+                break
+            yield ChainPart(device.public_key, device.door, signed, start, entries)
+            start = entries[-1].number
+
+
+def adopt(log: EventLog, given: Iterable[ChainPart]) -> int:
+    """Add them all or none, and count the new entries. `check` verifies their signatures."""
+    given, added = iter(given), 0
+    if (first := next(given, None)) is None:
+        return 0
+    log.create()
+    with database.transaction(log.path, write=True) as connection:
+        execute = connection.execute
+        known = {one.id: one for one in adopted_devices(connection, log.key)}
+        for part in chained([first], given):
+            device, signed = PublicDevice(part.public_key, part.door), part.marker
+            marker = signed.unchecked(Marker)
+            if not (marker and device.signed_marker(signed.content, signed.signature)):
+                continue
+            if device.id in known and known[device.id].door == part.door:
+                held = Chain(connection, device).marker().last
+            elif execute("SELECT 1 FROM devices WHERE device = ?", (device.id,)).fetchone():
+                continue  # Another door's chain, or this device's own.
+            else:
+                held = 0
+            # After a gap, wait: the gate will be told where to start.
+            if not held <= marker.last < 2**63 or part.after > max(held, marker.first - 1):
+                continue
+            row = device.public_key, part.door, voucher(log.key, device)
+            execute(
+                "INSERT OR REPLACE INTO devices VALUES (?, ?, ?, ?, NULL, ?, ?)",
+                (device.id, *row, signed.content, signed.signature),
+            )
+            known[device.id] = device
+            added += connection.executemany(
+                "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?)",
+                [(device.id, *one) for one in part.entries if 0 < one.number <= marker.last],
+            ).rowcount
+            oldest = min(max(marker.first, 0), marker.last)
+            execute("DELETE FROM events WHERE device = ? AND number < ?", (device.id, oldest))
+    return added

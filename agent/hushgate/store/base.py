@@ -1,0 +1,91 @@
+"""What every part of the store uses: transactions, keys, counters and authenticated records."""
+
+import sqlite3
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from nacl.bindings import sodium_memcmp
+
+from hushgate.identity import Identity
+from hushgate.keys import SiteKey, new_key
+from hushgate.store.database import PAGE_BYTES, Database, add_to_counter, damaged, read_counter
+from hushgate.store.deliveries import Deliveries
+from hushgate.store.documents import Documents
+from hushgate.store.revocations import Revocations
+
+T = TypeVar("T")
+
+# The most of a row that SQLite keeps in a table's own page; see schema.sql.
+PADDING = bytes(PAGE_BYTES - 35)
+
+
+class StoreBase:
+    def __init__(self, path: Path, key: SiteKey) -> None:
+        self._database = Database(path)
+        self._select, self._change = self._database.select, self._database.change
+        self._key = key
+        self.identity = Identity(key)
+        self.revocations = Revocations(self._database, self.identity)
+        self.deliveries = Deliveries(self._database)
+        self.documents = Documents(self._database, key)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def transaction(self, *, write: bool = False) -> AbstractContextManager[sqlite3.Connection]:
+        return self._database.transaction(write=write)
+
+    def hashing_keys(self) -> dict[int, bytes]:
+        """By key ID. Unwrapping them also proves that the site key belongs to this store."""
+        rows = self._select("SELECT id, CAST(wrapped AS BLOB) FROM hashing_keys")
+        if not rows:
+            raise damaged("it has no hashing key")
+        return {id_: self._key.unwrap(wrapped or b"", _key_purpose(id_)) for id_, wrapped in rows}
+
+    def set_hashing_keys(self, keys: dict[int, bytes]) -> None:
+        with self.transaction(write=True) as connection:
+            connection.execute("DELETE FROM hashing_keys")
+            connection.executemany(
+                "INSERT INTO hashing_keys VALUES (?, ?)",
+                [(id_, self._key.wrap(key, _key_purpose(id_))) for id_, key in keys.items()],
+            )
+
+    def start_hashing_key(self) -> int:
+        """Its ID is a sequence number, which even a restored kiosk does not use twice."""
+        with self.transaction(write=True):
+            keys = self.hashing_keys()
+            self.raise_counter("sequence", max(keys))
+            key_id = self.next_sequence()
+            self.set_hashing_keys({**keys, key_id: new_key()})
+        return key_id
+
+    def next_sequence(self) -> int:
+        """Numbers every change, in order."""
+        with self.transaction(write=True) as connection:
+            return add_to_counter(connection, "sequence", 1)
+
+    def counter(self, name: str) -> int:
+        with self.transaction() as connection:
+            return read_counter(connection, name)
+
+    def raise_counter(self, name: str, least: int) -> None:
+        with self.transaction(write=True) as connection:
+            add_to_counter(connection, name, max(0, least - read_counter(connection, name)))
+
+    def _authenticate(self, kind: str, mac: bytes | None, *parts: bytes | None) -> None:
+        expected = self._key.tag(f"hushgate {kind}", *(part or b"" for part in parts))
+        if not sodium_memcmp(expected, mac or b""):
+            raise damaged(f"a {kind} record was altered")
+
+
+def parse(record: bytes | None, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(record or b"", type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise damaged("a record is unreadable") from None
+
+
+def _key_purpose(key_id: int) -> bytes:
+    return f"hashing key {key_id}".encode()

@@ -1,0 +1,67 @@
+"""What must never come back. The kiosk signs each, so any copy can prove one to a restored site."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from hushgate.identity import Identity, Signed
+from hushgate.store.database import Database, damaged
+
+LABEL = "hushgate revocation"
+SELECT = "SELECT CAST(record AS BLOB), CAST(signature AS BLOB) FROM revocations"
+# A gate files under this what its kiosk seems to have forgotten.
+UNKNOWN_TO_KIOSK = 0
+
+
+class Revocation(Struct, frozen=True):
+    kind: Literal["person", "credential", "gate", "stolen gate"]
+    subject: str  # A person's or a gate's ID.
+    credential: int  # 0 but for a credential.
+    sequence: int
+    time: datetime
+
+
+class Revocations:
+    def __init__(self, database: Database, identity: Identity) -> None:
+        self._database, self._identity = database, identity
+
+    def issue(self, revocation: Revocation) -> None:
+        self.keep(self._identity.sign(revocation, LABEL), revocation, revocation.sequence)
+
+    def keep(self, signed: Signed, revocation: Revocation, filed: int) -> None:
+        """`filed` is this store's sequence number, which is later if it learnt of it later."""
+        if revocation.kind == "person":
+            self._database.change("DELETE FROM revocations WHERE subject = ?", revocation.subject)
+        self._database.change(
+            "INSERT OR REPLACE INTO revocations VALUES (?, ?, ?, ?, ?)",
+            *(revocation.subject, revocation.credential, filed, signed.content, signed.signature),
+        )
+
+    def covers(self, subject: str, credential: int = 0, sequence: int = 0) -> bool:
+        """A restored kiosk uses credential IDs again, so only those older than it are covered."""
+        query = f"{SELECT} WHERE subject = ? AND credential IN (0, ?)"
+        found = (one.unchecked(Revocation) for one in self._signed(query, subject, credential))
+        return any(not one or not one.credential or one.sequence >= sequence for one in found)
+
+    def filed_after(self, sequence: int) -> list[tuple[Signed, Revocation]]:
+        """At a kiosk. A damaged one is an error, since no gate would accept it."""
+        found = []
+        for signed in self._signed(f"{SELECT} WHERE sequence > ? ORDER BY sequence", sequence):
+            if not (revocation := self._identity.public.open(signed, LABEL, Revocation)):
+                raise damaged("a revocation was altered")
+            found.append((signed, revocation))
+        return found
+
+    def count(self) -> int:
+        return int(self._database.select("SELECT COUNT(*) FROM revocations")[0][0])
+
+    def unknown_to_kiosk(self) -> list[Signed]:
+        return self._signed(f"{SELECT} WHERE sequence = ?", UNKNOWN_TO_KIOSK)
+
+    def assume_unknown_to_kiosk(self) -> None:
+        self._database.change("UPDATE revocations SET sequence = ?", UNKNOWN_TO_KIOSK)
+
+    def _signed(self, query: str, *values: object) -> list[Signed]:
+        rows = self._database.select(query, *values)
+        return [Signed(record or b"", signature or b"") for record, signature in rows]

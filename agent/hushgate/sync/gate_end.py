@@ -1,0 +1,197 @@
+"""A gate's end of a sync: it applies updates and writes receipts."""
+
+import re
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from msgspec import Struct
+
+from hushgate.encode import MODALITIES
+from hushgate.errors import RefusedError, SiteError
+from hushgate.events import exchange
+from hushgate.files import waiting_for
+from hushgate.identity import Signed
+from hushgate.lineup import unpinned
+from hushgate.opened import OpenSite
+from hushgate.rcph import SCHEMES
+from hushgate.state import utc_now
+from hushgate.store import Store
+from hushgate.store.database import damaged
+from hushgate.store.revocations import LABEL, Revocation
+from hushgate.sync import letters
+from hushgate.sync.carried import MODELS, append_part, move_in
+from hushgate.sync.envelope import altered, too_new
+from hushgate.sync.items import (
+    FilePart,
+    Member,
+    Opening,
+    Receipt,
+    Revoked,
+    UpdateItem,
+    Withdrawal,
+)
+from hushgate.sync.kiosk_end import LOCK_FILE
+from hushgate.sync.ledger import apply_member, apply_revocation, gap
+from hushgate.sync.letters import Header
+from hushgate.sync.link import Link, Terms, read_link, save_link
+from hushgate.sync.results import Transfer
+
+STAGING = ".arriving"
+
+
+def apply_update(site: OpenSite, file: IO[bytes]) -> Transfer:
+    """All of it or nothing. Raises RefusedError with the reason."""
+    store, staging = site.store, site.folder / STAGING
+    signed, header = letters.claimed_header(file)
+    with waiting_for(site.folder / LOCK_FILE):
+        link = _link(store)
+        letters.check_header(signed, header, "update", link.kiosk, store.identity.id)
+        # Read it through first: only then is it known to be the kiosk's, and whole.
+        for _ in letters.read_letter(file, store.identity, link.kiosk, signed, UpdateItem):
+            pass
+        if signed == link.held:
+            return Transfer("update", "repeated", link.door)
+        shutil.rmtree(staging, ignore_errors=True)
+        try:
+            with store.many_changes():
+                transfer = _apply(site, file, signed, header, staging)
+        except RefusedError as error:
+            if header.until >= _until(link.seen):
+                link.seen = signed
+            link.wants_everything |= error.reason == "gap"
+            save_link(store, link)
+            raise
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+        site.refresh()
+        for unused in _model_folders(site.folder) - _named_folders(_link(store).terms):
+            shutil.rmtree(site.folder / MODELS / unused)
+    return transfer
+
+
+def _apply(
+    site: OpenSite, file: IO[bytes], signed: Signed, header: Header, staging: Path
+) -> Transfer:
+    store, link, counts = site.store, _link(site.store), Counter[type]()
+    if header.until <= _until(link.held):
+        hint = "Take the receipt to the kiosk for a new one."
+        raise RefusedError("old", "This gate has had a newer update.", hint)
+    items = letters.read_letter(file, store.identity, link.kiosk, signed, UpdateItem)
+    if not isinstance(opening := next(items, None), Opening):
+        raise altered()
+    absent: set[str] = set()
+    if is_everything := not header.since:
+        absent = store.person_ids()
+        store.revocations.assume_unknown_to_kiosk()
+    elif (
+        not (held := link.held and link.held.unchecked(Header)) or held.nonce not in opening.follows
+    ):
+        raise gap()
+    elif not store.hashing_keys().items() <= opening.hashing_keys.items():
+        raise _changes_encoder()
+    store.set_hashing_keys(opening.hashing_keys)
+    for item in items:
+        counts[type(item)] += 1
+        match item:
+            case FilePart():
+                append_part(staging, item)
+            case Member():
+                apply_member(store, item)
+                absent.discard(item.person.id)
+            case Withdrawal():
+                store.drop_person(item.person_id)
+            case Revoked() if revocation := link.kiosk.open(item.signed, LABEL, Revocation):
+                apply_revocation(store, item.signed, revocation, header.until)
+            case _:
+                raise altered()
+    for person_id in absent:
+        store.drop_person(person_id)
+    _install_encoders(site, opening.terms, staging)
+    link.terms, link.events, link.held = opening.terms, opening.events, signed
+    link.seen = signed if header.until >= _until(link.seen) else link.seen
+    # An update that lay in a drawer is as old as when it was made.
+    link.updated = min(header.time, utc_now())
+    link.wants_everything &= not is_everything
+    save_link(store, link)
+    return Transfer("update", "applied", link.door, None, counts[Member], counts[Revoked])
+
+
+def _install_encoders(site: OpenSite, terms: Terms, staging: Path) -> None:
+    if any((pin.modality, pin.preset, pin.scheme_version) not in SCHEMES for pin in terms.encoders):
+        raise too_new()
+    if unpinned(site.store, terms.encoders):
+        raise _changes_encoder()
+    arrived = {name for name in _named_folders(terms) if (staging / name).is_dir()}
+    for pin in terms.encoders:
+        name = pin.models.removeprefix(f"{MODELS}/")
+        if name in arrived and MODALITIES[pin.modality].load(staging / name).hash != pin.hash:
+            raise _changes_encoder()
+    for name in arrived:
+        move_in(staging / name, site.folder)
+
+
+def _changes_encoder() -> RefusedError:
+    return RefusedError(
+        "encoder_changed",
+        "It would change an encoder or a key under which people are enrolled.",
+        "Run `hushgate doctor` at the kiosk, then `hushgate sync --full`.",
+    )
+
+
+def write_receipt(
+    site: OpenSite, file: IO[bytes], *, fault: str | None = None, asks: bool = False
+) -> Transfer:
+    store, events = site.store, 0
+    with store.transaction():
+        link, forgotten = _link(store), store.revocations.unknown_to_kiosk()
+    try:
+        exchange.last_numbers(site.events)
+    except SiteError as error:
+        fault = fault or error.reason
+
+    def items() -> Iterator[Struct]:
+        nonlocal events
+        models = frozenset(_model_folders(site.folder))
+        yield Receipt(link.held, link.seen, link.wants_everything, models, fault, asks)
+        yield from map(Revoked, forgotten)
+        with suppress(SiteError):  # A broken log must not stop a confirmation.
+            for part in exchange.parts(site.events, link.events):
+                events += len(part.entries)
+                yield part
+
+    header = letters.new_header(store.identity, "receipt", link.kiosk)
+    letters.write_letter(file, store.identity, link.kiosk, header, items())
+    return Transfer("receipt", "written", link.door, None, 0, len(forgotten), events)
+
+
+def log_update(site: OpenSite, transfer: Transfer) -> None:
+    """Updates that bring nobody come every few minutes, and would crowd the log."""
+    with suppress(SiteError):
+        if not transfer:
+            site.events.append("alarm", f"update_{transfer.reason}", door=transfer.door)
+        elif transfer.people or transfer.revocations:
+            site.events.append("admin", "updated", door=transfer.door)
+
+
+def _link(store: Store) -> Link:
+    if link := read_link(store):
+        return link
+    raise damaged("the record of its kiosk is missing")
+
+
+def _until(signed: Signed | None) -> int:
+    header = signed and signed.unchecked(Header)
+    return header.until if header else 0
+
+
+def _named_folders(terms: Terms) -> set[str]:
+    paths = (path for pin in terms.encoders for path in (pin.models, pin.capture_check or ""))
+    return {found[1] for path in paths if (found := re.fullmatch(MODELS + "/([0-9a-f]{16})", path))}
+
+
+def _model_folders(site: Path) -> set[str]:
+    return {path.name for path in (site / MODELS).glob("[0-9a-f]" * 16)}

@@ -1,0 +1,121 @@
+"""What a kiosk knows of its gates, and what it does when one is gone."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from msgspec import Struct
+
+from hushgate.errors import UsageError
+from hushgate.identity import PublicKeys, Signed
+from hushgate.names import name_key
+from hushgate.policy.rules import EVERYONE, Rules, groups_at
+from hushgate.store import Person, Store
+from hushgate.store.deliveries import THIEF
+from hushgate.store.revocations import LABEL, Revocation
+from hushgate.sync.ledger import apply_revocation
+from hushgate.sync.results import Exposure
+
+DOCUMENT = "gate "
+
+
+class Issued(Struct, frozen=True):
+    """An update that this kiosk remembers making."""
+
+    nonce: bytes
+    terms: str  # A hash.
+
+
+class PairedGate(Struct):
+    keys: PublicKeys
+    door: str
+    paired: datetime
+    # The groups that had this door at the last update.
+    groups: frozenset[str]
+    # Updates by their `until`: the one that the gate holds, the newest that it has seen, and
+    # those that it may yet confirm.
+    confirmed: int = 0
+    answered: int = 0
+    issued: dict[int, Issued] = {}
+    models: frozenset[str] = frozenset()
+    last_contact: datetime | None = None
+    fault: str | None = None
+
+    def admits(self, person: Person) -> bool:
+        return is_among(person, self.groups)
+
+
+def door_groups(rules: Rules, door: str) -> frozenset[str]:
+    return frozenset(groups_at(rules, door) if rules.groups else [EVERYONE])
+
+
+def is_among(person: Person, groups: frozenset[str]) -> bool:
+    return not groups.isdisjoint([EVERYONE, *map(name_key, person.groups)])
+
+
+def paired_gates(store: Store) -> list[PairedGate]:
+    gates = store.documents.matching(DOCUMENT + "*", PairedGate)
+    return sorted(gates, key=lambda gate: name_key(gate.door))
+
+
+def gate_with_id(store: Store, gate_id: str) -> PairedGate | None:
+    return next(iter(store.documents.matching(DOCUMENT + gate_id, PairedGate)), None)
+
+
+def gate_at(store: Store, door: str) -> PairedGate | None:
+    return next((one for one in paired_gates(store) if name_key(one.door) == name_key(door)), None)
+
+
+def require_gate_at(store: Store, door: str) -> PairedGate:
+    if gate := gate_at(store, door):
+        return gate
+    raise UsageError("unknown_gate", f"No gate is paired for {door}.", "See `hushgate gates`.")
+
+
+def save_gate(store: Store, gate: PairedGate) -> None:
+    store.documents.put(DOCUMENT + gate.keys.id, gate)
+
+
+def unpair(store: Store, gate: PairedGate, now: datetime, *, stolen: bool) -> list[Exposure]:
+    with store.transaction(write=True):
+        sequence = store.next_sequence()
+        kind = Revocation("stolen gate" if stolen else "gate", gate.keys.id, 0, sequence, now)
+        store.revocations.issue(kind)
+        return _forget(store, gate.keys.id, stolen=stolen)
+
+
+def exposed_modalities(store: Store, person: Person) -> set[str]:
+    """Of credentials that a stolen gate may hold. Without its badge, one gives nothing away."""
+    theft = store.deliveries.of(person.id).get(THIEF, 0)
+    held = store.credentials_of(person).values() if theft else ()
+    return {one.modality for one in held if one.sequence < theft and one.mode != "badge"}
+
+
+def reapply(store: Store, found: Iterable[Signed]) -> list[Revocation]:
+    """Take up those of this kiosk's own revocations that it has forgotten."""
+    forgotten = []
+    with store.many_changes():
+        for signed in found:
+            one = store.identity.public.open(signed, LABEL, Revocation)
+            if one and not store.revocations.covers(one.subject, one.credential, one.sequence):
+                store.raise_counter("sequence", one.sequence)
+                apply_revocation(store, signed, one, store.next_sequence())
+                if one.kind in ("gate", "stolen gate"):
+                    _forget(store, one.subject, stolen=one.kind == "stolen gate")
+                forgotten.append(one)
+    return forgotten
+
+
+def _forget(store: Store, gate_id: str, *, stolen: bool) -> list[Exposure]:
+    exposures = []
+    if stolen:
+        gate, theft = gate_with_id(store, gate_id), store.start_hashing_key()
+        for person in sorted(store.people(), key=lambda person: name_key(person.name)):
+            # A restored kiosk may not remember all that it sent, or even the gate.
+            if not gate or gate.admits(person) or gate_id in store.deliveries.of(person.id):
+                store.deliveries.note(person.id, THIEF, theft)
+                exposed = sorted(exposed_modalities(store, person))
+                exposed += ["card"] * bool(person.card) + ["code"] * bool(person.code)
+                exposures += [Exposure(person, tuple(exposed))] if exposed else []
+    store.deliveries.forget_gate(gate_id)
+    store.documents.delete(DOCUMENT + gate_id)
+    return exposures

@@ -1,0 +1,69 @@
+"""What updates and receipts hold."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from hushgate.bundle import FileName
+from hushgate.events.exchange import ChainPart
+from hushgate.identity import Key, Signed
+from hushgate.store import Credential, Person
+from hushgate.sync.link import Terms
+
+CredentialId = Annotated[int, Meta(ge=1, lt=2**32)]
+FolderName = Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]
+
+
+class Opening(Struct, frozen=True, tag="opening"):
+    terms: Terms
+    hashing_keys: Annotated[dict[int, Key], Meta(min_length=1)]
+    events: dict[str, int]
+    # The nonces of the updates that this one can follow. A kiosk that was put back to an earlier
+    # state uses sequence numbers again, so they alone cannot tell.
+    follows: frozenset[bytes]
+
+
+class Body(Struct, frozen=True):
+    credential: Credential
+    digests: bytes
+    shares: bytes = b""
+
+
+class Member(Struct, frozen=True, tag="person"):
+    """A person, and all their credentials. None stands for one that the gate has already."""
+
+    person: Person
+    credentials: dict[CredentialId, Body | None]
+    deliveries: dict[str, int] = {}  # Only in a backup.
+
+
+class Withdrawal(Struct, frozen=True, tag="withdrawal"):
+    """Someone who is not, or no longer, allowed through this door."""
+
+    person_id: str
+
+
+class Revoked(Struct, frozen=True, tag="revocation"):
+    signed: Signed
+
+
+class FilePart(Struct, frozen=True, tag="file"):
+    folder: FolderName
+    name: FileName
+    content: bytes
+
+
+class Receipt(Struct, frozen=True, tag="receipt"):
+    """The headers are the kiosk's own, so a gate cannot claim an update that was never made."""
+
+    held: Signed | None
+    seen: Signed | None
+    wants_everything: bool
+    models: frozenset[FolderName]
+    # Why the last update was refused, or why there are no events.
+    fault: Annotated[str, Meta(pattern=r"\A[a-z_]{1,40}\Z")] | None
+    asks: bool  # Over a network: whether it wants an answer.
+
+
+UpdateItem = Opening | FilePart | Member | Withdrawal | Revoked
+ReceiptItem = Receipt | Revoked | ChainPart

@@ -1,0 +1,216 @@
+"""The kiosk's end of a sync: it writes updates and reads receipts."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import IO
+
+import msgspec
+from msgspec import Struct
+
+from hushgate.errors import RefusedError, SiteError
+from hushgate.events import exchange
+from hushgate.events.exchange import ChainPart
+from hushgate.files import waiting_for
+from hushgate.identity import Signed
+from hushgate.lineup import is_in_use
+from hushgate.opened import OpenSite
+from hushgate.state import utc_now
+from hushgate.store import Person, Store
+from hushgate.store.deliveries import WITHDRAWN
+from hushgate.sync import gates, letters
+from hushgate.sync.carried import Files, carry, file_parts, folder_name
+from hushgate.sync.envelope import altered
+from hushgate.sync.gates import Issued, PairedGate
+from hushgate.sync.items import Member, Opening, Receipt, ReceiptItem, Revoked, Withdrawal
+from hushgate.sync.ledger import body_of, changes
+from hushgate.sync.letters import HEADER_LABEL, Header
+from hushgate.sync.link import Terms
+from hushgate.sync.results import GateStatus, RevocationStatus, Transfer
+
+LOCK_FILE = "sync.lock"
+# A gate that holds an update older than this many unconfirmed ones is sent everything.
+MOST_ISSUED = 128
+
+
+class Offer:
+    """What the kiosk would now tell a gate, besides people."""
+
+    def __init__(self, site: OpenSite) -> None:
+        site.refresh()
+        settings, store = site.settings, site.store
+        present = {pin.modality: pin for pin in settings.encoders}.values()
+        pins = [pin for pin in settings.encoders if pin in present or is_in_use(store, pin)]
+        carried = [carry(pin, site.folder, settings) for pin in pins]
+        moved = tuple(one.pin for one in carried)
+        self.terms = Terms(settings.rules, moved, settings.stranger_rate, settings.signer)
+        self.folders: dict[str, Callable[[], Files]] = {
+            name: read for one in carried for name, read in one.folders.items()
+        }
+        self.hash = folder_name(msgspec.json.encode(self.terms, order="sorted"))
+        self.last_change = store.last_change()
+
+    def is_held_by(self, gate: PairedGate) -> bool:
+        issued = gate.issued.get(gate.confirmed)
+        has_all = gate.confirmed >= self.last_change and gate.models >= self.folders.keys()
+        return bool(issued and issued.terms == self.hash and has_all)
+
+
+def write_update(site: OpenSite, door: str, file: IO[bytes]) -> Transfer:
+    """Everything since the last update that the gate confirmed, so any may be lost on the way."""
+    store, counts = site.store, Counter[type]()
+    # One at a time, so that a later update never holds an earlier state.
+    with waiting_for(site.folder / LOCK_FILE):
+        with store.transaction(write=True):
+            offer = Offer(site)
+            _regroup(store, offer.terms)
+            gate, until = gates.require_gate_at(store, door), store.next_sequence()
+            header = letters.new_header(store.identity, "update", gate.keys, gate.confirmed, until)
+            gate.issued[until] = Issued(_own_header(store, header, gate).nonce, offer.hash)
+            for old in sorted(gate.issued.keys() - {gate.confirmed})[:-MOST_ISSUED]:
+                del gate.issued[old]
+            gates.save_gate(store, gate)
+            keys = store.hashing_keys()
+
+        def items() -> Iterator[Struct]:
+            events: dict[str, int] = {}
+            with suppress(SiteError):  # A broken log must not stop a revocation.
+                events = exchange.last_numbers(site.events, gate.door)
+            yield Opening(
+                offer.terms, keys, events, frozenset(one.nonce for one in gate.issued.values())
+            )
+            for name in sorted(offer.folders.keys() - gate.models):
+                yield from file_parts(name, offer.folders[name]())
+            item_for = partial(_item_for, store, gate, until)
+            for item in changes(store, gate.confirmed, item_for, write=True):
+                counts[type(item)] += 1
+                yield item
+
+        letters.write_letter(file, store.identity, gate.keys, header, items())
+    return Transfer("update", "written", gate.door, None, counts[Member], counts[Revoked])
+
+
+def start_afresh(site: OpenSite, chosen: Iterable[PairedGate]) -> None:
+    """Forget what these gates hold, so that they are sent everything."""
+    with waiting_for(site.folder / LOCK_FILE), site.store.transaction(write=True):
+        for gate in (gates.require_gate_at(site.store, one.door) for one in chosen):
+            gate.confirmed, gate.issued, gate.models = 0, {}, frozenset()
+            gates.save_gate(site.store, gate)
+
+
+def _regroup(store: Store, terms: Terms) -> None:
+    """When a door gains or loses a group, its members count as changed."""
+    for gate in gates.paired_gates(store):
+        if (groups := gates.door_groups(terms.rules, gate.door)) != gate.groups:
+            for person in store.people():
+                if gate.admits(person) != gates.is_among(person, groups):
+                    store.save_person(person)
+            gate.groups = groups
+            gates.save_gate(store, gate)
+
+
+def _item_for(store: Store, gate: PairedGate, until: int, person: Person) -> Struct | None:
+    since, arrived = gate.confirmed, store.deliveries.of(person.id).get(gate.keys.id)
+    if not gate.admits(person):
+        if arrived:
+            store.deliveries.note(person.id, gate.keys.id, WITHDRAWN)
+        return Withdrawal(person.id) if since else None
+    if not arrived:
+        store.deliveries.note(person.id, gate.keys.id, arrived := until)
+    return Member(
+        person,
+        {
+            id_: body_of(store, person, id_) if max(arrived, one.sequence) > since else None
+            for id_, one in store.credentials_of(person).items()
+        },
+    )
+
+
+def read_receipt(site: OpenSite, file: IO[bytes]) -> tuple[Transfer, Receipt]:
+    store = site.store
+    signed, header = letters.claimed_header(file)
+    gate = _sender(store, header)
+    letters.check_header(signed, header, "receipt", gate.keys, store.identity.id)
+    read = partial(letters.read_letter, file, store.identity, gate.keys, signed, ReceiptItem)
+    receipt, *others = [item for item in read() if not isinstance(item, ChainPart)] or [None]
+    if not isinstance(receipt, Receipt):
+        raise altered()
+    with waiting_for(site.folder / LOCK_FILE), store.transaction(write=True):
+        forgotten = gates.reapply(store, (one.signed for one in others if isinstance(one, Revoked)))
+        is_newest = _confirm(store, header, receipt)
+    for one in forgotten:
+        site.events.append("admin", "revocation_reapplied", person_id=one.subject)
+    # Whatever a gate says, its events are those of its own door.
+    parts = (item for item in read() if isinstance(item, ChainPart))
+    events = exchange.adopt(
+        site.events, (msgspec.structs.replace(part, door=gate.door) for part in parts)
+    )
+    if not is_newest:
+        problem = f"The kiosk has had a newer receipt from {gate.door}."
+        raise RefusedError("old", problem, "Nothing needs doing.")
+    return Transfer("receipt", "applied", gate.door, None, 0, len(forgotten), events), receipt
+
+
+def _sender(store: Store, header: Header) -> PairedGate:
+    if gate := gates.gate_with_id(store, header.sender):
+        return gate
+    if header.recipient != store.identity.id:
+        problem = f"It is for {header.recipient}, and this kiosk is {store.identity.id}."
+        raise RefusedError("misaddressed", problem, "Take it there.")
+    hint = "If it was paired after the backup that this kiosk comes from, pair it again."
+    raise RefusedError("unpaired", f"Gate {header.sender} is not paired with this kiosk.", hint)
+
+
+def _confirm(store: Store, header: Header, receipt: Receipt) -> bool:
+    if (gate := gates.gate_with_id(store, header.sender)) is None:
+        return True  # It carried the news of its own unpairing.
+    held, seen = (one and _own_header(store, one, gate) for one in (receipt.held, receipt.seen))
+    answered = seen.until if seen else 0
+    if answered < gate.answered:
+        return False
+    # A kiosk that was put back to an earlier state must number its updates above the gate's.
+    store.raise_counter("sequence", answered)
+    issued = gate.issued.get(held.until) if held and not receipt.wants_everything else None
+    gate.confirmed = held.until if held and issued and issued.nonce == held.nonce else 0
+    # A gate that needs everything can use only an update that is yet to be made.
+    kept = gate.issued.items()
+    gate.issued = {until: one for until, one in kept if until >= (gate.confirmed or answered + 1)}
+    gate.answered, gate.fault = answered, receipt.fault
+    gate.models = receipt.models if gate.confirmed else gate.models & receipt.models
+    contact = min(header.time, utc_now())
+    gate.last_contact = max(gate.last_contact or contact, contact)
+    gates.save_gate(store, gate)
+    return True
+
+
+def _own_header(store: Store, signed: Signed, gate: PairedGate) -> Header:
+    header = store.identity.public.open(signed, HEADER_LABEL, Header)
+    if not header or header.recipient != gate.keys.id:
+        raise altered()
+    return header
+
+
+def statuses(site: OpenSite) -> list[GateStatus]:
+    with site.store.transaction():
+        paired = gates.paired_gates(site.store)
+        if not paired:
+            return []
+        offer, filed = Offer(site), site.store.revocations.filed_after
+        every = [one for _, one in filed(0)]
+        pending = {gate.door: {one for _, one in filed(gate.confirmed)} for gate in paired}
+    return [
+        GateStatus(
+            gate.door,
+            gate.keys.id,
+            gate.paired,
+            gate.last_contact,
+            offer.is_held_by(gate),
+            gate.fault,
+            tuple(
+                RevocationStatus(one.kind, one.subject, one.time, one not in pending[gate.door])
+                for one in every
+            ),
+        )
+        for gate in paired
+    ]

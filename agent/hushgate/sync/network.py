@@ -1,0 +1,193 @@
+"""Syncs over MQTT. The kiosk nudges, a gate asks with a receipt, and the kiosk answers."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from typing import IO
+
+from hushgate.errors import RefusedError, SiteError, UsageError
+from hushgate.events import exchange
+from hushgate.names import name_key
+from hushgate.opened import OpenSite
+from hushgate.sync import gate_end, kiosk_end
+from hushgate.sync.courier import Courier
+from hushgate.sync.gates import paired_gates
+from hushgate.sync.results import Transfer
+
+Listener = Callable[[Transfer], None]
+
+# In seconds.
+POLL = 0.2
+LOOK = 1.0
+NUDGE_AGAIN = 30.0
+# A gate asks this often unbidden, which renews its last contact and its time offline.
+HEARTBEAT = 300.0
+BETWEEN_EVENTS = 5.0
+# A single round ends once nothing has been heard for this long: from anyone, or from a gate that
+# has answered and may be applying a large update.
+SILENCE = 10.0
+WORKING_SILENCE = 600.0
+
+
+def over_broker(
+    site: OpenSite, doors: Sequence[str], listener: Listener, stop: threading.Event | None
+) -> None:
+    """One round, or with `stop` until that is set."""
+    if (settings := site.settings.door.mqtt) is None:
+        hint = "Name a folder, such as a USB stick, or set [door.mqtt] in site.toml."
+        raise UsageError("no_broker", "There is nothing to sync through.", hint)
+    with closing(Courier(settings, site.folder, site.store.identity)) as courier:
+        end = (
+            _Gate(site, courier, listener) if site.link else _Kiosk(site, courier, listener, doors)
+        )
+        while not (stop.is_set() if stop else end.is_done()):
+            end.step()
+            patience = WORKING_SILENCE if end.is_awaiting_work() else SILENCE
+            if not stop and time.monotonic() - courier.last_heard > patience:
+                raise _unanswered(courier, end.awaited())
+
+
+def _unanswered(courier: Courier, awaited: str) -> SiteError:
+    if not courier.connections:
+        return SiteError("broker_offline", "Cannot reach the broker.", "Check [door.mqtt].")
+    hint = "Check that `hushgate sync --follow` runs there, with the same broker and topic."
+    return SiteError("no_answer", f"No answer from {awaited}.", hint)
+
+
+class _Kiosk:
+    def __init__(
+        self, site: OpenSite, courier: Courier, listener: Listener, doors: Sequence[str]
+    ) -> None:
+        self._site, self._courier, self._listener = site, courier, listener
+        self._wanted = set(map(name_key, doors))
+        self._doors: dict[str, str] = {}
+        self._nudged: dict[str, tuple[object, float]] = {}
+        self._looked = float("-inf")
+        self._served: set[str] = set()
+        self._done: set[str] = set()
+        self._look()
+
+    def is_done(self) -> bool:
+        return self._done >= self._doors.keys()
+
+    def is_awaiting_work(self) -> bool:
+        return bool(self._served - self._done)
+
+    def awaited(self) -> str:
+        return ", ".join(door for id_, door in self._doors.items() if id_ not in self._done)
+
+    def step(self) -> None:
+        if time.monotonic() - self._looked >= LOOK:
+            self._look()
+        if (arrival := self._courier.poll(POLL)) and (file := arrival[1]):
+            with file:
+                self._answer(arrival[0], file)
+
+    def _look(self) -> None:
+        now = self._looked = time.monotonic()
+        offer, courier = kiosk_end.Offer(self._site), self._courier
+        gates = paired_gates(self._site.store)
+        gates = [one for one in gates if not self._wanted or name_key(one.door) in self._wanted]
+        courier.peers = {gate.keys.id: gate.keys for gate in gates}
+        self._doors = {gate.keys.id: gate.door for gate in gates}
+        news = offer.hash, offer.last_change, courier.connections
+        for peer, gate in zip(self._doors, gates, strict=True):
+            told, when = self._nudged.get(peer, (None, 0))
+            # A gate that refused an update would refuse the same again.
+            is_due = told != news or (now - when > NUDGE_AGAIN and not gate.fault)
+            is_needed = peer not in self._served or not offer.is_held_by(gate)
+            if is_due and is_needed and courier.connections and not courier.is_sending(peer):
+                self._nudged[peer] = news, now
+                courier.nudge(peer)
+
+    def _answer(self, peer: str, file: IO[bytes]) -> None:
+        try:
+            transfer, receipt = kiosk_end.read_receipt(self._site, file)
+        except RefusedError as error:
+            self._listener(Transfer.refusal("receipt", error, self._doors[peer]))
+            # A gate that was put back to an earlier state finds out from an update.
+            is_asked = error.reason == "old"
+        else:
+            self._listener(transfer)
+            is_asked = receipt.asks
+            if peer in self._served and receipt.fault and not is_asked:
+                refusal = RefusedError(receipt.fault, f"The gate reports {receipt.fault}.")
+                self._listener(Transfer.refusal("update", refusal, transfer.door))
+        self._look_again()
+        if not is_asked:
+            self._done |= self._served & {peer}
+        elif not self._courier.is_sending(peer) and peer in self._courier.peers:
+            spool = self._courier.spool()
+            self._listener(kiosk_end.write_update(self._site, self._doors[peer], spool))
+            self._courier.send(peer, spool)
+            self._served.add(peer)
+
+    def _look_again(self) -> None:
+        """A receipt can unpair a gate."""
+        paired = {gate.keys.id for gate in paired_gates(self._site.store)}
+        self._courier.peers = {
+            id_: one for id_, one in self._courier.peers.items() if id_ in paired
+        }
+
+
+class _Gate:
+    def __init__(self, site: OpenSite, courier: Courier, listener: Listener) -> None:
+        assert site.link
+        self._site, self._courier, self._listener = site, courier, listener
+        self._kiosk = site.link.kiosk.id
+        courier.peers = {self._kiosk: site.link.kiosk}
+        self._connections = 0
+        self._asked = self._looked = float("-inf")
+        self._reported: dict[str, int] = {}
+        self._is_nudged = self._is_answered = False
+
+    def is_done(self) -> bool:
+        return self._is_answered and not self._courier.is_sending(self._kiosk)
+
+    def is_awaiting_work(self) -> bool:
+        """The kiosk has taken the receipt, and may be writing a large update."""
+        return self._asked > float("-inf") and not self._courier.is_sending(self._kiosk)
+
+    def awaited(self) -> str:
+        return "the kiosk"
+
+    def step(self) -> None:
+        now, courier = time.monotonic(), self._courier
+        is_due = self._is_nudged or self._connections != courier.connections
+        if courier.connections and (is_due or now - self._asked > HEARTBEAT):
+            if now - self._asked >= LOOK and not courier.is_sending(self._kiosk):
+                self._connections, self._is_nudged, self._asked = courier.connections, False, now
+                self._report(asks=True)
+        elif now - self._looked > BETWEEN_EVENTS and not courier.is_sending(self._kiosk):
+            self._looked = now
+            if courier.connections and self._last_events() != self._reported:
+                self._report()
+        if arrival := courier.poll(POLL):
+            if file := arrival[1]:
+                with file:
+                    self._apply(file)
+            else:
+                self._is_nudged = True
+
+    def _apply(self, file: IO[bytes]) -> None:
+        try:
+            transfer = gate_end.apply_update(self._site, file)
+        except RefusedError as error:
+            transfer = Transfer.refusal("update", error, self._site.settings.door.name)
+        gate_end.log_update(self._site, transfer)
+        self._listener(transfer)
+        # The receipt gives the kiosk what it needs to do better.
+        can_mend = transfer.reason in ("gap", "old")
+        self._is_answered = not can_mend
+        self._report(fault=transfer.reason, asks=can_mend)
+
+    def _report(self, *, fault: str | None = None, asks: bool = False) -> None:
+        self._reported, spool = self._last_events(), self._courier.spool()
+        self._listener(gate_end.write_receipt(self._site, spool, fault=fault, asks=asks))
+        self._courier.send(self._kiosk, spool)
+
+    def _last_events(self) -> dict[str, int]:
+        with suppress(SiteError):
+            return exchange.last_numbers(self._site.events)
+        return {}

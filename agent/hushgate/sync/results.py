@@ -1,0 +1,67 @@
+"""What pairing and syncing return."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from hushgate.errors import HushgateError
+from hushgate.store import Person
+from hushgate.sync.letters import Kind
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """One update or receipt. False if it was refused."""
+
+    kind: Kind
+    outcome: Literal["written", "applied", "repeated", "refused"]
+    door: str | None = None
+    file: str | None = None
+    people: int = 0
+    revocations: int = 0
+    events: int = 0
+    reason: str | None = None
+    message: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.outcome != "refused"
+
+    @classmethod
+    def refusal(cls, kind: Kind, error: HushgateError, door: str | None = None) -> "Transfer":
+        return cls(kind, "refused", door, reason=error.reason, message=str(error))
+
+
+@dataclass(frozen=True)
+class RevocationStatus:
+    kind: str
+    subject: str
+    time: datetime
+    confirmed: bool
+
+
+@dataclass(frozen=True)
+class GateStatus:
+    door: str
+    id: str
+    paired: datetime
+    last_contact: datetime | None
+    up_to_date: bool
+    fault: str | None
+    revocations: tuple[RevocationStatus, ...]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A gate that has answered an invitation, and the code that both machines should show."""
+
+    door: str
+    id: str
+    code: str
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """What a thief has of someone: any of face, finger, image, card and code."""
+
+    person: Person
+    exposed: tuple[str, ...]

@@ -1,0 +1,103 @@
+import threading
+from contextlib import contextmanager
+
+import pytest
+from paho.mqtt import publish
+
+from hushgate import Site, SiteError
+from hushgate.sync import courier, network
+from tests.fleet import enrol, names, pair, set_tables
+from tests.simulators.broker import HOST, Broker
+from tests.simulators.doorway import wait_for
+
+
+@pytest.fixture
+def broker(tmp_path, monkeypatch):
+    monkeypatch.setattr(courier, "PART_BYTES", 1024)
+    monkeypatch.setattr(courier, "RESEND", 0.3)
+    monkeypatch.setattr(network, "LOOK", 0.1)
+    monkeypatch.setattr(network, "BETWEEN_EVENTS", 0.1)
+    with Broker(tmp_path) as running:
+        yield running
+
+
+def connect(broker, *sites):
+    for site in sites:
+        set_tables(site, door={"mqtt": {"host": HOST, "port": broker.port}})
+
+
+@contextmanager
+def following(site):
+    stop = threading.Event()
+    with Site(site.folder) as own:
+        thread = threading.Thread(target=own.sync_over_mqtt, kwargs={"stop": stop})
+        thread.start()
+        try:
+            yield
+            assert thread.is_alive()
+        finally:
+            stop.set()
+            thread.join()
+
+
+def test_changes_go_out_and_events_come_back_by_themselves(kiosk, front, stick, broker):
+    back = pair(kiosk, "back", stick, sync=False)
+    connect(broker, kiosk, front, back)
+    with following(kiosk), following(front), following(back):
+        wait_for(lambda: names(back) == ["Ana", "Bo"])
+        for junk in (b"", b"\x82junk", bytes(5000)):
+            topic = f"hushgate/sync/{front.store.identity.id}/{kiosk.store.identity.id}"
+            publish.single(topic, junk, hostname=HOST, port=broker.port)
+        enrol(kiosk, "Chidi", 3)
+        kiosk.revoke("Bo")
+        wait_for(lambda: all(gate.up_to_date for gate in kiosk.gates()))
+        assert names(front) == names(back) == ["Ana", "Chidi"]
+        back.events.append("alarm", "forced")
+        wait_for(lambda: "forced" in [one.reason for one in kiosk.events.read(door="back")])
+
+
+def test_it_carries_on_after_the_broker_restarts(kiosk, front, broker):
+    connect(broker, kiosk, front)
+    with following(kiosk), following(front):
+        kiosk.revoke("Bo")
+        wait_for(lambda: names(front) == ["Ana"])
+        broker.__exit__()
+        kiosk.revoke("Ana")
+        broker.__enter__()
+        wait_for(lambda: names(front) == [])
+
+
+def test_lost_messages_are_sent_again(kiosk, front, broker, monkeypatch):
+    sent, publish_one = iter(range(10**6)), courier.Courier._publish
+    monkeypatch.setattr(
+        courier.Courier, "_publish", lambda *a: next(sent) % 5 == 4 or publish_one(*a)
+    )
+    monkeypatch.setattr(network, "NUDGE_AGAIN", 1)
+    connect(broker, kiosk, front)
+    for number in range(3, 9):
+        enrol(kiosk, f"p{number}", number)
+    with following(kiosk), following(front):
+        wait_for(lambda: kiosk.gates()[0].up_to_date)
+    assert front.people() == kiosk.people()
+
+
+@pytest.mark.parametrize("started", ["site", "gate-front"])
+def test_one_round_from_either_end(kiosk, front, broker, run, started):
+    connect(broker, kiosk, front)
+    kiosk.revoke("Bo")
+    with following(front if started == "site" else kiosk):
+        assert run("sync", site=started).exit_code == 0
+        assert names(front) == ["Ana"]
+        wait_for(lambda: kiosk.gates()[0].up_to_date)
+
+
+def test_a_round_names_the_gate_that_is_silent(kiosk, front, broker, run, monkeypatch):
+    assert run("sync").exit_code == 2
+    monkeypatch.setattr(network, "SILENCE", 1)
+    connect(broker, kiosk, front)
+    with pytest.raises(SiteError, match="No answer from front"):
+        kiosk.sync_over_mqtt()
+    with pytest.raises(SiteError, match="No answer from the kiosk"):
+        front.sync_over_mqtt()
+    broker.__exit__()
+    assert "Cannot reach the broker" in run("sync").stderr

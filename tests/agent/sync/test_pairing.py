@@ -1,0 +1,138 @@
+import re
+
+import pytest
+
+from hushgate import RefusedError, Site, SiteError, UsageError
+from hushgate.door_codes import is_right_code
+from tests import fleet
+from tests.fleet import enrol, names, pair, recognised, round_trip, set_tables
+from tests.support import FINGERS, site_bytes
+
+LOOP = sorted((FINGERS / "enrol/loop").iterdir())
+
+
+def test_the_documented_steps_make_a_gate(finger_site, run, stick):
+    assert run("pair", "invite", "Side door", stick).exit_code == 0
+    code = re.search(r"(\d{4} ){2}\d{4}", run("pair", "join", stick, site="gate").stdout)[0]
+    assert "no update yet" in run("verify", LOOP[0], site="gate").stderr
+    assert run("pair", "accept", stick).exit_code == 2
+    assert run("pair", "accept", stick, "--code", "0000 0000 0000").exit_code == 5
+    assert run("gates", "--json").lines == []
+    assert run("pair", "accept", stick, "--code", code.replace(" ", "-")).exit_code == 0
+    assert run("sync", stick, site="gate").exit_code == 0
+    assert run("verify", "--json", LOOP[0], site="gate").lines[0]["person"] == "loop"
+    assert run("doctor", site="gate").exit_code == 0
+
+    assert "hushgate sync" in run("revoke", "loop").stderr
+    assert run("sync", stick).exit_code == 0
+    assert re.search(r"Side door .* BEHIND .* 0 of 1\n  not confirmed", run("gates").stdout)
+    assert run("sync", stick, site="gate").exit_code == 0
+    assert "already applied" in run("sync", stick, site="gate").stdout
+    assert run("verify", LOOP[0], site="gate").exit_code == 1
+    assert run("sync", stick).exit_code == 0
+    (status,) = run("gates", "--json").lines
+    assert status["up_to_date"] and status["last_contact"]
+    assert [one["confirmed"] for one in status["revocations"]] == [True]
+
+
+def test_a_swapped_invitation_or_answer_changes_the_code(kiosk, stick, tmp_path):
+    kiosk.invite("front", stick)
+    real = (stick / "front.invitation").read_bytes()
+    with Site.init(tmp_path / "other", modality="finger") as other:
+        other.invite("front", stick)
+    shown = Site.join(tmp_path / "gate", stick).code
+    (stick / "front.invitation").write_bytes(real)
+    Site.join(tmp_path / "impostor", stick)
+    assert [one.code != shown for one in kiosk.candidates(stick)] == [True]
+    with pytest.raises(RefusedError, match="swapped"):
+        kiosk.pair(stick, shown)
+    assert kiosk.gates() == []
+
+
+def test_joining_never_takes_over_a_site_in_use(kiosk, front, stick):
+    kiosk.invite("back", stick)
+    for site in (kiosk, front):
+        with pytest.raises(RefusedError, match="empty folder"):
+            Site.join(site.folder, stick)
+        assert names(site) == ["Ana", "Bo"]
+
+
+def test_several_invitations_need_a_choice_and_a_door_has_one_gate(kiosk, front, stick, tmp_path):
+    kiosk.invite("back", stick)
+    kiosk.invite("FRONT", stick)
+    with pytest.raises(UsageError, match="FRONT, back"):
+        Site.join(tmp_path / "new", stick)
+    with pytest.raises(RefusedError, match="already paired"):
+        kiosk.pair(stick, Site.join(tmp_path / "new", stick, door="front").code)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("enroll", "Eve", LOOP[0]),
+        ("enroll", "--from-dir", FINGERS / "enrol"),
+        ("person", "set", "Eve", "--add", "--card", "7"),
+        ("person", "rename", "Ana", "Eve"),
+        ("revoke", "Ana"),
+        ("purge",),
+        ("init", "--modality", "finger"),
+        ("pair", "invite", "back", "."),
+        ("backup", "gate.backup"),
+    ],
+)
+def test_a_gate_changes_no_record(front, run, words):
+    done = run(*words, site="gate-front")
+    assert (done.exit_code, "at the kiosk" in done.stderr) == (5, True)
+    assert names(front) == ["Ana", "Bo"]
+
+
+def test_a_gate_that_has_lost_its_link_is_a_fault_and_no_kiosk(front):
+    front.store.documents.delete("kiosk")
+    with pytest.raises(SiteError, match="kiosk is missing"):
+        front.denial(front.person("Ana"))
+
+
+def test_a_gate_has_its_own_key_and_only_its_own_people(kiosk, stick):
+    set_tables(kiosk, rules={"groups": {"staff": {"doors": ["front"]}, "lab": {"doors": ["lab"]}}})
+    enrol(kiosk, "Somebody Elsewhere", 3)
+    kiosk.set_person("Ana", groups=["staff"], code="471108")
+    kiosk.set_person("Somebody Elsewhere", groups=["lab"])
+    front = pair(kiosk, "front", stick)
+    assert (names(front), recognised(front, 1), recognised(front, 3)) == (["Ana"], ["Ana"], [])
+    assert is_right_code(front.store.hashing_keys(), front.person("Ana").code, "471108")
+    held = site_bytes(front.folder) + site_bytes(stick)
+    assert b"Elsewhere" not in held and kiosk.key.secret not in held
+    assert kiosk.person("Ana").id.encode() not in site_bytes(stick)
+
+
+def test_unpairing_lists_the_exposed_and_starts_a_new_key(kiosk, stick, run, tmp_path):
+    set_tables(kiosk, rules={"groups": {"all": {}, "back": {"doors": ["back"]}}})
+    kiosk.enroll("Badged", LOOP, badge=tmp_path / "badge.png")
+    enrol(kiosk, "Never there", 3)
+    for name in ("Ana", "Bo", "Badged"):
+        kiosk.set_person(name, groups=["all"])
+    kiosk.set_person("Never there", groups=["back"], card="9")
+    stolen, back = pair(kiosk, "front", stick), pair(kiosk, "back", stick)
+    kiosk.set_person("Bo", groups=["back"], card="7")  # The stolen gate never heard of this.
+
+    listed = {one["person"]: one["exposed"] for one in run("unpair", "front", "--json").lines}
+    assert listed == {"Ana": ["finger"], "Bo": ["finger", "card"]}
+    enrol(kiosk, "Ana", 1, replace=True)
+    (renewed,) = kiosk.store.credentials_of(kiosk.person("Ana")).values()
+    assert renewed.key_id not in stolen.store.hashing_keys()
+    assert [(one.person, one.reason) for one in kiosk.doctor().remaining] == [("Bo", "stolen_gate")]
+    round_trip(kiosk, back)
+    for site in (kiosk, back):
+        assert [recognised(site, number) for number in (1, 2)] == [["Ana"], ["Bo"]]
+        assert site.verify(LOOP[0], badge=tmp_path / "badge.png")
+
+    with pytest.raises(RefusedError, match="not paired"):
+        fleet.confirm(kiosk, stolen)
+    kiosk.invite("front", stick)
+    with pytest.raises(RefusedError, match="was unpaired"):
+        kiosk.pair(stick, Site.join(stolen.folder, stick).code)
+
+
+def test_a_destroyed_gate_costs_no_enrolment(kiosk, front):
+    assert kiosk.unpair("front", destroyed=True) == []
+    assert (len(kiosk.store.hashing_keys()), kiosk.gates()) == (1, [])

@@ -1,0 +1,87 @@
+"""A kiosk and its gates, with synthetic codes in place of samples."""
+
+import io
+import shutil
+
+import numpy as np
+import tomlkit
+
+from hushgate import Site
+from hushgate.enrolment import Draft, commit_drafts
+from hushgate.state import utc_now
+from hushgate.store import Consent
+from hushgate.sync import gate_end, kiosk_end
+from tests.support import code
+
+PASSPHRASE = "correct horse battery staple"
+
+
+def set_tables(site, **tables):
+    path = site.folder / "site.toml"
+    path.write_text(tomlkit.dumps(tomlkit.parse(path.read_text()).unwrap() | tables))
+    site.refresh()
+
+
+def enrol(site, name, number=0, replace=False):
+    """Quicker than a real finger: three synthetic minutiae, which `number` decides."""
+    matcher = site.matcher()
+    draft = Draft(matcher, None, matcher.hasher.anchor(_rows(number)), [])
+    consent = Consent(utc_now())
+    return commit_drafts(site.store, name, [draft], consent, replace=replace, allow_similar=True)
+
+
+def recognised(site, number):
+    return [site.store.person(one).name for one in site.matcher().leaders([_rows(number)])]
+
+
+def _rows(number):
+    return np.vstack([code(3 * number + row) for row in range(3)])
+
+
+def names(site):
+    return [listing.person.name for listing in site.people()]
+
+
+def pair(kiosk, door, stick, sync=True):
+    stick.mkdir(exist_ok=True)
+    kiosk.invite(door, stick)
+    folder = stick.parent / f"gate-{door}"
+    kiosk.pair(stick, Site.join(folder, stick).code)
+    gate = Site(folder)
+    if sync:
+        assert all(gate.sync(stick))
+        confirm(kiosk, gate)
+    return gate
+
+
+def update_for(kiosk, gate):
+    file = io.BytesIO()
+    kiosk_end.write_update(kiosk, gate.link.door, file)
+    return file.getvalue()
+
+
+def apply(gate, update):
+    return gate_end.apply_update(gate, io.BytesIO(update))
+
+
+def receipt_of(gate):
+    file = io.BytesIO()
+    gate_end.write_receipt(gate, file)
+    return file
+
+
+def confirm(kiosk, gate):
+    return kiosk_end.read_receipt(kiosk, receipt_of(gate))[0]
+
+
+def round_trip(kiosk, gate):
+    transfer = apply(gate, update_for(kiosk, gate))
+    confirm(kiosk, gate)
+    return transfer
+
+
+def put_back(site, copy):
+    """As from a disk image."""
+    site.close()
+    shutil.rmtree(site.folder)
+    return Site(shutil.copytree(copy, site.folder))
