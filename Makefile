@@ -26,6 +26,9 @@ benchmark: .venv/dev
 	$(BIN)/python -m benchmarks.leaks
 	$(BIN)/python -m benchmarks.modes face
 	$(BIN)/python -m benchmarks.modes finger
+	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.faults
+	$(BIN)/python -m benchmarks.fuzz
 
 .venv/agent: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -14,7 +14,7 @@ NOTES = REPOSITORY / "firmware_notes"
 
 def test_systemd_accepts_the_units(tmp_path):
     units = [tmp_path / path.name for path in NOTES.glob("hushgate-*")]
-    assert len(units) == 3
+    assert len(units) == 4
     for unit in units:
         # The check wants the program to exist.
         text = (NOTES / unit.name).read_text()

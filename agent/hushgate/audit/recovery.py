@@ -8,7 +8,8 @@ import numpy as np
 from hushgate.encode.runtime import Floats
 from hushgate.rcph import CODE_BITS, Anchor, Hasher
 
-RECOVERED_SHARE = 0.9
+# Closer than a second photo of the same face, which agrees in about three bits of four.
+RECOVERED_SHARE = 0.8
 RIDGE = 0.3
 # A stored subset's bits are surer than most.
 CONFIRMED_LOGIT = 1.3

@@ -19,7 +19,7 @@ from hushgate.site.sources import person_folders
 from hushgate.tabular import TableModel
 
 AUDIT_PEOPLE = 60
-AUDIT_EFFORT = 25
+AUDIT_EFFORT = 23
 
 
 class ModelVerbs(OpenSite):
