@@ -1,9 +1,11 @@
 """A kiosk's or a gate's key pairs. They come from its site key, so its custody covers them."""
 
+from functools import lru_cache
 from typing import Annotated, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
+from nacl.bindings import crypto_scalarmult
 from nacl.exceptions import CryptoError
 from nacl.public import Box, PrivateKey, PublicKey
 from nacl.signing import SigningKey, VerifyKey
@@ -36,6 +38,11 @@ class PublicKeys(Struct, frozen=True):
     signing: Key
     exchange: Key
 
+    def __post_init__(self) -> None:
+        # Once paired, such a key would make every later sync fail.
+        if len(self.exchange) != sodium.KEY_BYTES or not _can_agree(self.exchange):
+            raise ValueError("the exchange key has small order")
+
     @property
     def id(self) -> str:
         return sodium.derive(b"", "hushgate identity", self.signing, self.exchange)[:ID_BYTES].hex()
@@ -65,3 +72,12 @@ class Identity:
 
     def shared_key(self, other: PublicKeys) -> bytes:
         return Box(self._exchange, PublicKey(other.exchange)).shared_key()
+
+
+@lru_cache(maxsize=1024)
+def _can_agree(exchange: bytes) -> bool:
+    try:
+        crypto_scalarmult(bytes(sodium.KEY_BYTES), exchange)
+    except CryptoError:
+        return False
+    return True
