@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -65,7 +66,7 @@ def check_bundle(folder: Path, signer: str | None = None) -> Manifest:
     if extra := [path.name for path in list_folder(folder) if path.name not in listed]:
         raise _changed(folder, f"{extra[0]} was added")
     for name, expected in manifest.files.items():
-        if hashlib.sha256(_read(folder, name, limits.MODEL_BYTES)).hexdigest() != expected:
+        if _read(folder, name, limits.MODEL_BYTES, _sha256).hex() != expected:
             raise _changed(folder, f"{name} has changed")
     if signer not in (None, manifest.signer):
         raise SiteError(
@@ -81,14 +82,23 @@ def bundle_files(folder: Path, signer: str | None = None) -> dict[str, bytes]:
     return {name: _read(folder, name, limits.MODEL_BYTES) for name in names}
 
 
-def _read(folder: Path, name: str, most_bytes: int) -> bytes:
+def _sha256(path: Path) -> bytes:
+    """In pieces: the file is not yet known to be one that a gate has the memory for."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def _read(
+    folder: Path, name: str, most_bytes: int, read: Callable[[Path], bytes] = Path.read_bytes
+) -> bytes:
     path = folder / name
-    if not path.is_file():
-        raise _changed(folder, f"{name} is missing")
     try:
+        # Inside, since 100 characters can be more bytes than a file system allows in a name.
+        if not path.is_file():
+            raise _changed(folder, f"{name} is missing")
         if path.stat().st_size > most_bytes:
             raise _changed(folder, f"{name} is too large")
-        return path.read_bytes()
+        return read(path)
     except OSError as error:
         raise _changed(folder, f"{name} cannot be read ({error.strerror})") from None
 

@@ -1,12 +1,14 @@
 import os
+import tracemalloc
 from pathlib import Path
 
 import cv2
+import msgspec
 import numpy as np
 import pytest
 
 from hushgate import Site, SiteError
-from hushgate.bundle import check_bundle
+from hushgate.bundle import SIGNED_LABEL, Manifest, check_bundle
 from hushgate_export.signing import signing_key, write_bundle
 from tests.simulators.doorway import Feed, RunningGate
 from tests.workstation import glyph
@@ -39,6 +41,29 @@ def test_any_changed_byte_is_found(glyph_bundle, run):
     assert run("models", glyph_bundle).exit_code == 0
     (glyph_bundle / "more.onnx").touch()
     assert "more.onnx was added" in run("models", glyph_bundle).output
+
+
+def test_a_swollen_file_is_refused_without_being_loaded(tmp_path):
+    bundle = tmp_path / "bundle"
+    write_bundle(bundle, Manifest(kind="table"), {"a.onnx": b"a"}, signing_key(tmp_path / "key"))
+    os.truncate(bundle / "a.onnx", 32 * 2**20)
+    tracemalloc.start()
+    try:
+        with pytest.raises(SiteError, match="has changed"):
+            check_bundle(bundle)
+        assert tracemalloc.get_traced_memory()[1] < 2**22
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_name_too_long_for_the_file_system_is_refused(tmp_path):
+    bundle, key = tmp_path / "bundle", signing_key(tmp_path / "key")
+    manifest = write_bundle(bundle, Manifest(kind="table"), {}, key)
+    content = msgspec.json.encode(msgspec.structs.replace(manifest, files={"語" * 99: "0" * 64}))
+    (bundle / "manifest.json").write_bytes(content)
+    (bundle / "manifest.sig").write_bytes(key.sign(SIGNED_LABEL + content).signature)
+    with pytest.raises(SiteError, match="not as it was signed"):
+        check_bundle(bundle)
 
 
 def test_a_site_pins_its_first_signer(glyph_bundle, run):
