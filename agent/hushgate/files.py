@@ -30,6 +30,15 @@ def replacing(path: Path) -> Iterator[Path]:
         raise cannot_write(path, error) from None
 
 
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Report what the system refuses within the block as a SiteError."""
+    try:
+        yield
+    except OSError as error:
+        raise cannot_write(path, error) from None
+
+
 def write_private(path: Path, content: bytes) -> None:
     with replacing(path) as draft:
         draft.write_bytes(content)
@@ -55,7 +64,7 @@ def locked_folder(folder: Path) -> Iterator[None]:
 @contextmanager
 def held_alone(path: Path, problem: str) -> Iterator[None]:
     """Lock a file for the block, or raise at once if another process has it."""
-    handle = os.open(path, os.O_RDONLY | os.O_CREAT, PRIVATE_FILE)
+    handle = _open_lock(path)
     try:
         try:
             fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -69,12 +78,17 @@ def held_alone(path: Path, problem: str) -> Iterator[None]:
 @contextmanager
 def waiting_for(path: Path) -> Iterator[None]:
     """Lock a file for the block, once whoever has it has finished."""
-    handle = os.open(path, os.O_RDONLY | os.O_CREAT, PRIVATE_FILE)
+    handle = _open_lock(path)
     try:
         fcntl.flock(handle, fcntl.LOCK_EX)
         yield
     finally:
         os.close(handle)
+
+
+def _open_lock(path: Path) -> int:
+    with writing(path):
+        return os.open(path, os.O_RDONLY | os.O_CREAT, PRIVATE_FILE)
 
 
 def sync_to_disk(path: Path) -> None:

@@ -1,4 +1,9 @@
+import errno
+import itertools
 import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -152,3 +157,31 @@ def test_a_sealed_key_is_restored_sealed(kiosk, run):
     with Site("new", passphrase=PASSPHRASE) as site:
         assert kiosk.key.secret not in site_bytes(site.folder) and recognised(site, 1) == ["Ana"]
     assert names(Site("new", recovery_code=done.recovery_code)) == ["Ana", "Bo"]
+
+
+@pytest.mark.parametrize("fatal", range(8))
+def test_a_restore_that_fails_puts_the_site_back(kiosk, monkeypatch, fatal):
+    kiosk.backup("backup", PASSPHRASE)
+    enrol(kiosk, "Later", 3)
+    kiosk.events.append("admin", "enrolled")
+    before, renames, rename = sorted(kiosk.folder.iterdir()), itertools.count(), Path.rename
+
+    def failing(*paths):
+        if next(renames) == fatal:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return rename(*paths)
+
+    monkeypatch.setattr(Path, "rename", failing)
+    with pytest.raises(SiteError, match="No space"):
+        restored(kiosk.folder, replace=True)
+    assert names(Site(kiosk.folder)) == ["Ana", "Bo", "Later"]
+    assert [one for one in sorted(kiosk.folder.iterdir()) if one.suffix != ".lock"] == before
+
+
+def test_an_unreadable_event_does_not_stop_a_restore(kiosk):
+    kiosk.set_person("Ana", card="7")
+    with closing(sqlite3.connect(kiosk.events.path)) as connection, connection:
+        connection.execute("UPDATE events SET record = x'00'")
+    kiosk.backup("backup", PASSPHRASE)
+    site, done = restored()
+    assert names(site) == ["Ana", "Bo"] and "unreadable" in done.notes[0]

@@ -2,11 +2,11 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
-from hushgate.errors import HushgateError, UsageError
-from hushgate.events import EventLog, exchange
+from hushgate.errors import HushgateError, SiteError, UsageError
+from hushgate.events import Event, EventLog, exchange
 from hushgate.identity import Signed
 from hushgate.keys import SiteKey
 from hushgate.settings import STORE_FILE
@@ -45,17 +45,26 @@ class LaterRevocations:
     def take_from_site(self, folder: Path) -> None:
         if (folder / STORE_FILE).exists():
             self.count += len(reapply(self._store, self._in_store(folder / STORE_FILE)))
-        try:
-            exchange.adopt(self._log, exchange.parts(EventLog(folder, self._key), {}))
-        except HushgateError:
-            return  # It is damaged, or is another device's.
+        exchange.adopt(self._log, self._in_log(folder))
         # The log may have outlived the store.
         with self._store.many_changes():
-            for event in self._log.read(own=True):
+            for event in self._readable_events():
                 is_erasure = event.kind == "admin" and event.reason in ERASURES
                 if is_erasure and (person := self._store.person_with_id(event.person_id or "")):
                     self._store.erase_person(person, event.time)
                     self.count += 1
+
+    def _in_log(self, folder: Path) -> Iterator[exchange.ChainPart]:
+        with suppress(SiteError):  # The rest is damaged, or it is another device's.
+            yield from exchange.parts(EventLog(folder, self._key), {})
+
+    def _readable_events(self) -> Iterator[Event]:
+        try:
+            yield from self._log.read(own=True)
+        except SiteError as error:
+            if error.reason != "log_damaged":
+                raise
+            self._note(error.problem)
 
     def _in_store(self, path: Path) -> Iterator[Signed]:
         try:
@@ -83,6 +92,8 @@ class LaterRevocations:
                         yield item.signed
         except HushgateError as error:
             self._note(f"Not all revocations in {path} can be read. {error.problem}")
+        except OSError as error:
+            self._note(f"Not all revocations in {path} can be read: {error.strerror}.")
 
     def _note(self, note: str) -> None:
         self.notes += [] if note in self.notes else [note]

@@ -4,8 +4,8 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import groupby
@@ -126,20 +126,21 @@ def _restore(
         later = LaterRevocations(store, log, key)
         for place in revocations_from:
             later.take_from(place)
+        for earlier in sorted(folder.glob(REPLACED + "*")):
+            later.take_from_site(earlier)
         # Reading it also undoes a write that was cut short, before its journal is moved.
         later.take_from_site(folder)
         code = _keep_key(staging, key, passphrase if vault.was_sealed else None, show_code)
         log.append("admin", "restored")
-        replaced = _set_aside(folder)
-        for earlier in sorted(folder.glob(REPLACED + "*")):
-            later.take_from_site(earlier)
-        people, gates = len(store.person_ids()), len(paired_gates(store))
-    for models in (staging / MODELS).glob("*"):
-        move_in(models, folder)
-    for name in reversed(SITE_FILES):
-        if (staging / name).exists():
-            (staging / name).rename(folder / name)
-            sync_to_disk(folder)
+        for models in (staging / MODELS).glob("*"):
+            move_in(models, folder)
+        with _set_aside(folder) as aside:
+            if aside:  # Someone may have been revoked in the last moments.
+                later.take_from_site(aside)
+            people, gates = len(store.person_ids()), len(paired_gates(store))
+            store.close()
+            _move_site(staging, folder, reversed(SITE_FILES))
+    replaced = str(aside) if aside else None
     return Restoration(taken, people, gates, later.count, replaced, code, tuple(later.notes))
 
 
@@ -198,12 +199,29 @@ def _keep_key(
     return move_key(staging, key, "passphrase", passphrase=passphrase, **options).recovery_code
 
 
-def _set_aside(folder: Path) -> str | None:
-    if not (names := [name for name in SITE_FILES if os.path.lexists(folder / name)]):
-        return None
-    aside = Path(tempfile.mkdtemp(prefix=f"{REPLACED}{utc_now():%Y-%m-%d}-", dir=folder))
+@contextmanager
+def _set_aside(folder: Path) -> Iterator[Path | None]:
+    """Yield the folder that the site was moved to. If the block fails, the site is put back."""
+    aside, is_moved = None, False
+    if any(os.path.lexists(folder / name) for name in SITE_FILES):
+        aside = Path(tempfile.mkdtemp(prefix=f"{REPLACED}{utc_now():%Y-%m-%d}-", dir=folder))
+    try:
+        if aside:
+            _move_site(folder, aside, SITE_FILES)
+        is_moved = True
+        yield aside
+    except BaseException:
+        for name in SITE_FILES if is_moved else ():
+            (folder / name).unlink(missing_ok=True)
+        if aside:
+            _move_site(aside, folder, reversed(SITE_FILES))
+            aside.rmdir()
+        raise
+
+
+def _move_site(source: Path, target: Path, names: Iterable[str]) -> None:
     for name in names:
-        (folder / name).rename(aside / name)
-    for changed in (aside, folder):
-        sync_to_disk(changed)
-    return str(aside)
+        if os.path.lexists(source / name):
+            (source / name).rename(target / name)
+            for changed in (target, source):
+                sync_to_disk(changed)

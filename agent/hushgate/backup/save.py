@@ -21,6 +21,7 @@ from hushgate.opened import OpenSite
 from hushgate.settings import SETTINGS_FILE
 from hushgate.state import State, read_state
 from hushgate.store import Person
+from hushgate.store.store import damaged_credential
 from hushgate.sync.carried import MODELS, Files, carry, file_parts, folder_name
 from hushgate.sync.gates import paired_gates
 from hushgate.sync.items import Member
@@ -60,6 +61,7 @@ class _Contents:
     def __init__(self, site: OpenSite) -> None:
         self._site, self._store = site, site.store
         self._packed: set[str] = set()
+        self._credentials: set[int] = set()
         self.people = 0
         self.notes: list[str] = []
 
@@ -67,23 +69,32 @@ class _Contents:
         site = self._site
         yield Vault(site.key.secret, is_sealed(site.folder))
         yield from changes(self._store, 0, self._member, self._closing)
-        state = State()
         try:
             yield from exchange.parts(site.events, {})
+        except SiteError as error:
+            self.notes.append(f"Events are left out. {error.problem}")
+        try:
             state = read_state(site.folder)
         except SiteError as error:
-            self.notes.append(f"Events or lock-outs are left out. {error.problem}")
+            state = State()
+            self.notes.append(f"Lock-outs are left out. {error.problem}")
         yield from self._files()
         yield Setup(tomlkit.dumps(self._document), state)
 
     def _member(self, person: Person) -> Member:
         store = self._store
         ids = store.credential_ids(person.id)
+        self._credentials.update(ids)
         bodies = {id_: body_of(store, person, id_, shares=True) for id_ in ids}
         return Member(person, dict(bodies), store.deliveries.of(person.id))
 
     def _closing(self) -> list[Struct]:
         store = self._store
+        # A damaged index would leave a credential out, with no other sign.
+        for unseen in store.all_credential_ids() - self._credentials:
+            intact = store.intact_credential(unseen)
+            if intact and (owner := store.person_with_id(intact[0].person_id)):
+                raise SiteError("store_damaged", damaged_credential(owner))
         self._site.refresh()
         self._settings = self._site.settings
         self._document: Any = tomlkit.parse(

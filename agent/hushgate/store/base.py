@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 # The most of a row that SQLite keeps in a table's own page; see schema.sql.
 PADDING = bytes(PAGE_BYTES - 35)
+SPARE_SEQUENCE = "copy of sequence"
 
 
 class StoreBase:
@@ -62,9 +63,15 @@ class StoreBase:
         return key_id
 
     def next_sequence(self) -> int:
-        """Numbers every change, in order."""
-        with self.transaction(write=True) as connection:
-            return add_to_counter(connection, "sequence", 1)
+        """Numbers every change, in order.
+
+        It is kept twice: after a flipped bit had lowered it, no update would carry the changes.
+        """
+        with self.transaction(write=True):
+            sequence = max(map(self.counter, ("sequence", SPARE_SEQUENCE))) + 1
+            for name in ("sequence", SPARE_SEQUENCE):
+                self.raise_counter(name, sequence)
+        return sequence
 
     def counter(self, name: str) -> int:
         with self.transaction() as connection:

@@ -33,6 +33,8 @@ class Revocations:
         """`filed` is this store's sequence number, which is later if it learnt of it later."""
         if revocation.kind == "person":
             self._database.change("DELETE FROM revocations WHERE subject = ?", revocation.subject)
+        elif revocation.credential and self._has_later(revocation):
+            return
         self._database.change(
             "INSERT OR REPLACE INTO revocations VALUES (?, ?, ?, ?, ?)",
             *(revocation.subject, revocation.credential, filed, signed.content, signed.signature),
@@ -47,7 +49,10 @@ class Revocations:
     def filed_after(self, sequence: int) -> list[tuple[Signed, Revocation]]:
         """At a kiosk. A damaged one is an error, since no gate would accept it."""
         found = []
-        for signed in self._signed(f"{SELECT} WHERE sequence > ? ORDER BY sequence", sequence):
+        # By the index and by the column, so that no flipped bit in either can hide one.
+        indexed = "SELECT rowid FROM revocations WHERE sequence > ?"
+        query = f"{SELECT} WHERE +sequence > ? OR rowid IN ({indexed}) ORDER BY +sequence"
+        for signed in self._signed(query, sequence, sequence):
             if not (revocation := self._identity.public.open(signed, LABEL, Revocation)):
                 raise damaged("a revocation was altered")
             found.append((signed, revocation))
@@ -61,6 +66,13 @@ class Revocations:
 
     def assume_unknown_to_kiosk(self) -> None:
         self._database.change("UPDATE revocations SET sequence = ?", UNKNOWN_TO_KIOSK)
+
+    def _has_later(self, revocation: Revocation) -> bool:
+        """Of the same credential ID, which a restored kiosk gave out again. It covers both."""
+        query = f"{SELECT} WHERE subject = ? AND credential = ?"
+        held = self._signed(query, revocation.subject, revocation.credential)
+        found = (one.unchecked(Revocation) for one in held)
+        return any(one and one.sequence > revocation.sequence for one in found)
 
     def _signed(self, query: str, *values: object) -> list[Signed]:
         rows = self._database.select(query, *values)

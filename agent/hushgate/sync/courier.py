@@ -62,7 +62,9 @@ class Courier:
     def __init__(self, settings: MqttSettings, folder: Path, own: Identity) -> None:
         self.peers: Mapping[str, PublicKeys] = {}
         self.connections = 0  # How many there have been.
-        self.last_heard = time.monotonic()
+        # A clock that runs only within `poll`, so that our own work is not a peer's silence.
+        self._waited = 0.0
+        self._spoke: dict[str, float] = {}
         self._own, self._folder, self._base = own, folder, f"{settings.topic}/sync"
         self._messages: queue.Queue[tuple[str, bytes]] = queue.Queue(MOST_WAITING)
         self._outgoing: dict[str, Passage] = {}
@@ -83,6 +85,9 @@ class Courier:
     def is_sending(self, peer: str) -> bool:
         return peer in self._outgoing
 
+    def silence(self, peer: str) -> float:
+        return self._waited - self._spoke.get(peer, 0)
+
     def nudge(self, peer: str) -> None:
         self._publish(peer, Nudge())
 
@@ -94,14 +99,16 @@ class Courier:
 
     def poll(self, seconds: float) -> tuple[str, IO[bytes] | None] | None:
         """A peer and the file that has come from it, or None for a nudge."""
+        start = time.monotonic()
         try:
             peer, payload = self._messages.get(timeout=seconds)
         except queue.Empty:
             message = None
         else:
             message = self._open(peer, payload)
+        self._waited += time.monotonic() - start
         if message:
-            self.last_heard = time.monotonic()
+            self._spoke[peer] = self._waited
         if isinstance(message, Ack):
             self._advance(peer, message)
         self._resend()

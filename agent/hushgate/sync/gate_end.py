@@ -13,7 +13,7 @@ from msgspec import Struct
 from hushgate.encode import MODALITIES
 from hushgate.errors import RefusedError, SiteError
 from hushgate.events import exchange
-from hushgate.files import waiting_for
+from hushgate.files import waiting_for, writing
 from hushgate.identity import Signed
 from hushgate.lineup import unpinned
 from hushgate.opened import OpenSite
@@ -57,7 +57,7 @@ def apply_update(site: OpenSite, file: IO[bytes]) -> Transfer:
             return Transfer("update", "repeated", link.door)
         shutil.rmtree(staging, ignore_errors=True)
         try:
-            with store.many_changes():
+            with writing(site.folder), store.many_changes():
                 transfer = _apply(site, file, signed, header, staging)
         except RefusedError as error:
             if header.until >= _until(link.seen):
@@ -69,7 +69,9 @@ def apply_update(site: OpenSite, file: IO[bytes]) -> Transfer:
             shutil.rmtree(staging, ignore_errors=True)
         site.refresh()
         for unused in _model_folders(site.folder) - _named_folders(_link(store).terms):
-            shutil.rmtree(site.folder / MODELS / unused)
+            # Renamed first, since the kiosk takes a folder that is there to be whole.
+            with suppress(OSError):
+                shutil.rmtree((site.folder / MODELS / unused).rename(staging))
     return transfer
 
 

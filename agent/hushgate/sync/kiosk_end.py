@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import IO
 
@@ -12,7 +13,7 @@ from msgspec import Struct
 from hushgate.errors import RefusedError, SiteError
 from hushgate.events import exchange
 from hushgate.events.exchange import ChainPart
-from hushgate.files import waiting_for
+from hushgate.files import waiting_for, writing
 from hushgate.identity import Signed
 from hushgate.lineup import is_in_use
 from hushgate.opened import OpenSite
@@ -136,20 +137,23 @@ def read_receipt(site: OpenSite, file: IO[bytes]) -> tuple[Transfer, Receipt]:
     receipt, *others = [item for item in read() if not isinstance(item, ChainPart)] or [None]
     if not isinstance(receipt, Receipt):
         raise altered()
-    with waiting_for(site.folder / LOCK_FILE), store.transaction(write=True):
+    with waiting_for(site.folder / LOCK_FILE), writing(site.folder), store.transaction(write=True):
         forgotten = gates.reapply(store, (one.signed for one in others if isinstance(one, Revoked)))
         is_newest = _confirm(store, header, receipt)
-    for one in forgotten:
-        site.events.append("admin", "revocation_reapplied", person_id=one.subject)
     # Whatever a gate says, its events are those of its own door.
     parts = (item for item in read() if isinstance(item, ChainPart))
-    events = exchange.adopt(
-        site.events, (msgspec.structs.replace(part, door=gate.door) for part in parts)
-    )
+    transfer = Transfer("receipt", "applied", gate.door, None, 0, len(forgotten))
+    try:
+        for one in forgotten:
+            site.events.append("admin", "revocation_reapplied", person_id=one.subject)
+        own = (msgspec.structs.replace(part, door=gate.door) for part in parts)
+        transfer = replace(transfer, events=exchange.adopt(site.events, own))
+    except SiteError as error:  # A broken log must not stop a revocation. The events come again.
+        transfer = replace(transfer, reason=error.reason, message=str(error))
     if not is_newest:
         problem = f"The kiosk has had a newer receipt from {gate.door}."
         raise RefusedError("old", problem, "Nothing needs doing.")
-    return Transfer("receipt", "applied", gate.door, None, 0, len(forgotten), events), receipt
+    return transfer, receipt
 
 
 def _sender(store: Store, header: Header) -> PairedGate:

@@ -73,6 +73,8 @@ def apply_member(store: Store, member: Member) -> None:
 def _apply_body(store: Store, credential_id: int, body: Body, *, is_held: bool) -> None:
     credential = body.credential
     if store.revocations.covers(credential.person_id, credential_id, credential.sequence):
+        if is_held:  # Another, under the same ID, which a restored kiosk no longer has.
+            store.drop_credential(credential_id)
         return
     intact = store.intact_credential(credential_id) if is_held else None
     if not (intact and (intact[0], intact[1].digests.tobytes()) == (credential, body.digests)):

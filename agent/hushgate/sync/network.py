@@ -8,11 +8,13 @@ from typing import IO
 
 from hushgate.errors import RefusedError, SiteError, UsageError
 from hushgate.events import exchange
+from hushgate.files import writing
 from hushgate.names import name_key
 from hushgate.opened import OpenSite
 from hushgate.sync import gate_end, kiosk_end
 from hushgate.sync.courier import Courier
-from hushgate.sync.gates import paired_gates
+from hushgate.sync.gates import gate_with_id, paired_gates
+from hushgate.sync.letters import claimed_header
 from hushgate.sync.results import Transfer
 
 Listener = Callable[[Transfer], None]
@@ -24,10 +26,12 @@ NUDGE_AGAIN = 30.0
 # A gate asks this often unbidden, which renews its last contact and its time offline.
 HEARTBEAT = 300.0
 BETWEEN_EVENTS = 5.0
-# A single round ends once nothing has been heard for this long: from anyone, or from a gate that
-# has answered and may be applying a large update.
+# A single round gives up on a peer that is silent for this long, or for the second if it may be
+# writing or applying a large update.
 SILENCE = 10.0
 WORKING_SILENCE = 600.0
+# How often in a row a gate asks for a better update, before it leaves that to the next heartbeat.
+MOST_MENDS = 3
 
 
 def over_broker(
@@ -37,14 +41,14 @@ def over_broker(
     if (settings := site.settings.door.mqtt) is None:
         hint = "Name a folder, such as a USB stick, or set [door.mqtt] in site.toml."
         raise UsageError("no_broker", "There is nothing to sync through.", hint)
-    with closing(Courier(settings, site.folder, site.store.identity)) as courier:
+    own = site.store.identity
+    with writing(site.folder), closing(Courier(settings, site.folder, own)) as courier:
         end = (
             _Gate(site, courier, listener) if site.link else _Kiosk(site, courier, listener, doors)
         )
         while not (stop.is_set() if stop else end.is_done()):
             end.step()
-            patience = WORKING_SILENCE if end.is_awaiting_work() else SILENCE
-            if not stop and time.monotonic() - courier.last_heard > patience:
+            if not stop and not end.is_done() and end.is_hopeless():
                 raise _unanswered(courier, end.awaited())
 
 
@@ -53,6 +57,11 @@ def _unanswered(courier: Courier, awaited: str) -> SiteError:
         return SiteError("broker_offline", "Cannot reach the broker.", "Check [door.mqtt].")
     hint = "Check that `hushgate sync --follow` runs there, with the same broker and topic."
     return SiteError("no_answer", f"No answer from {awaited}.", hint)
+
+
+def _is_refusal(fault: str | None) -> bool:
+    """A gate reports its broken log in the same field, though it applies updates."""
+    return fault is not None and not fault.startswith("log_")
 
 
 class _Kiosk:
@@ -64,15 +73,22 @@ class _Kiosk:
         self._doors: dict[str, str] = {}
         self._nudged: dict[str, tuple[object, float]] = {}
         self._looked = float("-inf")
-        self._served: set[str] = set()
+        self._asking: set[str] = set()
+        self._served: dict[str, int] = {}  # The `until` of the last update that each was sent.
         self._done: set[str] = set()
         self._look()
 
     def is_done(self) -> bool:
         return self._done >= self._doors.keys()
 
-    def is_awaiting_work(self) -> bool:
-        return bool(self._served - self._done)
+    def is_hopeless(self) -> bool:
+        return all(
+            self._courier.silence(peer) > (WORKING_SILENCE if self._is_working(peer) else SILENCE)
+            for peer in self._doors.keys() - self._done
+        )
+
+    def _is_working(self, peer: str) -> bool:
+        return peer in self._served and not self._courier.is_sending(peer)
 
     def awaited(self) -> str:
         return ", ".join(door for id_, door in self._doors.items() if id_ not in self._done)
@@ -82,7 +98,12 @@ class _Kiosk:
             self._look()
         if (arrival := self._courier.poll(POLL)) and (file := arrival[1]):
             with file:
-                self._answer(arrival[0], file)
+                self._read(arrival[0], file)
+        # A question can overtake the last acknowledgement of the update before it.
+        for peer in self._asking & self._courier.peers.keys():
+            if not self._courier.is_sending(peer):
+                self._asking.remove(peer)
+                self._serve(peer)
 
     def _look(self) -> None:
         now = self._looked = time.monotonic()
@@ -95,33 +116,45 @@ class _Kiosk:
         for peer, gate in zip(self._doors, gates, strict=True):
             told, when = self._nudged.get(peer, (None, 0))
             # A gate that refused an update would refuse the same again.
-            is_due = told != news or (now - when > NUDGE_AGAIN and not gate.fault)
+            is_due = told != news or (now - when > NUDGE_AGAIN and not _is_refusal(gate.fault))
             is_needed = peer not in self._served or not offer.is_held_by(gate)
             if is_due and is_needed and courier.connections and not courier.is_sending(peer):
                 self._nudged[peer] = news, now
                 courier.nudge(peer)
 
-    def _answer(self, peer: str, file: IO[bytes]) -> None:
+    def _read(self, peer: str, file: IO[bytes]) -> None:
         try:
             transfer, receipt = kiosk_end.read_receipt(self._site, file)
         except RefusedError as error:
             self._listener(Transfer.refusal("receipt", error, self._doors[peer]))
             # A gate that was put back to an earlier state finds out from an update.
-            is_asked = error.reason == "old"
+            is_asked, is_last = error.reason == "old", True
         else:
             self._listener(transfer)
+            gate = gate_with_id(self._site.store, peer)
+            # A receipt with only events can cross the update on its way.
             is_asked = receipt.asks
-            if peer in self._served and receipt.fault and not is_asked:
+            is_last = not gate or gate.answered >= self._served.get(peer, 0)
+            if (
+                peer in self._served
+                and receipt.fault
+                and _is_refusal(receipt.fault)
+                and not is_asked
+            ):
+                is_last = True
                 refusal = RefusedError(receipt.fault, f"The gate reports {receipt.fault}.")
                 self._listener(Transfer.refusal("update", refusal, transfer.door))
         self._look_again()
-        if not is_asked:
-            self._done |= self._served & {peer}
-        elif not self._courier.is_sending(peer) and peer in self._courier.peers:
-            spool = self._courier.spool()
-            self._listener(kiosk_end.write_update(self._site, self._doors[peer], spool))
-            self._courier.send(peer, spool)
-            self._served.add(peer)
+        if is_asked:
+            self._asking.add(peer)
+        elif is_last and peer in self._served:
+            self._done.add(peer)
+
+    def _serve(self, peer: str) -> None:
+        spool = self._courier.spool()
+        self._listener(kiosk_end.write_update(self._site, self._doors[peer], spool))
+        self._served[peer] = claimed_header(spool)[1].until
+        self._courier.send(peer, spool)
 
     def _look_again(self) -> None:
         """A receipt can unpair a gate."""
@@ -141,13 +174,15 @@ class _Gate:
         self._asked = self._looked = float("-inf")
         self._reported: dict[str, int] = {}
         self._is_nudged = self._is_answered = False
+        self._mends = 0
 
     def is_done(self) -> bool:
         return self._is_answered and not self._courier.is_sending(self._kiosk)
 
-    def is_awaiting_work(self) -> bool:
-        """The kiosk has taken the receipt, and may be writing a large update."""
-        return self._asked > float("-inf") and not self._courier.is_sending(self._kiosk)
+    def is_hopeless(self) -> bool:
+        """A kiosk that has taken the receipt may be writing a large update."""
+        is_taken = self._asked > float("-inf") and not self._courier.is_sending(self._kiosk)
+        return self._courier.silence(self._kiosk) > (WORKING_SILENCE if is_taken else SILENCE)
 
     def awaited(self) -> str:
         return "the kiosk"
@@ -178,7 +213,8 @@ class _Gate:
         gate_end.log_update(self._site, transfer)
         self._listener(transfer)
         # The receipt gives the kiosk what it needs to do better.
-        can_mend = transfer.reason in ("gap", "old")
+        can_mend = transfer.reason in ("gap", "old") and self._mends < MOST_MENDS
+        self._mends = self._mends + 1 if can_mend else 0
         self._is_answered = not can_mend
         self._report(fault=transfer.reason, asks=can_mend)
 

@@ -11,7 +11,10 @@ from hushgate.sync.letters import Kind
 
 @dataclass(frozen=True)
 class Transfer:
-    """One update or receipt. False if it was refused."""
+    """One update or receipt. False if it was refused.
+
+    An applied receipt has a `reason` if the kiosk's log could not take its events.
+    """
 
     kind: Kind
     outcome: Literal["written", "applied", "repeated", "refused"]

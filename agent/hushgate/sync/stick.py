@@ -13,6 +13,7 @@ from hushgate.errors import RefusedError, UsageError
 from hushgate.files import replacing
 from hushgate.opened import OpenSite
 from hushgate.sync import gate_end, kiosk_end
+from hushgate.sync.envelope import AGAIN
 from hushgate.sync.gates import PairedGate, gate_with_id
 from hushgate.sync.letters import Kind
 from hushgate.sync.results import Transfer
@@ -75,6 +76,9 @@ def _read(path: Path, kind: Kind, read: Callable[[IO[bytes]], Transfer]) -> Tran
             transfer = read(file)
     except RefusedError as error:
         transfer = Transfer.refusal(kind, error)
+    except OSError as error:  # One bad sector must not hold up the other gates.
+        unreadable = RefusedError("unreadable", f"Cannot read it: {error.strerror}.", AGAIN)
+        transfer = Transfer.refusal(kind, unreadable)
     return replace(transfer, file=str(path))
 
 

@@ -1,11 +1,12 @@
 import threading
+import time
 from contextlib import contextmanager
 
 import pytest
 from paho.mqtt import publish
 
 from hushgate import Site, SiteError
-from hushgate.sync import courier, network
+from hushgate.sync import courier, gate_end, ledger, network
 from tests.fleet import enrol, names, pair, set_tables
 from tests.simulators.broker import HOST, Broker
 from tests.simulators.doorway import wait_for
@@ -101,3 +102,40 @@ def test_a_round_names_the_gate_that_is_silent(kiosk, front, broker, run, monkey
         front.sync_over_mqtt()
     broker.__exit__()
     assert "Cannot reach the broker" in run("sync").stderr
+
+
+def test_a_gates_own_slow_work_is_not_the_kiosks_silence(kiosk, front, broker, monkeypatch):
+    apply = gate_end.apply_update
+    monkeypatch.setattr(gate_end, "apply_update", lambda *a: time.sleep(2.5) or apply(*a))
+    monkeypatch.setattr(network, "SILENCE", 2)
+    connect(broker, kiosk, front)
+    with following(kiosk):
+        front.sync_over_mqtt()
+
+
+def test_a_busy_gate_does_not_keep_a_round_waiting_for_a_silent_one(
+    kiosk, front, stick, broker, monkeypatch
+):
+    pair(kiosk, "back", stick)
+    monkeypatch.setattr(network, "HEARTBEAT", 0.2)
+    monkeypatch.setattr(network, "SILENCE", 2)
+    connect(broker, kiosk, front)
+    with following(front), pytest.raises(SiteError, match="No answer from back"):
+        kiosk.sync_over_mqtt()
+
+
+def test_a_gates_broken_log_is_no_refusal(kiosk, front, broker, run):
+    connect(broker, kiosk, front)
+    front.events.path.write_bytes(b"not a log")
+    with following(front):
+        assert run("sync").exit_code == 0
+
+
+def test_a_gate_stops_asking_when_no_update_helps(kiosk, front, broker, run, monkeypatch):
+    def refuse(*_):
+        raise ledger.gap()
+
+    monkeypatch.setattr(gate_end, "_apply", refuse)
+    connect(broker, kiosk, front)
+    with following(kiosk):
+        assert run("sync", site="gate-front").exit_code == 5
