@@ -13,11 +13,15 @@ KEY = bytes(range(32))
 EVERYDAY = SCHEMES["face", "everyday", 1]
 
 
-def test_bulk_hashing_equals_the_public_wrapper():
+def test_hashing_equals_libsodium():
     rows = np.random.default_rng(0).integers(0, 256, (50, 9), np.uint8)
     label = b"sixteen byte tag"
     expected = [wrapped_blake2b(label + KEY + bytes(row), 16)[:8] for row in rows]
     assert sodium.hash_rows(label, KEY, rows).tobytes() == b"".join(expected)
+    expected = [wrapped_blake2b(label + bytes(row), 26, KEY) for row in rows]
+    assert sodium.wide_hashes(label, KEY, rows, 26, 0).tobytes() == b"".join(expected)
+    for key in (KEY, b""):
+        assert sodium.derive(key, "a", b"bc") == wrapped_blake2b(b"\1\0\0\0a\2\0\0\0bc", 32, key)
 
 
 @pytest.mark.parametrize("name", SCHEMES)
