@@ -27,6 +27,8 @@ Hits = dict[str, list[tuple[Probe, NDArray[np.intp]]]]
 
 # How many of the index's best candidates have their whole blob compared.
 SHORTLIST = 16
+# Among more candidates than this, single hits are chance, and most would not fit the list anyway.
+CROWD = 3 * SHORTLIST
 
 
 class Matcher:
@@ -164,7 +166,10 @@ class Matcher:
         credentials = self._store.find(probe.digests[: self.scheme.lookups])[1]
         ids, counts = np.unique(credentials, return_counts=True)
         best = ids[np.argsort(-counts, kind="stable")]
-        return map(int, best if self.scheme.first_hit else best[:SHORTLIST])
+        if self.scheme.first_hit:
+            return map(int, best)
+        worthy = np.count_nonzero(counts > 1) if len(ids) > CROWD else len(ids)
+        return map(int, best[: min(worthy, SHORTLIST)])
 
 
 def _best_counts(hits: Hits) -> dict[str, int]:

@@ -32,7 +32,8 @@ def find(connection: sqlite3.Connection, digests: Digests) -> tuple[Integers, In
     if buckets := read_counter(connection, "index buckets"):
         prefixes = digests.astype("<u4")
         for asked, pages in _read_chains(connection, bucket_of(prefixes, buckets)):
-            found = np.flatnonzero(pages["prefix"] == prefixes[asked, None])
+            # Narrowing whole entries to their prefixes is twice as quick as a strided comparison.
+            found = np.flatnonzero(pages.view("<u8").astype("<u4") == prefixes[asked, None])
             owners = pages["credential"][np.divmod(found, SLOTS)]
             places.append(asked[found[owners != 0] // SLOTS])
             credentials.append(owners[owners != 0].astype(np.int64))

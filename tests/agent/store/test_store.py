@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from hushgate import RefusedError, SiteError
+from hushgate.matcher import CROWD, SHORTLIST
 from tests.support import NOW, SyntheticSite, code, occurrences, site_bytes
 
 
@@ -38,6 +39,23 @@ def test_two_people_level_at_the_top_both_lead(tmp_path, preset):
         site.enroll("twin", code(1))
     site.enroll("twin", code(1), allow_similar=True)
     assert site.leaders(code(1, 0.9)) == ["one", "twin"]
+
+
+@pytest.mark.parametrize(
+    ("others", "own_hits", "compared"),
+    [(CROWD - 1, 1, SHORTLIST), (CROWD, 1, 0), (CROWD, 2, 1)],
+)
+def test_single_index_hits_are_compared_only_while_they_are_few(
+    synthetic_site, monkeypatch, others, own_hits, compared
+):
+    site = synthetic_site
+    (own,) = site.store.credentials_of(site.enroll("Ana", code(1)))
+    nominated = np.array([own] * own_hits + [*range(own + 1, own + 1 + others)])
+    held, read = site.store.credential(own), []
+    monkeypatch.setattr(site.store, "find", lambda digests: (None, nominated))
+    monkeypatch.setattr(site.store, "credential", lambda id_: read.append(id_) or held)
+    assert site.leaders(code(1, 0.75)) == ["Ana"] * bool(compared)
+    assert read == list(range(own, own + compared))
 
 
 def test_revoking_and_replacing_erase_digests_and_names(synthetic_site):
