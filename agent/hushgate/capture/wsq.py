@@ -22,7 +22,8 @@ Band = NDArray[np.float32]
 MAGIC = b"\xff\xa0"
 END, FRAME, BLOCK, FILTERS, QUANTISERS, CODES = range(0xA1, 0xA7)
 NEXT_MARKER = re.compile(rb"\xff[^\x00]")
-MOST_SEGMENTS = 64
+# Each bounds the work that a small file can ask for.
+MOST_SEGMENTS, MOST_TABLES, MOST_TAPS = 64, 8, 31
 CODE_BITS = 16
 LONGEST_SHORT_RUN, ZERO_SYMBOL = 100, 180
 # Symbols that a value follows: its bits, and its sign or 0 for a run of zeros.
@@ -75,10 +76,11 @@ def decode_wsq(content: bytes) -> NDArray[np.uint8]:
             whole += cv2.sepFilter2D(spread, -1, filters[across], filters[down])
         return whole
 
-    grey = rebuild(TREE, (height, width), (0, 0)) * gain + shift
-    if used != len(values):
-        raise ValueError("coefficients are left over")
-    return np.clip(np.nan_to_num(grey) + 0.5, 0, 255).astype(np.uint8)
+    with np.errstate(all="ignore"):
+        grey = rebuild(TREE, (height, width), (0, 0)) * gain + shift
+    if used != len(values) or not np.isfinite(grey).all():
+        raise ValueError("coefficients are left over, or overflow")
+    return np.clip(grey + 0.5, 0, 255).astype(np.uint8)
 
 
 def _segments(content: bytes) -> Iterator[tuple[int, bytes, bytes]]:
@@ -96,16 +98,20 @@ def _segments(content: bytes) -> Iterator[tuple[int, bytes, bytes]]:
 
 def _code_tables(body: bytes) -> Iterator[tuple[int, list[tuple[int, int]]]]:
     """Huffman tables by number, from the next 16 bits to a symbol and its length."""
-    while body:
+    for _ in range(MOST_TABLES):
+        if not body:
+            return
         lengths = np.repeat(np.arange(1, CODE_BITS + 1), list(body[1 : 1 + CODE_BITS]))
         end = 1 + CODE_BITS + len(lengths)
-        if (2.0**-lengths).sum() > 1 or body[0] > 7:
+        if (2.0**-lengths).sum() > 1 or body[0] >= MOST_TABLES:
             raise ValueError("not a prefix code")
         table: list[tuple[int, int]] = []
         for symbol, length in zip(body[1 + CODE_BITS : end], lengths.tolist(), strict=True):
             table += [(symbol, length)] * 2 ** (CODE_BITS - length)
         yield body[0], table
         body = body[end:]
+    if body:
+        raise ValueError("too many tables")
 
 
 def _coefficients(
@@ -113,14 +119,15 @@ def _coefficients(
 ) -> Iterator[list[int]]:
     for coded, table in blocks:
         data = coded.replace(b"\xff\x00", b"\xff")
-        bits, at, values = 8 * len(data), 0, []
+        bits, at = 8 * len(data), 0
+        values: list[int] = []
         data += b"\xff" * 5
         while True:
             ahead = int.from_bytes(data[at >> 3 : (at >> 3) + 5]) >> (8 - (at & 7)) & 0xFFFFFFFF
             if bits - at < 8 and ahead == 0xFFFFFFFF:  # Ones pad the last byte.
                 break
             symbol, length = table[ahead >> CODE_BITS]
-            at += length
+            at, before = at + length, len(values)
             if symbol in ESCAPES:
                 size, sign = ESCAPES[symbol]
                 value = ahead >> (32 - length - size) & (1 << size) - 1
@@ -128,8 +135,8 @@ def _coefficients(
                 at += size
             else:
                 values += [symbol - ZERO_SYMBOL] if symbol > LONGEST_SHORT_RUN else [0] * symbol
-            if len(values) > most:
-                raise ValueError("more coefficients than pixels")
+            if at > bits or not before < len(values) <= most:
+                raise ValueError("a cut code, an empty run, or more coefficients than pixels")
         most -= len(values)
         yield values
 
@@ -139,6 +146,8 @@ def _synthesis_filters(body: bytes) -> tuple[Band, Band]:
     if not body[0] & body[1] & 1:
         raise ValueError("filters of even length, which no certified encoder writes")
     taps = [(-1) ** s * value / 10**e for s, e, value in struct.iter_unpack(">BBI", body[2:])]
+    if max(body[:2]) > MOST_TAPS or len(taps) != body[0] // 2 + body[1] // 2 + 2:
+        raise ValueError("filters that are too long, or not as long as stated")
     low, high = (
         np.array(half, np.float32) * (-1) ** np.arange(len(half))
         for half in (taps[body[0] // 2 + 1 :], taps[: body[0] // 2 + 1])
