@@ -20,6 +20,8 @@ PIXELS_PER_MODULE = 12
 QUIET_MODULES = 2
 PRINT_DPI = 300
 SEARCH_SIDES = (640, 1280, 320, 2000)
+# A code has three finder squares. OpenCV tries every three, so a sheet of them would stall it.
+FINDERS = range(3, 31)
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,22 @@ def find_badge(pixels: Pixels, side: int = SEARCH_SIDES[0]) -> Badge | None:
     method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
     try:
         sized = cv2.resize(grey, None, None, scale, scale, method)
-        texts = cv2.QRCodeDetectorAruco().detectAndDecodeMulti(sized)[1]
+        detector = cv2.QRCodeDetectorAruco()
+        if _count_finders(sized, detector) not in FINDERS:
+            return None
+        texts = detector.detectAndDecodeMulti(sized)[1]
     except (cv2.error, UnicodeError):  # Any pattern can be held up to a camera.
         return None
     badges = set(filter(None, map(Badge.parse, texts)))
     return badges.pop() if len(badges) == 1 else None
+
+
+def _count_finders(grey: cv2.typing.MatLike, detector: cv2.QRCodeDetectorAruco) -> int:
+    """As the detector itself finds them: as markers of 5x5 bits, with up to 4 wrong."""
+    bits = np.pad(np.zeros((3, 3), np.uint8), 1, constant_values=1)
+    finder = cv2.aruco.Dictionary(cv2.aruco.Dictionary.getByteListFromBits(bits), 5, 4)
+    markers = cv2.aruco.ArucoDetector(finder, detector.getArucoParameters())
+    return len(markers.detectMarkers(grey)[0])
 
 
 def read_badge(source: Source) -> Badge:
