@@ -1,0 +1,1 @@
+"""Feeds Hushgate's own parsers mutated input, under caps on time and memory."""
