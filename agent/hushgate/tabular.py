@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from math import isnan
+from math import isfinite, isnan
 from pathlib import Path
 
 import msgspec
@@ -26,6 +26,10 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     knots: tuple[float, ...] = ()
     # Each of these has an input that says whether the value is it. "" is a missing value.
     categories: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not all(low < high and isfinite(high - low) for low, high in pairwise(self.knots)):
+            raise ValueError("knots must rise")
 
     def inputs(self, value: Value) -> list[float]:
         if isinstance(value, float) and isnan(value):

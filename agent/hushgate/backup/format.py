@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from nacl.bindings import sodium_memcmp
 
 from hushgate import sodium
+from hushgate.bounded import Count
 from hushgate.custody.passphrase import PassphraseLock
 from hushgate.errors import RefusedError
 from hushgate.events.exchange import ChainPart
@@ -36,8 +37,8 @@ class Vault(Struct, frozen=True, tag="vault"):
 class Closing(Struct, frozen=True, tag="closing"):
     """Read in one transaction with the last people."""
 
-    hashing_keys: Annotated[dict[int, Key], Meta(min_length=1)]
-    counters: dict[str, int]
+    hashing_keys: Annotated[dict[Count, Key], Meta(min_length=1)]
+    counters: dict[str, Count]
     gates: list[PairedGate]
     people: int
 

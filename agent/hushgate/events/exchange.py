@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain as chained
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from hushgate.events import database
 from hushgate.events.chain import Chain, adopted_devices, voucher
@@ -11,6 +12,9 @@ from hushgate.events.log import PAGE_ENTRIES, EventLog
 from hushgate.events.records import Entry, Marker
 from hushgate.events.signing import PublicDevice
 from hushgate.identity import Key, Signed
+
+# A gate starts a new chain only when its log is lost.
+MOST_CHAINS = 100
 
 
 class ChainPart(Struct, frozen=True, tag="events"):
@@ -20,7 +24,7 @@ class ChainPart(Struct, frozen=True, tag="events"):
     door: str | None
     marker: Signed
     after: int
-    entries: list[Entry]
+    entries: Annotated[list[Entry], Meta(max_length=PAGE_ENTRIES)]
 
 
 def last_numbers(log: EventLog, door: str | None = None) -> dict[str, int]:
@@ -64,6 +68,8 @@ def adopt(log: EventLog, given: Iterable[ChainPart]) -> int:
                 held = Chain(connection, device).marker().last
             elif execute("SELECT 1 FROM devices WHERE device = ?", (device.id,)).fetchone():
                 continue  # Another door's chain, or this device's own.
+            elif part.door and sum(one.door == part.door for one in known.values()) >= MOST_CHAINS:
+                continue
             else:
                 held = 0
             # After a gap, wait: the gate will be told where to start.
@@ -75,9 +81,12 @@ def adopt(log: EventLog, given: Iterable[ChainPart]) -> int:
                 (device.id, *row, signed.content, signed.signature),
             )
             known[device.id] = device
+            kept = [one for one in part.entries if 0 < one.number <= marker.last]
+            if part.door:  # A gate's unreadable entry must not spoil the log. `check` sees the gap.
+                kept = [one for one in kept if one.event()]
             added += connection.executemany(
                 "INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?)",
-                [(device.id, *one) for one in part.entries if 0 < one.number <= marker.last],
+                [(device.id, *one) for one in kept],
             ).rowcount
             oldest = min(max(marker.first, 0), marker.last)
             execute("DELETE FROM events WHERE device = ? AND number < ?", (device.id, oldest))

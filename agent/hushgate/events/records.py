@@ -6,6 +6,9 @@ from typing import Annotated, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
+from hushgate.bounded import check_time
+from hushgate.identity import UNREADABLE
+
 KINDS = ("granted", "denied", "alarm", "fault", "recovered", "door", "gate", "admin")
 
 
@@ -19,6 +22,9 @@ class Event(Struct, frozen=True):
     reason: str
     door: str | None = None
     person_id: str | None = None
+
+    def __post_init__(self) -> None:
+        check_time(self.time)
 
 
 class Marker(Struct, frozen=True):
@@ -40,5 +46,5 @@ class Entry(NamedTuple):
     def event(self) -> Event | None:
         try:
             return msgspec.json.decode(self.record, type=Event)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except UNREADABLE:
             return None

@@ -24,8 +24,8 @@ class Calibration(Table, frozen=True):
     centre: Annotated[float, Meta(ge=-50, le=10)]
     spread: Annotated[float, Meta(gt=0, le=10)]
     # 0 marks a cautious guess.
-    comparisons: Annotated[int, Meta(ge=0)] = 0
-    genuine_hits: tuple[int, ...] = ()
+    comparisons: Annotated[int, Meta(ge=0, lt=2**62)] = 0
+    genuine_hits: tuple[Annotated[int, Meta(ge=0, lt=2**62)], ...] = ()
 
     def __post_init__(self) -> None:
         if len(self.genuine_hits) not in (0, len(GENUINE_SHARES)):

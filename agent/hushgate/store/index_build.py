@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hushgate.files import writing
 from hushgate.rcph.digests import Digests
 from hushgate.store import index
 from hushgate.store.database import add_to_counter
@@ -20,7 +21,7 @@ def build(
 ) -> None:
     """An external sort: order runs of entries by bucket, then take each part from every run."""
     index.clear(connection)
-    with tempfile.TemporaryFile(dir=scratch) as spool:
+    with writing(scratch), tempfile.TemporaryFile(dir=scratch) as spool:
 
         def read(start: int, stop: int) -> index.Entries:
             spool.seek(start * index.ENTRY.itemsize)

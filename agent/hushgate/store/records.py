@@ -1,9 +1,11 @@
 """What the store holds about people and their credentials."""
 
 from datetime import date, datetime, timedelta
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+
+from hushgate.bounded import Count, check_time
 
 Mode = Literal["walk-up", "name", "pin", "badge", "chosen-by-face"]
 
@@ -12,8 +14,11 @@ class Consent(Struct, frozen=True):
     time: datetime
     notice: str = ""
     purpose: str = "access control"
-    term_days: int | None = None
+    term_days: Annotated[int, Meta(ge=1, le=36500)] | None = None
     explicit: bool = False
+
+    def __post_init__(self) -> None:
+        check_time(self.time)
 
     @property
     def ends(self) -> datetime | None:
@@ -22,10 +27,10 @@ class Consent(Struct, frozen=True):
 
 class Person(Struct, frozen=True):
     id: str
-    number: int
+    number: Count
     name: str
     consent: Consent
-    sequence: int
+    sequence: Count
     starts: date | None = None
     expires: date | None = None
     groups: tuple[str, ...] = ()
@@ -45,11 +50,11 @@ class Credential(Struct, frozen=True):
     preset: str
     scheme_version: int
     encoder: str
-    key_id: int
-    sequence: int
+    key_id: Count
+    sequence: Count
     enrolled: datetime
     digest_bytes: int
-    indexed: int
+    indexed: Count
 
     @property
     def family(self) -> str:

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from hushgate.bounded import Count, check_time
 from hushgate.errors import UsageError
 from hushgate.identity import PublicKeys, Signed
 from hushgate.names import name_key
@@ -33,12 +34,15 @@ class PairedGate(Struct):
     groups: frozenset[str]
     # Updates by their `until`: the one that the gate holds, the newest that it has seen, and
     # those that it may yet confirm.
-    confirmed: int = 0
-    answered: int = 0
+    confirmed: Count = 0
+    answered: Count = 0
     issued: dict[int, Issued] = {}
     models: frozenset[str] = frozenset()
     last_contact: datetime | None = None
     fault: str | None = None
+
+    def __post_init__(self) -> None:
+        check_time(self.last_contact or self.paired)
 
     def admits(self, person: Person) -> bool:
         return is_among(person, self.groups)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from hushgate.bounded import Count
 from hushgate.bundle import FileName
 from hushgate.events.exchange import ChainPart
 from hushgate.identity import Key, Signed
@@ -16,8 +17,8 @@ FolderName = Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]
 
 class Opening(Struct, frozen=True, tag="opening"):
     terms: Terms
-    hashing_keys: Annotated[dict[int, Key], Meta(min_length=1)]
-    events: dict[str, int]
+    hashing_keys: Annotated[dict[Count, Key], Meta(min_length=1)]
+    events: dict[str, Count]
     # The nonces of the updates that this one can follow. A kiosk that was put back to an earlier
     # state uses sequence numbers again, so they alone cannot tell.
     follows: frozenset[bytes]
@@ -28,13 +29,18 @@ class Body(Struct, frozen=True):
     digests: bytes
     shares: bytes = b""
 
+    def __post_init__(self) -> None:
+        size, total = self.credential.digest_bytes, len(self.digests)
+        if size not in (4, 8) or total % size or total < max(self.credential.indexed, 1) * size:
+            raise ValueError("the digests do not fit their credential")
+
 
 class Member(Struct, frozen=True, tag="person"):
     """A person, and all their credentials. None stands for one that the gate has already."""
 
     person: Person
     credentials: dict[CredentialId, Body | None]
-    deliveries: dict[str, int] = {}  # Only in a backup.
+    deliveries: dict[str, Count] = {}  # Only in a backup.
 
 
 class Withdrawal(Struct, frozen=True, tag="withdrawal"):
@@ -59,7 +65,7 @@ class Receipt(Struct, frozen=True, tag="receipt"):
     held: Signed | None
     seen: Signed | None
     wants_everything: bool
-    models: frozenset[FolderName]
+    models: Annotated[frozenset[FolderName], Meta(max_length=1024)]
     # Why the last update was refused, or why there are no events.
     fault: Annotated[str, Meta(pattern=r"\A[a-z_]{1,40}\Z")] | None
     asks: bool  # Over a network: whether it wants an answer.

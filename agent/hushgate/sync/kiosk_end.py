@@ -20,6 +20,7 @@ from hushgate.opened import OpenSite
 from hushgate.state import utc_now
 from hushgate.store import Person, Store
 from hushgate.store.deliveries import WITHDRAWN
+from hushgate.store.revocations import LABEL
 from hushgate.sync import gates, letters
 from hushgate.sync.carried import Files, carry, file_parts, folder_name
 from hushgate.sync.envelope import altered
@@ -134,11 +135,15 @@ def read_receipt(site: OpenSite, file: IO[bytes]) -> tuple[Transfer, Receipt]:
     gate = _sender(store, header)
     letters.check_header(signed, header, "receipt", gate.keys, store.identity.id)
     read = partial(letters.read_letter, file, store.identity, gate.keys, signed, ReceiptItem)
-    receipt, *others = [item for item in read() if not isinstance(item, ChainPart)] or [None]
-    if not isinstance(receipt, Receipt):
+    items, own = read(), store.identity.public
+    if not isinstance(receipt := next(items, None), Receipt):
         raise altered()
+    # Only the kiosk's own are kept, once each, so a stolen gate cannot fill its memory.
+    revoked = {
+        one.signed for one in items if isinstance(one, Revoked) and own.made(one.signed, LABEL)
+    }
     with waiting_for(site.folder / LOCK_FILE), writing(site.folder), store.transaction(write=True):
-        forgotten = gates.reapply(store, (one.signed for one in others if isinstance(one, Revoked)))
+        forgotten = gates.reapply(store, revoked)
         is_newest = _confirm(store, header, receipt)
     # Whatever a gate says, its events are those of its own door.
     parts = (item for item in read() if isinstance(item, ChainPart))
@@ -146,8 +151,8 @@ def read_receipt(site: OpenSite, file: IO[bytes]) -> tuple[Transfer, Receipt]:
     try:
         for one in forgotten:
             site.events.append("admin", "revocation_reapplied", person_id=one.subject)
-        own = (msgspec.structs.replace(part, door=gate.door) for part in parts)
-        transfer = replace(transfer, events=exchange.adopt(site.events, own))
+        theirs = (msgspec.structs.replace(part, door=gate.door) for part in parts)
+        transfer = replace(transfer, events=exchange.adopt(site.events, theirs))
     except SiteError as error:  # A broken log must not stop a revocation. The events come again.
         transfer = replace(transfer, reason=error.reason, message=str(error))
     if not is_newest:

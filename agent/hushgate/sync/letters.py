@@ -8,6 +8,7 @@ import nacl.utils
 from msgspec import Meta, Struct
 
 from hushgate import sodium
+from hushgate.bounded import Count, check_time
 from hushgate.errors import RefusedError
 from hushgate.identity import Identity, PublicKeys, Signed
 from hushgate.state import utc_now
@@ -29,8 +30,11 @@ class Header(Struct, frozen=True):
     time: Annotated[datetime, Meta(tz=True)]
     nonce: bytes
     # An update has the kiosk's changes after `since`, up to `until`. From 0, it has everything.
-    since: int = 0
-    until: int = 0
+    since: Count = 0
+    until: Count = 0
+
+    def __post_init__(self) -> None:
+        check_time(self.time)
 
 
 def new_header(

@@ -8,7 +8,7 @@ from msgspec import Struct
 from hushgate.errors import RefusedError
 from hushgate.identity import PublicKeys, Signed
 from hushgate.policy.rules import Rules, ran_backwards
-from hushgate.settings import DEFAULT_STRANGER_RATE, EncoderSettings, Settings
+from hushgate.settings import DEFAULT_STRANGER_RATE, EncoderSettings, Settings, StrangerRate
 from hushgate.store import Store
 from hushgate.store.database import damaged
 
@@ -22,7 +22,7 @@ class Terms(Struct, frozen=True):
 
     rules: Rules = msgspec.field(default_factory=Rules)
     encoders: tuple[EncoderSettings, ...] = ()
-    stranger_rate: float = DEFAULT_STRANGER_RATE
+    stranger_rate: StrangerRate = DEFAULT_STRANGER_RATE
     signer: str | None = None
 
 

@@ -7,6 +7,7 @@ import msgspec
 import pytest
 
 from hushgate import RefusedError, SiteError, opened
+from hushgate.events import database, exchange
 from hushgate.identity import Identity
 from hushgate.state import utc_now
 from hushgate.sync import kiosk_end, ledger, letters
@@ -307,3 +308,18 @@ def test_a_gate_can_stop_admitting_when_its_update_is_too_old(kiosk, front, monk
     monkeypatch.setattr(letters, "utc_now", utc_now)
     round_trip(kiosk, front)
     assert denial_after(0) is None
+
+
+def test_a_gate_cannot_spoil_or_flood_the_kiosks_log(kiosk, front, monkeypatch):
+    monkeypatch.setattr(exchange, "MOST_CHAINS", 2)
+    for reason in ("first", "spoilt", "third"):
+        front.events.append("alarm", reason)
+    with database.transaction(front.events.path, write=True) as connection:
+        connection.execute("UPDATE events SET record = x'ff' WHERE instr(record, 'spoilt')")
+    confirm(kiosk, front)
+    assert [one.reason for one in kiosk.events.read(door="front")] == ["updated", "first", "third"]
+    assert kiosk.events.check() == ["front: Entry 3 is missing."]
+    for expected in (1, 0):
+        front.events.path.unlink()
+        front.events.append("gate", "started")
+        assert confirm(kiosk, front).events == expected
