@@ -1,12 +1,13 @@
-"""Hashes and seeded words. Every hash input starts with a purpose label.
+"""The libsodium calls that Hushgate makes. Every hash input starts with a purpose label."""
 
-BLAKE2b is the standard library's, which gives libsodium's bytes with less cost to each call.
-"""
-
-from hashlib import blake2b
+from itertools import repeat
 
 import numpy as np
 from nacl import bindings
+
+# PyNaCl's wrapper costs ten times the hash itself, so bulk hashing uses its private handle.
+# The version is pinned, and a test holds the two paths equal.
+from nacl._sodium import ffi, lib  # type: ignore[import-not-found]
 from numpy.typing import NDArray
 
 KEY_BYTES = 32
@@ -17,7 +18,7 @@ BULK_HASH_BYTES = 16
 def derive(key: bytes, label: str, *parts: bytes) -> bytes:
     """Keyed BLAKE2b-256 over the label and parts, each preceded by its length."""
     message = b"".join(len(part).to_bytes(4, "little") + part for part in (label.encode(), *parts))
-    return blake2b(message, digest_size=KEY_BYTES, key=key).digest()
+    return bindings.crypto_generichash_blake2b_salt_personal(message, KEY_BYTES, key)
 
 
 def seeded_words(seed: bytes, count: int) -> NDArray[np.uint32]:
@@ -32,7 +33,7 @@ def wide_hashes(
 
     def hashed(row: bytes) -> bytes:
         if not stretch_kib:
-            return blake2b(label + row, digest_size=size, key=key).digest()
+            return bindings.crypto_generichash_blake2b_salt_personal(label + row, size, key)
         kind = bindings.crypto_pwhash_ALG_ARGON2ID13
         return bindings.crypto_pwhash_alg(size, key + row, label, 1, 1024 * stretch_kib, kind)
 
@@ -45,9 +46,23 @@ def hash_rows(label: bytes, key: bytes, rows: NDArray[np.uint8]) -> NDArray[np.u
     """The first 64 bits of BLAKE2b-128(label | key | row), for each row."""
     if len(label) != LABEL_BYTES or len(key) != KEY_BYTES:
         raise ValueError("wrong label or key length")
-    primed, hashes = blake2b(label + key, digest_size=BULK_HASH_BYTES).copy, []
-    for row in np.ascontiguousarray(rows).view(f"V{rows.shape[1]}").ravel().tolist():
-        state = primed()
-        state.update(row)
-        hashes.append(state.digest())
-    return np.frombuffer(bytearray().join(hashes), "<u8")[:: BULK_HASH_BYTES // 8]
+    prefix = np.frombuffer(label + key, np.uint8)
+    length = len(prefix) + rows.shape[1]
+    messages = np.empty((len(rows), length), np.uint8)
+    messages[:, : len(prefix)] = prefix
+    messages[:, len(prefix) :] = rows
+    hashes = np.zeros((len(rows), BULK_HASH_BYTES // 8), "<u8")
+    calls = map(
+        lib.crypto_generichash_blake2b_salt_personal,
+        ffi.from_buffer(f"unsigned char[][{BULK_HASH_BYTES}]", hashes),
+        repeat(BULK_HASH_BYTES),
+        ffi.from_buffer(f"unsigned char[][{length}]", messages),
+        repeat(length),
+        repeat(ffi.NULL),
+        repeat(0),
+        repeat(ffi.NULL),
+        repeat(ffi.NULL),
+    )
+    if any(calls):
+        raise RuntimeError("libsodium refused to hash")
+    return hashes[:, 0]

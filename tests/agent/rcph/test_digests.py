@@ -13,7 +13,7 @@ KEY = bytes(range(32))
 EVERYDAY = SCHEMES["face", "everyday", 1]
 
 
-def test_hashing_equals_libsodium():
+def test_hashing_equals_the_public_wrapper():
     rows = np.random.default_rng(0).integers(0, 256, (50, 9), np.uint8)
     label = b"sixteen byte tag"
     expected = [wrapped_blake2b(label + KEY + bytes(row), 16)[:8] for row in rows]
