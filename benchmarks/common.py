@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import re
 import subprocess
 import sys
 import time
@@ -66,10 +67,27 @@ def median_milliseconds(jobs: Sequence[Callable[[T], object]], inputs: Sequence[
     return [1000 * median(taken) for taken in times]
 
 
+def hushgate_command(*arguments: object) -> list[str]:
+    return [sys.executable, "-m", "hushgate", *map(str, arguments)]
+
+
 def peak_megabytes(*arguments: object) -> float:
     """Peak resident memory of one `hushgate` process, on Linux."""
-    command = [sys.executable, "-c", PEAK_OF_CHILD, sys.executable, "-m", "hushgate"]
-    return int(subprocess.check_output([*command, *map(str, arguments)])) * 1024 / 1e6
+    command = [sys.executable, "-c", PEAK_OF_CHILD, *hushgate_command(*arguments)]
+    return int(subprocess.check_output(command)) * 1024 / 1e6
+
+
+def peak_anonymous_megabytes(*arguments: object) -> float:
+    """Leaves out file cache, which the kernel can reclaim. Linux keeps no peak, so this polls."""
+    peak = 0
+    with subprocess.Popen(hushgate_command(*arguments), stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            peak = max([peak, *map(int, re.findall(r"RssAnon:\s*(\d+)", status))])
+            time.sleep(0.0005)
+    if process.returncode not in (0, 1):
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return peak * 1024 / 1e6
 
 
 def folder_kilobytes(folder: Path) -> float:

@@ -2,6 +2,7 @@
 
 import tempfile
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import click
@@ -49,23 +50,38 @@ def orl() -> Protocol:
     )
 
 
-class Cosine:
-    """The baseline: unprotected embeddings, no quality checks, the same detector."""
+def plain_embedding(encoder: FaceEncoder, photo: Path) -> Floats:
+    """With the same detector, and no quality checks."""
+    rgb = as_rgb(next(read_frames(photo)).pixels)
+    return encoder.embed(align(rgb, encoder.detector.find(rgb)[0].landmarks))
 
-    def __init__(self, models: Path, protocol: Protocol) -> None:
-        self._encoder = FaceEncoder(models)
-        self._names = list(protocol.enrol)
-        sums = np.array([sum(map(self._embed, photos)) for photos in protocol.enrol.values()])
-        self._templates = sums / np.linalg.norm(sums, axis=1, keepdims=True)
+
+def unit(rows: Floats) -> Floats:
+    return np.asarray(rows / np.linalg.norm(rows, axis=-1, keepdims=True), np.float32)
+
+
+@dataclass(frozen=True)
+class Cosine:
+    """The baseline: a search over unprotected embeddings."""
+
+    encoder: FaceEncoder
+    names: list[str]
+    templates: Floats
+
+    @classmethod
+    def of(cls, models: Path, protocol: Protocol) -> "Cosine":
+        encoder = FaceEncoder(models)
+        embed = partial(plain_embedding, encoder)
+        sums = np.array([sum(map(embed, photos)) for photos in protocol.enrol.values()])
+        return cls(encoder, list(protocol.enrol), unit(sums))
 
     def best(self, photo: Path) -> tuple[str, float]:
-        cosines = self._templates @ self._embed(photo)
-        return self._names[cosines.argmax()], float(cosines.max())
+        return self.nearest(plain_embedding(self.encoder, photo))
 
-    def _embed(self, photo: Path) -> Floats:
-        pixels = next(read_frames(photo)).pixels
-        rgb = as_rgb(pixels)
-        return self._encoder.embed(align(rgb, self._encoder.detector.find(rgb)[0].landmarks))
+    def nearest(self, embedding: Floats) -> tuple[str, float]:
+        cosines = self.templates @ embedding
+        best = cosines.argmax()
+        return self.names[best], float(cosines[best])
 
 
 def enrolled_site(folder: Path, models: Path, protocol: Protocol, preset: str) -> Site:
@@ -88,7 +104,7 @@ def run(folder: Path, models: Path, protocol: Protocol, *, paper: bool) -> None:
     site = enrolled_site(folder / "everyday", models, protocol, "everyday")
     answers = [site.verify(photo).person for photo in protocol.probes]
     let_in = sum(bool(site.verify(photo)) for photo in protocol.strangers)
-    cosine = Cosine(models, protocol)
+    cosine = Cosine.of(models, protocol)
     bar = sorted((cosine.best(photo)[1] for photo in protocol.strangers), reverse=True)[let_in]
     plain = [name if score > bar else None for name, score in map(cosine.best, protocol.probes)]
     strangers = f"{let_in} of {len(protocol.strangers):,}"

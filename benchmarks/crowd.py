@@ -1,0 +1,66 @@
+"""Synthetic people, to fill a site around the real ones."""
+
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import numpy as np
+
+from benchmarks.common import print_table
+from benchmarks.faces import unit
+from hushgate import Site
+from hushgate.encode import Sample
+from hushgate.encode.runtime import Floats
+from hushgate.enrolment import Draft, commit_drafts
+from hushgate.rcph import Anchor
+from hushgate.state import utc_now
+from hushgate.store import Consent
+
+BATCH = 1000
+
+
+def synthetic_name(number: int) -> str:
+    return f"Synthetic {number:06}"
+
+
+def draw(singles: Floats, repeats: Floats, count: int) -> Floats:
+    """Templates from a Gaussian fitted to `singles`, one embedding each of many people.
+
+    `repeats` (people, photos, values) shows how much of that spread pooling photos takes away.
+    """
+    people, photos, _ = repeats.shape
+    noise = np.vstack(list(repeats - repeats.mean(axis=1, keepdims=True)))
+    within = noise.T @ noise / (people * (photos - 1))
+    variances, axes = np.linalg.eigh(np.cov(singles.T) - within * (1 - 1 / photos))
+    root = axes * np.sqrt(variances.clip(0)) @ axes.T
+    normal = np.random.default_rng(0).standard_normal((count, len(root)))
+    return unit(singles.mean(axis=0) + normal @ root)
+
+
+def print_likeness(strangers: Floats, real: Floats, synthetic: Floats) -> None:
+    """Synthetic people stand in for real ones only as far as these rows agree."""
+    rows = []
+    for kind, templates in (("real", real), ("synthetic", synthetic)):
+        cosines = strangers @ templates.T
+        figures = [cosines.mean(), cosines.std(), *np.quantile(cosines, [0.99, 0.999, 0.9999])]
+        rows.append([f"{len(templates):,} {kind} people", *(f"{one:.3f}" for one in figures)])
+    print_table(["Strangers' cosines to", "Mean", "Deviation", "99%", "99.9%", "99.99%"], rows)
+
+
+def fill(site: Site, templates: Floats, jobs: int) -> None:
+    """Through the site's own hasher and store, with the index built once at the end."""
+    matcher, consent = site.matcher(), Consent(utc_now(), purpose="synthetic, for a benchmark")
+    with site.store.many_changes():
+        for number, anchor in enumerate(_anchors(site, templates, jobs)):
+            name, drafts = synthetic_name(number), [Draft(matcher, None, anchor, [])]
+            commit_drafts(site.store, name, drafts, consent, replace=False, allow_similar=True)
+
+
+def _anchors(site: Site, templates: Floats, jobs: int) -> Iterator[Anchor]:
+    """In batches, so that the workers cannot run far ahead of the store."""
+    matcher = site.matcher()
+    with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
+        for start in range(0, len(templates), BATCH):
+            rows = templates[start : start + BATCH, None]
+            codes = [matcher.encoder.enrolment_code([Sample(row)]) for row in rows]
+            yield from pool.map(matcher.hasher.anchor, codes, chunksize=50)
