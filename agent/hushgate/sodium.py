@@ -1,5 +1,7 @@
 """The libsodium calls that Hushgate makes. Every hash input starts with a purpose label."""
 
+import threading
+from functools import lru_cache
 from itertools import repeat
 
 import numpy as np
@@ -13,6 +15,7 @@ from numpy.typing import NDArray
 KEY_BYTES = 32
 LABEL_BYTES = 16
 BULK_HASH_BYTES = 16
+BLOCK_ROWS = 1024
 
 
 def derive(key: bytes, label: str, *parts: bytes) -> bytes:
@@ -46,23 +49,47 @@ def hash_rows(label: bytes, key: bytes, rows: NDArray[np.uint8]) -> NDArray[np.u
     """The first 64 bits of BLAKE2b-128(label | key | row), for each row."""
     if len(label) != LABEL_BYTES or len(key) != KEY_BYTES:
         raise ValueError("wrong label or key length")
-    prefix = np.frombuffer(label + key, np.uint8)
-    length = len(prefix) + rows.shape[1]
-    messages = np.empty((len(rows), length), np.uint8)
-    messages[:, : len(prefix)] = prefix
-    messages[:, len(prefix) :] = rows
-    hashes = np.zeros((len(rows), BULK_HASH_BYTES // 8), "<u8")
-    calls = map(
-        lib.crypto_generichash_blake2b_salt_personal,
-        ffi.from_buffer(f"unsigned char[][{BULK_HASH_BYTES}]", hashes),
-        repeat(BULK_HASH_BYTES),
-        ffi.from_buffer(f"unsigned char[][{length}]", messages),
-        repeat(length),
-        repeat(ffi.NULL),
-        repeat(0),
-        repeat(ffi.NULL),
-        repeat(ffi.NULL),
-    )
-    if any(calls):
-        raise RuntimeError("libsodium refused to hash")
-    return hashes[:, 0]
+    buffers = _buffers(LABEL_BYTES + KEY_BYTES + rows.shape[1], threading.get_ident())
+    hashes = np.empty(len(rows), np.uint64)
+    try:
+        buffers.messages[: len(rows), : LABEL_BYTES + KEY_BYTES] = np.frombuffer(
+            label + key, np.uint8
+        )
+        for start in range(0, len(rows), BLOCK_ROWS):
+            block = rows[start : start + BLOCK_ROWS]
+            buffers.messages[: len(block), LABEL_BYTES + KEY_BYTES :] = block
+            hashes[start : start + BLOCK_ROWS] = buffers.hash(len(block))
+    finally:
+        buffers.messages.fill(0)
+    return hashes
+
+
+class _Buffers:
+    """Buffers with a pointer to each row. Making the pointers costs a third as much as hashing."""
+
+    def __init__(self, length: int) -> None:
+        self.messages = np.zeros((BLOCK_ROWS, length), np.uint8)
+        self._hashes = np.zeros((BLOCK_ROWS, BULK_HASH_BYTES // 8), "<u8")
+        self._into, self._from = (
+            [ffi.cast("unsigned char *", row.ctypes.data) for row in buffer]
+            for buffer in (self._hashes, self.messages)
+        )
+
+    def hash(self, count: int) -> NDArray[np.uint64]:
+        none = ffi.cast("unsigned char *", 0)
+        calls = map(
+            lib.crypto_generichash_blake2b_salt_personal,
+            self._into,
+            repeat(BULK_HASH_BYTES, count),
+            self._from,
+            repeat(self.messages.shape[1]),
+            *map(repeat, (none, 0, none, none)),
+        )
+        if any(calls):
+            raise RuntimeError("libsodium refused to hash")
+        return self._hashes[:count, 0]
+
+
+@lru_cache(32)
+def _buffers(length: int, thread: int) -> _Buffers:
+    return _Buffers(length)

@@ -14,7 +14,7 @@ EVERYDAY = SCHEMES["face", "everyday", 1]
 
 
 def test_hashing_equals_the_public_wrapper():
-    rows = np.random.default_rng(0).integers(0, 256, (50, 9), np.uint8)
+    rows = np.random.default_rng(0).integers(0, 256, (sodium.BLOCK_ROWS + 50, 9), np.uint8)
     label = b"sixteen byte tag"
     expected = [wrapped_blake2b(label + KEY + bytes(row), 16)[:8] for row in rows]
     assert sodium.hash_rows(label, KEY, rows).tobytes() == b"".join(expected)
