@@ -1,0 +1,81 @@
+"""What a released version wrote must open whole in every later one."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from hushgate import Site
+from hushgate.bundle import check_bundle
+from hushgate.cards import clean_card
+from hushgate.door_codes import is_right_code
+from tests.fixtures.record_formats import PIN
+from tests.fleet import PASSPHRASE, names
+from tests.support import FINGERS, REPOSITORY
+
+EVERYONE = ["Badge", "Keypad", "PIN", "Walk-up"]
+
+
+@pytest.fixture(autouse=True, params=["1"])
+def _recorded(request, tmp_path):
+    shutil.copytree(
+        REPOSITORY / "tests/fixtures/formats" / request.param, tmp_path, dirs_exist_ok=True
+    )
+    for path in tmp_path.rglob("*"):  # Git keeps no permissions.
+        path.chmod(0o700)
+
+
+def impression(name):
+    """One that was not enrolled."""
+    return sorted((FINGERS / "enrol" / name).iterdir())[2]
+
+
+def check_whole(site):
+    assert names(site) == EVERYONE and site.doctor() and site.events.check() == []
+    assert site.verify(impression("loop")).person == "Walk-up"
+    assert site.verify(impression("whorl"), badge="badge.png")
+    assert site.verify(impression("arch"), name="PIN", pin=PIN)
+    assert not site.verify(impression("tented-arch"))
+    (holder,) = site.store.card_holders(clean_card("212:7041"))
+    assert is_right_code(site.store.hashing_keys(), holder.code, PIN)
+
+
+def identifier(site):
+    return site.prover(
+        impression("whorl"), badge="badge.png", verifier="fixture"
+    ).identity.identifier
+
+
+def test_the_kiosk_and_its_badge():
+    with Site("kiosk") as site:
+        check_whole(site)
+        assert identifier(site) == Path("identifier").read_text()
+        assert [one.reason for one in site.events.read(own=True)][-1] == "revoked"
+
+
+def test_the_gate_and_its_update():
+    with Site("gate-front") as gate, Site("kiosk") as kiosk:
+        assert kiosk.sync("earlier-stick")[0].outcome == "applied"
+        assert gate.verify(impression("tented-arch")).person == "Revoked"
+        assert all(gate.sync("stick")) and all(kiosk.sync("stick"))
+        check_whole(gate)
+        assert kiosk.gates()[0].up_to_date
+
+
+def test_the_backup():
+    assert (
+        Site.restore("kiosk.backup", "new", PASSPHRASE, revocations_from=["stick"]).revocations == 1
+    )
+    with Site("new") as site:
+        check_whole(site)
+        assert identifier(site) == Path("identifier").read_text()
+
+
+def test_the_bundle_and_the_sealed_key():
+    assert check_bundle(Path("sealed/bundle")).kind == "image"
+    for secret in (
+        {"passphrase": PASSPHRASE},
+        {"recovery_code": Path("recovery-code").read_text()},
+    ):
+        with Site("sealed", **secret) as site:
+            assert site.verify("scribble.png").person == "Scribble" and site.doctor()
