@@ -7,7 +7,6 @@ from typing import TypeVar
 
 import click
 import msgspec
-from tqdm import tqdm
 
 from hushgate.names import is_unprintable
 from hushgate.results import Skipped
@@ -42,5 +41,8 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 def progress_bar(verb: str, *, shown: bool = True) -> Callable[[Sequence[T]], Iterable[T]]:
     """A bar on standard error, if that is a terminal."""
-    hidden = not (shown and sys.stderr.isatty())
-    return lambda items: tqdm(items, desc=verb, unit="", leave=False, disable=hidden)
+    if not (shown and sys.stderr.isatty()):
+        return iter
+    from tqdm import tqdm  # Slow to import, and `verify` seldom needs it.
+
+    return lambda items: tqdm(items, desc=verb, unit="", leave=False)
