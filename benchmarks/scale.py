@@ -297,7 +297,9 @@ def measure(folder: Path, sizes: Sequence[int], jobs: int) -> None:
         others = synthetic[: size - REAL]
         names = [*real, *map(crowd.synthetic_name, range(len(others)))]
         site = filled_site(folder / f"people-{size}", real, others, jobs)
-        trials.append(Trial(size, site, Cosine(encoder, names, np.vstack([templates, others]))))
+        # Its own copy of the models, as each site has: a shared one would stay in the CPU's cache.
+        own = FaceEncoder(common.shared("models/face"))
+        trials.append(Trial(size, site, Cosine(own, names, np.vstack([templates, others]))))
     alone = filled_site(folder / "people-1", dict(people[:1]), synthetic[:0], jobs)
 
     def show(title: str, rows: Rows) -> None:

@@ -49,6 +49,7 @@ class OpenSite:
         self._own: tuple[bytes, Settings] | None = None
         self._matchers: dict[str, Matcher] = {}
         self._basis: object = None
+        self._revision: object = None
         try:
             self.refresh()
         except HushgateError:
@@ -68,7 +69,10 @@ class OpenSite:
     def refresh(self) -> None:
         """Take up an edit of site.toml or an update from the kiosk, as a running gate must."""
         with self.store.transaction():
-            own, link = self._own_settings(), read_link(self.store)
+            own = self._own_settings()
+            if (revision := (own, self.store.revision())) == self._revision:
+                return
+            link = read_link(self.store)
             settings = link.over(own) if link else own
             basis = (
                 (settings.encoders, settings.stranger_rate, settings.signer),
@@ -76,7 +80,7 @@ class OpenSite:
             )
             if basis != self._basis:
                 self._matchers, self._basis = line_up(self.folder, self.store, settings), basis
-            self.settings, self.link = settings, link
+            self.settings, self.link, self._revision = settings, link, revision
 
     def matchers(self) -> dict[str, Matcher]:
         """Low level. By modality; the same object until encoders or keys change."""

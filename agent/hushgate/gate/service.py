@@ -145,6 +145,7 @@ class _Health:
         self._warden.desk.expire()
         try:
             self._warden.matchers = self._warden.site.matchers()
+            self._warden.site.store.hashing_keys()
             self._warden.flush()
             self._check_clock()
             self._check_updates()

@@ -26,6 +26,7 @@ class StoreBase:
     def __init__(self, path: Path, key: SiteKey) -> None:
         self._database = Database(path)
         self._select, self._change = self._database.select, self._database.change
+        self.revision = self._database.revision
         self._key = key
         self.identity = Identity(key)
         self.revocations = Revocations(self._database, self.identity)

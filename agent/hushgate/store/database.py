@@ -65,6 +65,12 @@ class Database:
                 self.close()  # Forget cached pages, so that a restored file is read afresh.
                 raise
 
+    def revision(self) -> object:
+        """Differs whenever any connection may have changed the store."""
+        with self.transaction() as connection:
+            others = connection.execute("PRAGMA data_version").fetchone()[0]
+            return connection, connection.total_changes, others
+
     def select(self, query: str, *values: object) -> list[Any]:
         with self.transaction() as connection:
             return connection.execute(query, values).fetchall()

@@ -102,15 +102,15 @@ def _read_chains(
     connection: sqlite3.Connection, buckets: Integers
 ) -> Iterator[tuple[Integers, Entries]]:
     """Yield places in `buckets` with one page for each. A full page always has a successor."""
+    order = np.argsort(buckets)  # Neighbours share their way down SQLite's tree.
     for start in range(0, len(buckets), BUCKETS_PER_BATCH):
-        asked = np.arange(start, min(start + BUCKETS_PER_BATCH, len(buckets)))
-        link = 0
+        asked, link = order[start : start + BUCKETS_PER_BATCH], 0
         while len(asked):
             rows = connection.execute(
                 "SELECT CAST(slots AS BLOB) FROM json_each(?) AS wanted"
                 " CROSS JOIN index_pages ON index_pages.id = wanted.value",
                 (json.dumps((buckets[asked] << CHAIN_BITS | link).tolist()),),
-            )
+            ).fetchall()
             content = b"".join([row[0] or b"" for row in rows])
             if len(content) != len(asked) * SLOTS * ENTRY.itemsize:
                 raise damaged("its index lacks a page, which `hushgate doctor --repair` mends")
