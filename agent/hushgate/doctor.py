@@ -13,12 +13,12 @@ from hushgate.errors import SiteError
 from hushgate.matcher import Matcher
 from hushgate.names import name_key
 from hushgate.opened import OpenSite
-from hushgate.policy.rules import Rules
 from hushgate.policy.threshold import Calibration, threshold
 from hushgate.settings import KEY_FILE, SETTINGS_FILE, STORE_FILE, read_settings
 from hushgate.store import Store
 from hushgate.sync.gates import exposed_modalities, paired_gates
 from hushgate.sync.kiosk_end import statuses
+from hushgate.sync.link import Terms
 
 LOW_RECOGNITION = 0.9
 USE_BADGES = (
@@ -117,13 +117,11 @@ def _check_pairing(site: OpenSite) -> list[Check]:
     detail = f"The gate of {link.door}, for kiosk {link.kiosk.id}. Last update: {when or 'none'}."
     checks = [Check("pairing", is_current, detail + " Run `hushgate sync`." * (not is_current))]
     own = read_settings(site.folder)
-    if (
-        own.rules != Rules()
-        or own.encoders
-        or own.door.name not in (DoorSettings().name, link.door)
-    ):
+    is_renamed = own.door.name not in (DoorSettings().name, link.door)
+    if is_renamed or Terms(own.rules, own.encoders, own.stranger_rate, own.signer) != Terms():
         detail = (
-            "The kiosk sets [rules], [[encoders]] and the door's name. Take them out of site.toml."
+            "The kiosk sets [rules], [[encoders]], stranger_rate, signer and the door's name. "
+            "Take them out of site.toml."
         )
         checks.append(Check("settings", False, detail))
     return checks

@@ -31,6 +31,11 @@ IMAGE_STRANGER_RATE = 0.05
 
 StrangerRate = Annotated[float, Meta(ge=1e-12, le=0.05)]
 
+_ALLOW_PHOTOS = """\
+# Whether a face gate with no liveness model may open the door. A photo would then open it.
+allow_photos = false
+
+"""
 NEW_SETTINGS = f"""\
 # A Hushgate site. Keep this folder private, and back it up: digests cannot be recomputed.
 format = 1
@@ -38,10 +43,12 @@ format = 1
 # The share of strangers' attempts that may be let in. Lower turns more of your own people away.
 stranger_rate = {DEFAULT_STRANGER_RATE}
 
-# Whether a face gate with no liveness model may open the door. A photo would then open it.
-allow_photos = false
+{_ALLOW_PHOTOS}"""
+NEW_GATE_SETTINGS = f"""\
+# A paired Hushgate gate. Add [gate] and [door] below; people, rules and models come from the kiosk.
+format = 1
 
-"""
+{_ALLOW_PHOTOS}"""
 
 
 class EncoderSettings(Table, frozen=True):
@@ -107,9 +114,9 @@ def read_settings(folder: Path) -> Settings:
 
 
 @contextmanager
-def editing_settings(folder: Path) -> Iterator[tomlkit.TOMLDocument]:
+def editing_settings(folder: Path, new: str = NEW_SETTINGS) -> Iterator[tomlkit.TOMLDocument]:
     """Change site.toml and keep the operator's comments. The caller holds the folder's lock."""
     path = folder / SETTINGS_FILE
-    document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else NEW_SETTINGS)
+    document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else new)
     yield document
     write_private(path, tomlkit.dumps(document).encode())

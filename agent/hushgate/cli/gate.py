@@ -32,5 +32,11 @@ def _show(event: Event, words: str, *, as_json: bool) -> None:
         if as_json:
             say_json({**public_event(event), "message": words})
         else:
-            parts = (event.time.isoformat(), event.kind, event.reason, event.person_id, words)
+            parts = (
+                event.time.isoformat(timespec="seconds"),
+                event.kind,
+                event.reason,
+                event.person_id,
+                words,
+            )
             say(" ".join(filter(None, parts)))

@@ -16,19 +16,19 @@ from hushgate.custody import Passphrase, has_key, read_key
 from hushgate.door.mqtt_client import topic_level
 from hushgate.door.settings import DoorName
 from hushgate.errors import RefusedError, UsageError
-from hushgate.files import locked_folder, write_private
+from hushgate.files import locked_folder
 from hushgate.identity import UNREADABLE, PublicKeys, Signed
 from hushgate.names import clean_name, name_key
 from hushgate.opened import OpenSite
 from hushgate.provision import open_or_create_store
-from hushgate.settings import editing_settings
+from hushgate.settings import NEW_GATE_SETTINGS, editing_settings
 from hushgate.state import utc_now
 from hushgate.store import Store
 from hushgate.sync import gates
 from hushgate.sync.envelope import HEADER_BYTES
 from hushgate.sync.link import Link, read_link, save_link
 from hushgate.sync.results import Candidate
-from hushgate.sync.stick import file_name, files_of
+from hushgate.sync.stick import file_name, files_of, leaving
 
 T = TypeVar("T", "Invitation", "Answer")
 
@@ -58,7 +58,8 @@ def invite(site: OpenSite, door: str, place: Path) -> Path:
     files_of(place, "invitation")
     own, path = site.store.identity, place / f"{topic_level(door)}.invitation"
     signed = own.sign(Invitation(own.public, door, nacl.utils.random(16)), INVITATION_LABEL)
-    write_private(path, msgspec.json.encode(signed))
+    with leaving(path) as file:
+        file.write(msgspec.json.encode(signed))
     return path
 
 
@@ -79,13 +80,13 @@ def join(folder: Path, place: Path, door: str | None, passphrase: Passphrase | N
     with locked_folder(folder), closing(open_or_create_store(folder, key)) as store:
         with store.transaction(write=True):
             save_link(store, _link_to(store, invitation))
-        with editing_settings(folder) as document:
-            for name in ("encoders", "stranger_rate"):
+        with editing_settings(folder, NEW_GATE_SETTINGS) as document:
+            for name in ("encoders", "stranger_rate", "signer"):
                 document.pop(name, None)
         own = store.identity
     answer = Answer(own.public, signed)
-    content = msgspec.json.encode(own.sign(answer, ANSWER_LABEL))
-    write_private(place / file_name(invitation.door, own.id, "answer"), content)
+    with leaving(place / file_name(invitation.door, own.id, "answer")) as file:
+        file.write(msgspec.json.encode(own.sign(answer, ANSWER_LABEL)))
     path.unlink()
     return _candidate(answer, invitation)
 

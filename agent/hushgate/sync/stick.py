@@ -1,7 +1,7 @@
 """Syncs through a folder, such as a USB stick."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -29,6 +29,15 @@ def files_of(place: Path, kind: str) -> list[Path]:
 
 def file_name(door: str, gate_id: str, kind: str) -> str:
     return f"{topic_level(door)}.{gate_id}.{kind}"
+
+
+@contextmanager
+def leaving(path: Path) -> Iterator[IO[bytes]]:
+    """A file for the other machine, where the same user may have another number."""
+    with replacing(path) as draft, draft.open("wb") as file:
+        with suppress(OSError):  # FAT has no permissions.
+            draft.chmod(0o644)
+        yield file
 
 
 def at_kiosk(site: OpenSite, place: Path, gates: Sequence[PairedGate]) -> list[Transfer]:
@@ -83,5 +92,5 @@ def _read(path: Path, kind: Kind, read: Callable[[IO[bytes]], Transfer]) -> Tran
 
 
 def _write(path: Path, write: Callable[[IO[bytes]], Transfer]) -> Transfer:
-    with replacing(path) as draft, draft.open("wb") as file:
+    with leaving(path) as file:
         return replace(write(file), file=str(path))

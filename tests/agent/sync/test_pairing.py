@@ -136,3 +136,18 @@ def test_unpairing_lists_the_exposed_and_starts_a_new_key(kiosk, stick, run, tmp
 def test_a_destroyed_gate_costs_no_enrolment(kiosk, front):
     assert kiosk.unpair("front", destroyed=True) == []
     assert (len(kiosk.store.hashing_keys()), kiosk.gates()) == (1, [])
+
+
+def test_another_user_can_read_the_stick(kiosk, front, stick):
+    kiosk.invite("back", stick)
+    assert {path.stat().st_mode & 0o777 for path in stick.iterdir()} == {0o644}
+
+
+@pytest.mark.parametrize(
+    "table", [{"stranger_rate": 0.01}, {"rules": {"timezone": "UTC"}}, {"door": {"name": "back"}}]
+)
+def test_doctor_objects_to_a_gates_settings_that_the_kiosk_overrides(front, table):
+    assert front.doctor()
+    set_tables(front, **table)
+    assert [check.subject for check in front.doctor().checks if not check.ok] == ["settings"]
+    assert (front.settings.door.name, front.rules.timezone) == ("front", None)
