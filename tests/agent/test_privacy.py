@@ -76,6 +76,23 @@ def test_python_opens_no_socket_writes_no_file_and_loads_no_torch(enrolled):
     assert subprocess.check_output(command, text=True) == "new False\n"
 
 
+def test_no_library_keeps_telemetry_in_the_home_folder(tmp_path):
+    (home := tmp_path / "home").mkdir()
+    command = [
+        sys.executable,
+        "-B",
+        "-m",
+        "hushgate",
+        "--site",
+        "new",
+        "init",
+        "--modality",
+        "finger",
+    ]
+    subprocess.run(command, env={"HOME": str(home)}, check=True, capture_output=True)
+    assert list(home.iterdir()) == []
+
+
 def test_files_are_private_whatever_the_umask(tmp_path, face_models):
     previous = os.umask(0)
     try:
