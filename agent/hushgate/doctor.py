@@ -16,7 +16,7 @@ from hushgate.opened import OpenSite
 from hushgate.policy.threshold import Calibration, threshold
 from hushgate.settings import KEY_FILE, SETTINGS_FILE, STORE_FILE, read_settings
 from hushgate.store import Store
-from hushgate.sync.gates import exposed_modalities, paired_gates
+from hushgate.sync.gates import exposed_modalities
 from hushgate.sync.kiosk_end import statuses
 from hushgate.sync.link import Terms
 
@@ -109,9 +109,10 @@ def _remaining(site: OpenSite) -> list[Remaining]:
 
 def _check_pairing(site: OpenSite) -> list[Check]:
     if (link := site.link) is None:
-        behind = [gate.door for gate in statuses(site) if not gate.up_to_date]
+        gates = statuses(site)
+        behind = [gate.door for gate in gates if not gate.up_to_date]
         detail = f"Behind: {', '.join(behind)}. Run `hushgate sync`." if behind else "Up to date."
-        return [Check("gates", True, detail)] if paired_gates(site.store) else []
+        return [Check("gates", True, detail)] if gates else []
     when = link.updated and f"{link.updated.astimezone(site.timezone):%Y-%m-%d %H:%M %z}"
     is_current = bool(when) and not site.is_out_of_date()
     detail = f"The gate of {link.door}, for kiosk {link.kiosk.id}. Last update: {when or 'none'}."

@@ -16,7 +16,7 @@ PRIVATE_FILE = 0o600
 def replacing(path: Path) -> Iterator[Path]:
     """Yield an empty private file that takes the place of `path` once the block succeeds."""
     draft = path.with_name(f".{path.name}.new")
-    try:
+    with writing(path):
         draft.unlink(missing_ok=True)
         draft.touch(PRIVATE_FILE, exist_ok=False)
         try:
@@ -26,8 +26,6 @@ def replacing(path: Path) -> Iterator[Path]:
         finally:
             draft.unlink(missing_ok=True)
         sync_to_disk(path.parent)
-    except OSError as error:
-        raise cannot_write(path, error) from None
 
 
 @contextmanager
@@ -36,7 +34,11 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise cannot_write(path, error) from None
+        raise SiteError(
+            "cannot_write",
+            f"Cannot write {path}: {error.strerror}.",
+            "Check the path, its permissions and the free space.",
+        ) from None
 
 
 def write_private(path: Path, content: bytes) -> None:
@@ -47,13 +49,11 @@ def write_private(path: Path, content: bytes) -> None:
 @contextmanager
 def locked_folder(folder: Path) -> Iterator[None]:
     """Make the folder if need be, and keep other writers of its settings waiting."""
-    try:
+    with writing(folder):
         folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
         if not any(folder.iterdir()):
             folder.chmod(PRIVATE_FOLDER)
         handle = os.open(folder, os.O_RDONLY)
-    except OSError as error:
-        raise cannot_write(folder, error) from None
     try:
         fcntl.flock(handle, fcntl.LOCK_EX)
         yield
@@ -97,11 +97,3 @@ def sync_to_disk(path: Path) -> None:
         os.fsync(handle)
     finally:
         os.close(handle)
-
-
-def cannot_write(path: Path, error: OSError) -> SiteError:
-    return SiteError(
-        "cannot_write",
-        f"Cannot write {path}: {error.strerror}.",
-        "Check the path, its permissions and the free space.",
-    )

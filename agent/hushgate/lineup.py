@@ -11,7 +11,6 @@ from hushgate.errors import SiteError, UnusableSampleError
 from hushgate.matcher import Matcher
 from hushgate.settings import EncoderSettings, Settings
 from hushgate.store import Store
-from hushgate.store.records import family
 
 
 def line_up(folder: Path, store: Store, settings: Settings) -> dict[str, Matcher]:
@@ -32,17 +31,13 @@ def line_up(folder: Path, store: Store, settings: Settings) -> dict[str, Matcher
     return matchers
 
 
-def families_of(store: Store, pin: EncoderSettings) -> set[str]:
-    return {family(pin.hash, pin.preset, pin.scheme_version, key) for key in store.hashing_keys()}
-
-
 def is_in_use(store: Store, pin: EncoderSettings) -> bool:
-    return bool(families_of(store, pin) & store.families_in_use())
+    return not store.families_in_use().isdisjoint(pin.families(store.hashing_keys()))
 
 
 def unpinned(store: Store, pins: Sequence[EncoderSettings]) -> list[str]:
-    store.hashing_keys()
-    return sorted(store.families_in_use().difference(*(families_of(store, pin) for pin in pins)))
+    keys = store.hashing_keys()
+    return sorted(store.families_in_use().difference(*(pin.families(keys) for pin in pins)))
 
 
 class Lineup:

@@ -20,7 +20,6 @@ from hushgate.policy.winner import first_hit_leaders, quorum_leaders
 from hushgate.rcph import SCHEMES, Hasher, Probe, Scheme, known_answers
 from hushgate.settings import EncoderSettings, Settings
 from hushgate.store import Person, Store
-from hushgate.store.records import family
 
 # By person ID: for each of their credentials, the probe and the places in it that hit.
 Hits = dict[str, list[tuple[Probe, NDArray[np.intp]]]]
@@ -59,9 +58,9 @@ class Matcher:
         self.key_id = max(self._keys)
         self._hashers: dict[int, Hasher] = {}
         # The credentials whose digests can be compared with this matcher's, and their keys' IDs.
-        self._families = {_family(settings, key_id): key_id for key_id in self._keys}
+        self._families = settings.families(self._keys)
         pins = [settings, *(pin for pin in site.encoders if pin.modality == self.modality)]
-        self._rivals = {_family(pin, key_id) for pin in pins for key_id in self._keys}
+        self._rivals = {name for pin in pins for name in pin.families(self._keys)}
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -174,10 +173,6 @@ class Matcher:
 
 def _best_counts(hits: Hits) -> dict[str, int]:
     return {person: max(probe.count(at) for probe, at in found) for person, found in hits.items()}
-
-
-def _family(pin: EncoderSettings, key_id: int) -> str:
-    return family(pin.hash, pin.preset, pin.scheme_version, key_id)
 
 
 def scheme_name(modality: str, scheme: Scheme) -> str:

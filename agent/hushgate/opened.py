@@ -41,12 +41,12 @@ class OpenSite:
         opens a sealed key without its custodian.
         """
         self.folder = site_folder(folder)
-        self.settings = read_settings(self.folder)
+        self._own: tuple[bytes, Settings] | None = None
+        self.settings = self._own_settings()
         self.key = read_key(self.folder, passphrase, recovery_code)
         self.store = Store(self.folder / STORE_FILE, self.key)
         self.events = EventLog(self.folder, self.key)
         self.link: Link | None = None  # Only a paired gate has one.
-        self._own: tuple[bytes, Settings] | None = None
         self._matchers: dict[str, Matcher] = {}
         self._basis: object = None
         self._revision: object = None

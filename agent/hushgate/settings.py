@@ -1,7 +1,7 @@
 """site.toml."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
@@ -19,6 +19,7 @@ from hushgate.people import ConsentSettings
 from hushgate.policy.retention import Retention
 from hushgate.policy.rules import Rules
 from hushgate.policy.threshold import Calibration
+from hushgate.store.records import family
 from hushgate.tomlfile import Hex32, Table, read_toml
 
 SETTINGS_FILE = "site.toml"
@@ -70,6 +71,10 @@ class EncoderSettings(Table, frozen=True):
     @property
     def identity(self) -> tuple[str, str, int]:
         return self.hash, self.preset, self.scheme_version
+
+    def families(self, key_ids: Iterable[int]) -> dict[str, int]:
+        """The families of credentials under this pin, each with its key's ID."""
+        return {family(*self.identity, key_id): key_id for key_id in key_ids}
 
     def model_folder(self, site: Path) -> Path:
         if self.models.startswith(BUNDLED):

@@ -25,11 +25,11 @@ from hushgate.events import EVENTS_FILE, EventLog, exchange
 from hushgate.events.exchange import ChainPart
 from hushgate.files import (
     PRIVATE_FOLDER,
-    cannot_write,
     held_alone,
     locked_folder,
     sync_to_disk,
     write_private,
+    writing,
 )
 from hushgate.gate.service import LOCK_FILE
 from hushgate.keys import SiteKey
@@ -83,7 +83,7 @@ def restore(
     _check_free(folder, replace=replace)
     secret, staging = passphrase(), folder / STAGING
     try:
-        with path.open("rb") as file:
+        with writing(folder), path.open("rb") as file:
             taken, items = read_backup(file, secret)
             with locked_folder(folder), held_alone(folder / LOCK_FILE, "A gate is running here."):
                 _check_free(folder, replace=replace)
@@ -93,8 +93,6 @@ def restore(
                     return _restore(taken, items, folder, secret, revocations_from, show_code)
                 finally:
                     shutil.rmtree(staging, ignore_errors=True)
-    except OSError as error:
-        raise cannot_write(folder, error) from None
     except RefusedError as error:
         if error.reason == "site_exists":
             raise

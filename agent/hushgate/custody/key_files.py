@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from hushgate.files import replacing
+from hushgate.files import replacing, sync_to_disk
 
 
 def write_for_owner(path: Path, content: bytes) -> None:
@@ -38,8 +38,4 @@ def erase(path: Path) -> bool:
 
 def remove(path: Path) -> None:
     path.unlink(missing_ok=True)
-    handle = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(handle)
-    finally:
-        os.close(handle)
+    sync_to_disk(path.parent)

@@ -8,6 +8,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from hushgate.bounded import Count
 from hushgate.rcph import Scheme
 from hushgate.tomlfile import Table
 
@@ -24,8 +25,8 @@ class Calibration(Table, frozen=True):
     centre: Annotated[float, Meta(ge=-50, le=10)]
     spread: Annotated[float, Meta(gt=0, le=10)]
     # 0 marks a cautious guess.
-    comparisons: Annotated[int, Meta(ge=0, lt=2**62)] = 0
-    genuine_hits: tuple[Annotated[int, Meta(ge=0, lt=2**62)], ...] = ()
+    comparisons: Count = 0
+    genuine_hits: tuple[Count, ...] = ()
 
     def __post_init__(self) -> None:
         if len(self.genuine_hits) not in (0, len(GENUINE_SHARES)):

@@ -9,6 +9,7 @@ from hushgate.errors import UsageError
 from hushgate.opened import OpenSite, PathLike, site_folder
 from hushgate.state import utc_now
 from hushgate.sync import gates, kiosk_end, network, pairing, stick
+from hushgate.sync.gates import PairedGate
 from hushgate.sync.results import Candidate, Exposure, GateStatus, Transfer
 
 
@@ -60,11 +61,10 @@ class GateVerbs(OpenSite):
         self, place: PathLike, *, doors: Sequence[str] = (), full: bool = False
     ) -> list[Transfer]:
         """Read what the other end left in the folder `place`, and leave an answer."""
-        self._check_sync(doors, full=full)
+        chosen = self._prepare_sync(doors, full=full)
         if self.link:
             return stick.at_gate(self, Path(place))
-        chosen = [gates.require_gate_at(self.store, door) for door in doors]
-        return stick.at_kiosk(self, Path(place), chosen or gates.paired_gates(self.store))
+        return stick.at_kiosk(self, Path(place), chosen)
 
     def sync_over_mqtt(
         self,
@@ -75,15 +75,18 @@ class GateVerbs(OpenSite):
         stop: threading.Event | None = None,
     ) -> None:
         """One round through the broker, or with `stop` until that is set."""
-        self._check_sync(doors, full=full)
+        self._prepare_sync(doors, full=full)
         network.over_broker(self, doors, listener, stop)
 
-    def _check_sync(self, doors: Sequence[str], *, full: bool) -> None:
+    def _prepare_sync(self, doors: Sequence[str], *, full: bool) -> list[PairedGate]:
+        """The gates that are meant; at a gate, none."""
         self.refresh()
         if doors or full:
             self._require_kiosk()
         chosen = [gates.require_gate_at(self.store, door) for door in doors]
-        if not (self.link or gates.paired_gates(self.store)):
+        chosen = chosen or gates.paired_gates(self.store)
+        if not (self.link or chosen):
             raise UsageError("no_gates", "No gate is paired.", "See `hushgate pair --help`.")
         if full:
-            kiosk_end.start_afresh(self, chosen or gates.paired_gates(self.store))
+            kiosk_end.start_afresh(self, chosen)
+        return chosen

@@ -82,6 +82,13 @@ class StoreBase:
         with self.transaction(write=True) as connection:
             add_to_counter(connection, name, max(0, least - read_counter(connection, name)))
 
+    def _next_id(self, counter: str, table: str) -> int:
+        """Above those in use too, or a bit that flipped in the counter would cost someone's row."""
+        with self.transaction(write=True) as connection:
+            (highest,) = connection.execute(f"SELECT IFNULL(MAX(rowid), 0) FROM {table}").fetchone()
+            self.raise_counter(counter, highest)
+            return add_to_counter(connection, counter, 1)
+
     def _authenticate(self, kind: str, mac: bytes | None, *parts: bytes | None) -> None:
         expected = self._key.tag(f"hushgate {kind}", *(part or b"" for part in parts))
         if not sodium_memcmp(expected, mac or b""):

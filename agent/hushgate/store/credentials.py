@@ -30,6 +30,9 @@ class CredentialStore(StoreBase):
         rows = self._select("SELECT id FROM credentials WHERE person_id = ?", person_id)
         return [id_ for (id_,) in rows]
 
+    def all_credential_ids(self) -> set[int]:
+        return {id_ for (id_,) in self._select("SELECT id FROM credentials NOT INDEXED")}
+
     def credentials_of(self, person: Person) -> dict[int, Credential]:
         """Descriptions by credential ID. Only `credential` authenticates one."""
         rows = self._select(
@@ -58,8 +61,8 @@ class CredentialStore(StoreBase):
             return None
 
     def add_credential(self, credential: Credential, anchor: Anchor, shares: bytes = b"") -> None:
-        with self.transaction(write=True) as connection:
-            credential_id = add_to_counter(connection, "last credential", 1)
+        with self.transaction(write=True):
+            credential_id = self._next_id("last credential", "credentials")
             self.put_credential(credential_id, credential, anchor, shares)
 
     def put_credential(
@@ -139,7 +142,7 @@ class CredentialStore(StoreBase):
 
     def _recount(self, connection: sqlite3.Connection) -> Iterator[tuple[int, Digests]]:
         """Damaged credentials are left out; `check` names their owners."""
-        for (credential_id,) in self._select("SELECT id FROM credentials NOT INDEXED"):
+        for credential_id in sorted(self.all_credential_ids()):
             if intact := self.intact_credential(credential_id):
                 credential, anchor = intact
                 add_to_counter(connection, _counter(credential), 1)

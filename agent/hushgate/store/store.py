@@ -11,12 +11,11 @@ from hushgate.errors import SiteError
 from hushgate.files import replacing
 from hushgate.keys import SiteKey, new_key
 from hushgate.names import name_key
-from hushgate.rcph import Anchor
 from hushgate.store import index
 from hushgate.store.base import PADDING, parse
 from hushgate.store.credentials import CredentialStore
-from hushgate.store.database import add_to_counter, create_tables, damaged
-from hushgate.store.records import Consent, Credential, Person
+from hushgate.store.database import create_tables, damaged
+from hushgate.store.records import Consent, Person
 from hushgate.store.revocations import Revocation
 
 # Short enough that a stale copy in an SQLite index cannot confirm a guessed name.
@@ -68,18 +67,9 @@ class Store(CredentialStore):
     def card_holders(self, card: str) -> list[Person]:
         return [one for one in self._unrevoked("card_tag = ?", self._tag(card)) if one.card == card]
 
-    def all_credential_ids(self) -> set[int]:
-        return {id_ for (id_,) in self._select("SELECT id FROM credentials NOT INDEXED")}
-
-    def add_credential(self, credential: Credential, anchor: Anchor, shares: bytes = b"") -> None:
-        with self.transaction(write=True):
-            self._pass_ids_in_use("last credential", "credentials")
-            super().add_credential(credential, anchor, shares)
-
     def add_person(self, name: str, consent: Consent) -> Person:
-        with self.transaction(write=True) as connection:
-            self._pass_ids_in_use("last person", "people")
-            number = add_to_counter(connection, "last person", 1)
+        with self.transaction(write=True):
+            number = self._next_id("last person", "people")
             return self.save_person(Person(secrets.token_hex(16), number, name, consent, 0))
 
     def save_person(self, person: Person) -> Person:
@@ -144,12 +134,6 @@ class Store(CredentialStore):
             if not faults and index.whole_checksum(connection) != expected % 2**64:
                 faults.append("The search index is damaged. Run `hushgate doctor --repair`.")
             return faults
-
-    def _pass_ids_in_use(self, counter: str, table: str) -> None:
-        """After a flipped bit had lowered the counter, a newcomer would take someone's place."""
-        self.raise_counter(
-            counter, self._select(f"SELECT IFNULL(MAX(rowid), 0) FROM {table}")[0][0]
-        )
 
     def _unrevoked(self, condition: str, value: object) -> list[Person]:
         """A card or a code needs no credential, and a damaged index can hide a row from erasure."""

@@ -60,8 +60,7 @@ def apply_update(site: OpenSite, file: IO[bytes]) -> Transfer:
             with writing(site.folder), store.many_changes():
                 transfer = _apply(site, file, signed, header, staging)
         except RefusedError as error:
-            if header.until >= _until(link.seen):
-                link.seen = signed
+            _note_seen(link, signed)
             link.wants_everything |= error.reason == "gap"
             save_link(store, link)
             raise
@@ -114,7 +113,7 @@ def _apply(
         store.drop_person(person_id)
     _install_encoders(site, opening.terms, staging)
     link.terms, link.events, link.held = opening.terms, opening.events, signed
-    link.seen = signed if header.until >= _until(link.seen) else link.seen
+    _note_seen(link, signed)
     # An update that lay in a drawer is as old as when it was made.
     link.updated = min(header.time, utc_now())
     link.wants_everything &= not is_everything
@@ -183,6 +182,11 @@ def _link(store: Store) -> Link:
     if link := read_link(store):
         return link
     raise damaged("the record of its kiosk is missing")
+
+
+def _note_seen(link: Link, signed: Signed) -> None:
+    if _until(signed) >= _until(link.seen):
+        link.seen = signed
 
 
 def _until(signed: Signed | None) -> int:
