@@ -7,7 +7,7 @@ from hushgate.credentials.badges import Badge
 from hushgate.credentials.keypad_codes import is_easy_to_guess
 from hushgate.crypto.custody import Custody, Sealing
 from hushgate.crypto.custody.memory import forbid_core_dumps
-from hushgate.device.operator import acting_as
+from hushgate.support.operator import acting_as
 from hushgate.diagnostics.audit.study import Audit
 from hushgate.diagnostics.calibration import Measurement
 from hushgate.diagnostics.doctor import Check, Expectation, Remaining, Report
@@ -35,14 +35,14 @@ from hushgate.records.results import (
 )
 from hushgate.records.views import CredentialView, PersonView
 from hushgate.site import Site
-from hushgate.site.attendance import Attendance, attendance_csv
-from hushgate.site.door_results import DoorResult
-from hushgate.site.door_status import DoorStatus
-from hushgate.site.history import HistoryRow, LogCheck, history_csv
-from hushgate.site.history_pages import Arrivals, HistoryPage
+from hushgate.site.history.attendance import Attendance, attendance_csv
+from hushgate.site.doors.results import DoorResult
+from hushgate.site.doors.status import DoorStatus
+from hushgate.site.history.rows import HistoryRow, LogCheck, history_csv
+from hushgate.site.history.pages import Arrivals, HistoryPage
 from hushgate.site.key_rotation import Rotation
-from hushgate.site.person_fields import parse_person_fields
-from hushgate.site.roster_results import (
+from hushgate.site.people.changes import parse_person_fields
+from hushgate.site.roster.results import (
     FieldChange,
     RosterChange,
     RosterColumn,
@@ -51,8 +51,8 @@ from hushgate.site.roster_results import (
     RosterResult,
     RowFault,
 )
-from hushgate.site.rule_editing import RuleChange
-from hushgate.site.why import DoorAnswer
+from hushgate.site.rules.editing import RuleChange
+from hushgate.site.rules.why import DoorAnswer
 from hushgate.support.clock import Clock
 from hushgate.sync.results import Candidate, Exposure, GateStatus, RevocationStatus, Transfer
 

@@ -18,7 +18,7 @@ from hushgate.encode.bundle import (
     Manifest,
     check_bundle,
 )
-from hushgate.encode.table_model import MPS_FILE, Column, Schema, TableModel
+from hushgate.tabular.model import MPS_FILE, Column, Schema, TableModel
 from hushgate.policy.threshold import Calibration, threshold
 from hushgate.rcph import SCHEMES
 from hushgate_export.signing import write_bundle

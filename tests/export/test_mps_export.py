@@ -7,7 +7,7 @@ import pytest
 from onnx.numpy_helper import to_array
 
 from hushgate import Site, SiteError
-from hushgate.encode.table_model import TableModel
+from hushgate.tabular.model import TableModel
 from hushgate_export.canonical_graph import canonical_graph
 from hushgate_trainer.mps import canonical
 from hushgate_trainer.mps.model import Mps, paper_features

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from hushgate.encode.table_cells import read_number
+from hushgate.tabular.cells import read_number
 from hushgate.errors import UsageError
 from hushgate_trainer.mps import fitting
 from hushgate_trainer.mps.model import Mps

@@ -3,7 +3,7 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy
 
-from hushgate.encode.table_model import NO, YES, Column, Schema
+from hushgate.tabular.model import NO, YES, Column, Schema
 from hushgate_trainer.leak import paper_network, views
 from hushgate_trainer.mps.fitting import classify
 from hushgate_trainer.mps.model import baseline

@@ -14,7 +14,7 @@ from hushgate.store.salvage import Salvage
 from hushgate.support.paths import STORE_FILE
 from hushgate.sync import access_records, messages
 from hushgate.sync.access_records import HELD, AccessRecord
-from hushgate.sync.door_orders import keep_lockdowns_of
+from hushgate.door_control.orders import keep_lockdowns_of
 from hushgate.sync.folder_transport import files_of
 from hushgate.sync.gates import own_revocations, paired_gates, reapply
 from hushgate.sync.items import Member, Receipt, ReceiptItem, Revoked, UpdateItem, Withdrawal

@@ -39,7 +39,7 @@ from hushgate.support.files import (
 from hushgate.support.paths import GATE_LOCK_FILE, KEY_FILE, SETTINGS_FILE, STATE_FILE, STORE_FILE
 from hushgate.sync.access_records import LOST_AFTER, LOST_UNTIL
 from hushgate.sync.changes import apply_member, apply_revocation
-from hushgate.sync.door_orders import keep_lockdowns
+from hushgate.door_control.orders import keep_lockdowns
 from hushgate.sync.envelope import altered
 from hushgate.sync.gates import paired_gates, save_gate, unpair
 from hushgate.sync.items import FilePart, Member, Revoked

@@ -7,7 +7,7 @@ import click
 from hushgate import __version__
 from hushgate.cli.dispatch import Commands, Program
 from hushgate.cli.process import login_name, resume_collector
-from hushgate.device.operator import acting_as
+from hushgate.support.operator import acting_as
 
 # Each command's module in this package, and its name there. Only the one that is run is loaded.
 COMMANDS = {

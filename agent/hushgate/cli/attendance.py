@@ -5,7 +5,7 @@ import click
 from hushgate.cli.log import csv_option, log_filters, open_log, require_one_format
 from hushgate.cli.options import json_option
 from hushgate.cli.output import counted, say, say_json, say_lines, warn
-from hushgate.site.attendance import Attendance, attendance_csv
+from hushgate.site.history.attendance import Attendance, attendance_csv
 
 
 @click.command()

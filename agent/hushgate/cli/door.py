@@ -9,8 +9,8 @@ import click
 from hushgate.cli.options import json_option, open_site
 from hushgate.cli.output import say, say_json, warn
 from hushgate.errors import RefusedError, SiteError
-from hushgate.site.door_results import DoorResult
-from hushgate.site.door_status import DoorStatus
+from hushgate.site.doors.results import DoorResult
+from hushgate.site.doors.status import DoorStatus
 
 MODES = {
     "normal": "normal",

@@ -14,7 +14,7 @@ from hushgate.cli.options import (
     warn_until_synced,
 )
 from hushgate.cli.output import counted, say, say_json, warn, warn_skipped
-from hushgate.site.person_fields import parse_person_fields
+from hushgate.site.people.changes import parse_person_fields
 
 
 @click.group()

@@ -11,7 +11,7 @@ from hushgate.cli.hints import with_hint
 from hushgate.cli.options import json_option, open_site
 from hushgate.cli.output import counted, say, say_json, warn
 from hushgate.errors import UsageError
-from hushgate.site.roster_results import RosterResult
+from hushgate.site.roster.results import RosterResult
 
 
 @click.command()

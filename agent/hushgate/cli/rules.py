@@ -9,7 +9,7 @@ import click
 from hushgate.cli.options import at_terminal, json_option, open_site
 from hushgate.cli.output import counted, say, say_json, warn
 from hushgate.site import Site
-from hushgate.site.rule_editing import RuleChange
+from hushgate.site.rules.editing import RuleChange
 from hushgate.support.dates import parse_date
 
 MAX_NAMED = 5

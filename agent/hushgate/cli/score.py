@@ -9,9 +9,9 @@ import click
 
 from hushgate.cli.options import json_option
 from hushgate.cli.output import counted, say_lines, warn
-from hushgate.encode.table_file import ScoredFile
-from hushgate.encode.table_model import TableModel
-from hushgate.encode.table_output import scored_csv, scored_json
+from hushgate.tabular.file import ScoredFile
+from hushgate.tabular.model import TableModel
+from hushgate.tabular.output import scored_csv, scored_json
 from hushgate.errors import UsageError
 from hushgate.support.files import replacing
 

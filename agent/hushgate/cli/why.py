@@ -8,7 +8,7 @@ from hushgate.cli.hints import with_hint
 from hushgate.cli.options import json_option, open_site
 from hushgate.cli.output import say, say_json
 from hushgate.errors import RefusedError
-from hushgate.site.why import DoorAnswer
+from hushgate.site.rules.why import DoorAnswer
 
 
 @click.command()

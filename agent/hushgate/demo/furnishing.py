@@ -7,7 +7,7 @@ from hushgate.config.site import editing_settings
 from hushgate.demo import people
 from hushgate.demo.prints import ENROLLED
 from hushgate.demo.week import DAYS, MARK, made_up_week
-from hushgate.device.operator import acting_as
+from hushgate.support.operator import acting_as
 from hushgate.events import Event
 from hushgate.records.people import Person
 from hushgate.site import Site

@@ -12,7 +12,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from hushgate.device.operator import current_operator
+from hushgate.support.operator import current_operator
 from hushgate.errors import SiteError
 from hushgate.events import Event, EventLog
 from hushgate.store import Store

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from hushgate.device.configuration import Configuration
-from hushgate.device.door_report import DoorReport, is_gate_running
+from hushgate.door_control.report import DoorReport, is_gate_running
 from hushgate.device.state import StateFile
 from hushgate.errors import SiteError
 from hushgate.store import Store

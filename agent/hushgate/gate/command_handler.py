@@ -6,7 +6,7 @@ import threading
 import msgspec
 import nacl.utils
 
-from hushgate.device.door_commands import (
+from hushgate.door_control.protocol import (
     CHALLENGE_SECONDS,
     NONCE_BYTES,
     Challenge,
@@ -15,8 +15,8 @@ from hushgate.device.door_commands import (
     Message,
     Reply,
 )
-from hushgate.device.door_report import DoorReport
-from hushgate.device.lockdown import set_locally, take_order
+from hushgate.door_control.report import DoorReport
+from hushgate.door_control.lockdown import set_locally, take_order
 from hushgate.errors import SiteError
 from hushgate.gate.controller import AccessController
 

@@ -5,7 +5,7 @@ import threading
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from hushgate.device.door_report import MAX_ALARMS, DoorMode, DoorReport
+from hushgate.door_control.report import MAX_ALARMS, DoorMode, DoorReport
 from hushgate.door import Door
 from hushgate.errors import SiteError
 from hushgate.gate.parts import GateParts

@@ -34,7 +34,7 @@ def load_encoder(pinned: EncoderSettings, folder: Path, site: Settings) -> Encod
         )
     if pinned.capture_check is not None:
         from hushgate.encode.capture_check import load_quality_check
-        from hushgate.encode.table_model import TableModel
+        from hushgate.tabular.model import TableModel
 
         model = TableModel(folder / pinned.capture_check, site.signer)
         encoder.quality_check = load_quality_check(

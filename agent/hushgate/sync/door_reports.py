@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from hushgate.device.door_report import DoorReport
+from hushgate.door_control.report import DoorReport
 from hushgate.policy.rules import CLOCK_TOLERANCE
 from hushgate.records.names import name_key
 from hushgate.store import Store

@@ -6,7 +6,7 @@ from pathlib import Path
 from hushgate.device.change_log import ChangeLog
 from hushgate.device.configuration import Configuration
 from hushgate.device.context import DeviceContext
-from hushgate.device.door_report import DoorReport
+from hushgate.door_control.report import DoorReport
 from hushgate.device.own_door import own_report
 from hushgate.device.state import StateFile
 from hushgate.events import EventLog

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from hushgate.crypto.identity import Key, Signed
-from hushgate.device.door_report import DoorReport
+from hushgate.door_control.report import DoorReport
 from hushgate.device.link import KioskSettings
 from hushgate.encode.bundle import FileName
 from hushgate.events.exchange import ChainPart

@@ -10,7 +10,7 @@ from hushgate.device.link import KioskSettings
 from hushgate.matching.encoder_versions import is_in_use
 from hushgate.store import Store
 from hushgate.sync import gates
-from hushgate.sync.door_orders import door_orders
+from hushgate.door_control.orders import door_orders
 from hushgate.sync.gates import PairedGate
 from hushgate.sync.model_files import Files, folder_name, pack_encoder, pack_liveness
 from hushgate.sync.results import GateStatus, RevocationStatus

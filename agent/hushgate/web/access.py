@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from hushgate.device.operator import acting_as
+from hushgate.support.operator import acting_as
 from hushgate.policy.throttle import RateCap
 from hushgate.records.operators import Operator, Role
 from hushgate.web.answers import HttpError, error_answer

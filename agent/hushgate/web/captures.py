@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from hushgate.records.operators import Operator
-from hushgate.site.sample_capture import SampleCapture
+from hushgate.site.enrolment.capture import SampleCapture
 from hushgate.web.answers import HttpError
 
 MAX_CAPTURES = 16

@@ -5,7 +5,7 @@ import pytest
 
 from hushgate import Site, SiteError
 from hushgate.device import change_log
-from hushgate.site import roster_import
+from hushgate.site.roster import importing as roster_import
 
 
 def changes(folder, reason):

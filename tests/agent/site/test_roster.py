@@ -6,7 +6,7 @@ import pytest
 
 from hushgate.cli.hints import explain, with_hint
 from hushgate.errors import UsageError
-from hushgate.site.roster_reading import RosterFile, read_roster
+from hushgate.site.roster.reading import RosterFile, read_roster
 from hushgate.support.csv_reading import read_table
 from hushgate.support.dates import parse_date
 

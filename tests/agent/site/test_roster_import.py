@@ -12,7 +12,7 @@ from openpyxl import Workbook
 from hushgate import Site
 from hushgate.errors import RefusedError, UsageError
 from hushgate.records.cards import clean_card
-from hushgate.site.photo_folders import owner_of
+from hushgate.site.enrolment.folders import owner_of
 from hushgate.support import xlsx_reading
 from tests.support import FINGERS
 

@@ -4,10 +4,10 @@ import pytest
 from paho.mqtt import publish
 
 from hushgate import Site
-from hushgate.device.door_commands import command_topic
-from hushgate.device.lockdown import Order, take_order
-from hushgate.device.operator import acting_as
-from hushgate.sync import door_client
+from hushgate.door_control.protocol import command_topic
+from hushgate.door_control.lockdown import Order, take_order
+from hushgate.support.operator import acting_as
+from hushgate.door_control import client as door_client
 from tests.fleet import PASSPHRASE, apply, confirm, pair, round_trip, set_tables, update_for
 from tests.simulators.broker import HOST, Broker
 from tests.simulators.doorway import CLOCK, RELAY, Feed, RunningGate, wait_for

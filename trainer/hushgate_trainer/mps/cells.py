@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import cache
 
-from hushgate.encode.table_cells import (
+from hushgate.tabular.cells import (
     MarkEvidence,
     Value,
     read_number,

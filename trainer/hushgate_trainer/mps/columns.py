@@ -6,8 +6,8 @@ from math import floor, log10
 
 import numpy as np
 
-from hushgate.encode.table_cells import Value, category_of
-from hushgate.encode.table_schema import Column
+from hushgate.tabular.cells import Value, category_of
+from hushgate.tabular.schema import Column
 from hushgate_trainer.aliases import Array
 
 MAX_CATEGORIES = 32

@@ -10,7 +10,7 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 from tqdm import trange
 
-from hushgate.encode.table_model import NO
+from hushgate.tabular.model import NO
 from hushgate.errors import UsageError
 from hushgate_trainer.aliases import Array
 from hushgate_trainer.mps import secure_random

@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from hushgate.encode.table_cells import Value, category_of, check_headings_differ
-from hushgate.encode.table_schema import Schema
+from hushgate.tabular.cells import Value, category_of, check_headings_differ
+from hushgate.tabular.schema import Schema
 from hushgate.errors import UsageError
 from hushgate.support.csv_reading import read_table
 from hushgate_trainer.aliases import Array, ProgressCallback

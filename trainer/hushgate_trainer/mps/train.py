@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 import torch
 
-from hushgate.encode.table_schema import Schema
+from hushgate.tabular.schema import Schema
 from hushgate.errors import UsageError
 from hushgate.support.files import replacing
 from hushgate_trainer import runs

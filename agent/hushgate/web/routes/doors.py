@@ -8,7 +8,7 @@ from pydantic import Field, StrictBool
 from starlette.responses import Response
 
 from hushgate.errors import UsageError
-from hushgate.site.door_results import DoorResult
+from hushgate.site.doors.results import DoorResult
 from hushgate.web.access import ThisConsole, api_router, needs
 from hushgate.web.answers import answer
 from hushgate.web.bodies import Body

@@ -9,8 +9,8 @@ from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from hushgate.site.attendance import attendance_csv
-from hushgate.site.history import LogCheck
+from hushgate.site.history.attendance import attendance_csv
+from hushgate.site.history.rows import LogCheck
 from hushgate.web.access import Caller, ThisConsole, api_router, needs
 from hushgate.web.answers import answer
 from hushgate.web.bodies import Body

@@ -16,7 +16,7 @@ from hushgate.records.people import Status
 from hushgate.records.results import Notice
 from hushgate.records.views import PersonView
 from hushgate.site import Site
-from hushgate.site.person_fields import parse_person_fields
+from hushgate.site.people.changes import parse_person_fields
 from hushgate.web.access import ThisConsole, api_router, needs
 from hushgate.web.answers import answer
 from hushgate.web.bodies import Body

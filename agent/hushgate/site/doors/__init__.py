@@ -1,0 +1,1 @@
+"""Runs this machine's door, and commands every door of the site."""

@@ -1,0 +1,1 @@
+"""Enrols people, and changes what they have enrolled."""

@@ -1,0 +1,130 @@
+"""Gathers one person's samples for an enrolment. It keeps no picture, and writes nothing."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+import numpy as np
+
+from hushgate.capture.live import LiveSource, live_sensor, open_live
+from hushgate.capture.live.preview import PreviewedCamera
+from hushgate.capture.sensors import Sensor
+from hushgate.device.context import DeviceContext
+from hushgate.encode import MODALITIES, Sample
+from hushgate.encode.sampling import Presentation, present
+from hushgate.errors import RefusedError, UnusableSampleError, UsageError
+from hushgate.matching.encoder_versions import EncoderVersions
+from hushgate.matching.guided_capture import TEST_TRIES, FinalTest, GuidedCapture
+from hushgate.site.enrolment.enrolling import require_still_pinned
+from hushgate.site.enrolment.choices import own_sensors
+from hushgate.site.sources import SampleRequest
+
+MAX_SAMPLES = 24
+
+
+class SampleCapture:
+    def __init__(self, device: DeviceContext, modality: str | None) -> None:
+        self._device, self._matcher = device, device.config.matcher(modality)
+        self._samples: list[Sample] = []
+        self._source: LiveSource | None = None
+        self._busy, self._is_closed = threading.Lock(), False
+        self.modality = self._matcher.modality
+        self.is_recognised, self.failed_tests = False, 0
+
+    @property
+    def taken(self) -> int:
+        return len(self._samples)
+
+    def add(self, picture: bytes) -> None:
+        """Raises UnusableSampleError, with advice, for a picture that is not good enough."""
+        with self._alone():
+            samples = self._encode(picture, enrolling=True)
+            if self.taken + len(samples) > MAX_SAMPLES:
+                problem = f"One enrolment takes at most {MAX_SAMPLES} samples."
+                raise RefusedError("too_many_samples", problem, "Go on to the test.")
+            self._samples += samples
+            self.is_recognised = False
+
+    def test(self, picture: bytes) -> None:
+        """Set `is_recognised` by whether a door would know this picture."""
+        with self._alone():
+            self._require_samples()
+            if self.failed_tests >= TEST_TRIES:
+                raise _test_failed()
+            sample = self._encode(picture, enrolling=False)[0]
+            try:
+                test = FinalTest(self._matcher, self._samples)
+            except UnusableSampleError as error:  # No further picture can mend that.
+                raise RefusedError(error.reason, error.problem, "Start again.") from None
+            self.is_recognised = test.recognises(sample)
+            self.failed_tests += not self.is_recognised
+
+    def take_from(self, sensor_id: str, progress: Callable[[int, str], None]) -> None:
+        """Guide the person at one of this machine's own sensors, test included.
+
+        `progress` is told how many samples there are, and what to say. `close` ends it.
+        """
+        source, clock = own_sensors(self._device).get(sensor_id), self._device.clock
+        if source is None or live_sensor(source) is not MODALITIES[self.modality].sensor:
+            problem = f"This machine has no such sensor for a {self.modality}."
+            raise UsageError("unknown_sensor", problem, "Check its cable, and choose again.")
+        with self._alone():
+            live = open_live(source, clock)
+            self._source = PreviewedCamera(live, clock) if live.sensor is Sensor.CAMERA else live
+            with closing(self._source):
+                self._require_open()  # It may have been closed while the sensor was opened.
+                guide: GuidedCapture = GuidedCapture(
+                    self._matcher, self._source, lambda words: progress(guide.taken, words), clock
+                )
+                self._samples, self.is_recognised = guide.enrolment(), True
+
+    def next_preview(self, timeout: float) -> bytes | None:
+        """Return the camera's next frame as a JPEG, during `take_from`."""
+        source = self._source
+        return source.next_preview(timeout) if isinstance(source, PreviewedCamera) else None
+
+    def as_request(self) -> SampleRequest:
+        with self._alone():
+            self._require_samples()
+            if self.failed_tests and not self.is_recognised:
+                raise _test_failed()
+            require_still_pinned(self._device.config, [self._matcher])
+            # The hashing key may have changed since the first sample.
+            matcher = self._device.config.matcher(self.modality)
+            is_same = matcher.settings.hash == self._matcher.settings.hash
+            samples = Presentation(list(self._samples))
+            return SampleRequest(encoded={matcher if is_same else self._matcher: samples})
+
+    def close(self) -> None:
+        """Drop the samples and release the sensor. Any thread may call it."""
+        self._is_closed, self._samples = True, []
+        if self._source:
+            self._source.close()
+
+    def _encode(self, picture: bytes, *, enrolling: bool) -> list[Sample]:
+        samples = present(EncoderVersions(self._matcher), [picture], enrolling=enrolling).samples
+        if any(np.array_equal(samples[0].features, one.features) for one in self._samples):
+            raise UnusableSampleError("repeated", "That picture was used already.", "Use another.")
+        return samples
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        if not self._busy.acquire(blocking=False):
+            raise RefusedError("busy", "A sample is still being taken.", "Wait a moment.")
+        try:
+            self._require_open()
+            yield
+        finally:
+            self._busy.release()
+
+    def _require_open(self) -> None:
+        if self._is_closed:
+            raise UsageError("source_closed", "These samples were dropped.", "Start again.")
+
+    def _require_samples(self) -> None:
+        if not self._samples:
+            raise UsageError("no_source", "No sample was taken yet.", "Take one first.")
+
+
+def _test_failed() -> RefusedError:
+    return RefusedError("test_failed", "The test was not recognised.", "Start again.")

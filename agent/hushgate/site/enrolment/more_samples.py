@@ -1,0 +1,117 @@
+"""Adds samples to someone who is enrolled. Digests cannot be merged, so they are a credential."""
+
+from dataclasses import dataclass, field
+
+from hushgate.capture import Source
+from hushgate.credentials.badges import Badge
+from hushgate.credentials.claims import Claim
+from hushgate.credentials.keypad_codes import check_digits
+from hushgate.credentials.protection import Protection
+from hushgate.device.context import DeviceContext
+from hushgate.errors import RefusedError, UsageError
+from hushgate.matching.authenticator import LOCKED_OUT, Failed
+from hushgate.matching.enrolment import PendingCredential, commit_credentials
+from hushgate.matching.matcher import Matcher
+from hushgate.matching.recognition import identify
+from hushgate.policy.rules import DENIALS
+from hushgate.records.modes import Factor, Mode
+from hushgate.records.people import Credential, Person
+from hushgate.records.results import Enrolment, Notice
+from hushgate.site.enrolment.enrolling import labels_for, require_still_pinned
+from hushgate.site.sources import SampleRequest, take_samples
+from hushgate.site.verifying import as_badge
+from hushgate.store import Store
+from hushgate.store.lookup import require_person
+
+# Each is one more chance for a stranger, which the threshold has to make up for.
+MAX_CREDENTIALS = 12
+NO_MATCH = Notice(
+    "samples_unmatched", "None of these matches their enrolment. Check that they are theirs."
+)
+
+
+@dataclass(frozen=True)
+class Addition:
+    which: str | None
+    pin: str | None = field(repr=False)
+    badge: Source | Badge | None = field(repr=False)
+    allow_similar: bool
+
+
+def add_samples(
+    device: DeviceContext, name: str, request: SampleRequest, options: Addition
+) -> Enrolment:
+    store, parts = device.store, request.by_matcher(device.config)
+    if len(parts) > 1:
+        raise UsageError("mixed_sources", "Add one modality's samples at a time.")
+    ((matcher, files),) = parts.items()
+    person, label = require_person(store, name), labels_for(parts, options.which)[matcher]
+    present = _present_credential(store, person, matcher, label)
+    shown = take_samples(matcher, files, request, device.clock, enrolling=True)
+    claim = _claim(device, person, present.protection, options)
+    is_them = any(identify(store, {matcher: [one]}, claim) for one in shown.samples)
+    if claim.value and not is_them:
+        # Only a match shows that the secret is the present one, and not a lost or mistyped one.
+        problem = f"These samples and that {claim.factor} do not match {person.name}."
+        raise RefusedError("not_recognised", problem, "Check both, or enrol them again.")
+    if claim.factor is Factor.PIN:
+        device.lockouts.reset_failures(person.id)
+    # The same salt, so that a PIN is stretched and a sample is hashed only once at the door.
+    mode = present.protection
+    protection = Protection(claim.secret_for(mode), None, present.salt) if mode.factor else None
+    credentials = [
+        PendingCredential.of(matcher, group, label, protection or Protection())
+        for group in matcher.encoder.group(shown.samples)
+    ]
+    with device.changes.changing() as note:
+        require_still_pinned(device.config, parts)
+        person = require_person(store, person.id)
+        if _present_credential(store, person, matcher, label) != present:
+            problem = f"Someone else has enrolled {person.name} meanwhile."
+            raise RefusedError("changed_meanwhile", problem, "Try again.")
+        person = commit_credentials(
+            store,
+            person.id,
+            credentials,
+            person.consent,
+            replace=False,
+            allow_similar=options.allow_similar,
+            beside=device.clock.whole_seconds(),
+        )
+        note("samples_added", person.id)
+    warnings = () if is_them else (NO_MATCH,)
+    return Enrolment(person, len(shown.samples), tuple(shown.skipped), None, warnings)
+
+
+def _present_credential(
+    store: Store, person: Person, matcher: Matcher, label: str | None
+) -> Credential:
+    person.require_not_offboarded()
+    slot = matcher.modality, label
+    held = [
+        one for one in store.credentials_of(person).values() if (one.modality, one.finger) == slot
+    ]
+    if not held:
+        problem = f"{person.name} has no {label or matcher.modality} enrolled to add to."
+        raise UsageError("not_enrolled", problem, "Enrol it, or give the finger's label.")
+    if len(held) >= MAX_CREDENTIALS:
+        problem = f"{person.name} has {len(held)} sets of samples already."
+        raise RefusedError("too_many_samples", problem, "Enrol them again from the best.")
+    return held[0]
+
+
+def _claim(device: DeviceContext, person: Person, mode: Mode, options: Addition) -> Claim:
+    authenticator = device.authenticator
+    if mode.factor is Factor.PIN and options.pin is not None:
+        check_digits(options.pin)
+        outcome = authenticator.present_pin(person, options.pin)
+    elif mode.factor is Factor.BADGE and options.badge is not None:
+        outcome = authenticator.present_badge(as_badge(options.badge), person)
+    elif mode.factor in (Factor.PIN, Factor.BADGE):
+        raise UsageError(f"needs_{mode.factor}", f"Adding to this needs their {mode.factor}.")
+    else:
+        return Claim(person, mode.factor)
+    if isinstance(outcome, Failed):
+        problem = DENIALS[LOCKED_OUT] if outcome.reason == LOCKED_OUT else "It is not their badge."
+        raise RefusedError(outcome.reason, problem)
+    return outcome.claim

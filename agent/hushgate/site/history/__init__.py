@@ -1,0 +1,1 @@
+"""Answers questions from the event log."""

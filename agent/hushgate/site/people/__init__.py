@@ -1,0 +1,1 @@
+"""People's records: finding, changing, exporting and erasing them."""

@@ -1,0 +1,161 @@
+"""Searches people in memory, and follows the store by reading only the records that changed."""
+
+import re
+import threading
+import unicodedata
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone, tzinfo
+from operator import attrgetter
+
+from hushgate.device.context import DeviceContext
+from hushgate.errors import UsageError
+from hushgate.policy.rules import EVERYONE
+from hushgate.policy.status import status
+from hushgate.records.cards import clean_card, in_other_base
+from hushgate.records.names import employee_key, name_key
+from hushgate.records.people import Person, Status
+from hushgate.records.views import PersonView
+from hushgate.site.people.records import listing_of
+from hushgate.site.people.changes import known_groups
+from hushgate.store import Store
+
+MAX_PAGE = 1000
+MAX_SEARCH_CHARACTERS = 256
+# Letters whose accent Unicode does not split off, and the apostrophe that searchers leave out.
+PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "\u0131": "i", "'": ""}
+    | {"æ": "ae", "œ": "oe", "þ": "th"}
+)
+BETWEEN_WORDS = re.compile(r"[\s,._-]+")
+
+
+@dataclass(frozen=True)
+class PeoplePage:
+    rows: tuple[PersonView, ...]
+    total: int  # On all pages.
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    person: Person
+    order: tuple[str, int]
+    words: str  # Each follows a space.
+    employee_key: str | None
+    groups: frozenset[str]
+
+    @classmethod
+    def of(cls, person: Person) -> "_Entry":
+        name, employee = _words(person.name), person.employee_id
+        words = [*name, *_words(f"{employee or ''} {person.card or ''}")]
+        return cls(
+            person,
+            (" ".join(name), person.number),
+            " " + " ".join(words),
+            employee and employee_key(employee),
+            frozenset(map(name_key, person.groups)),
+        )
+
+
+class Directory:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._revision: object = None
+        # In name order. It is replaced and never changed, so a search needs no lock.
+        self._entries: list[_Entry] = []
+
+    def search(
+        self,
+        device: DeviceContext,
+        text: str,
+        group: str | None,
+        state: Status | None,
+        limit: int,
+        offset: int,
+    ) -> PeoplePage:
+        if not 1 <= limit <= MAX_PAGE or offset < 0:
+            problem = f"A page has 1 to {MAX_PAGE:,} people, from an offset of 0 or more."
+            raise UsageError("bad_limit", problem, "Ask for that many.")
+        if len(text) > MAX_SEARCH_CHARACTERS:
+            problem = f"A search has at most {MAX_SEARCH_CHARACTERS} characters."
+            raise UsageError("bad_search", problem, "Shorten it.")
+        rules, now = device.config.rules(), device.clock.now()
+        entries, zone = self._current(device.store), rules.zone
+        if group is not None and (key := name_key(known_groups(rules, [group])[0])) != EVERYONE:
+            entries = [one for one in entries if key in one.groups]
+        people = _matching(entries, text)
+        if state is not None:
+            people = _in_state(people, state, now, zone)
+        with device.store.transaction():
+            rows = tuple(listing_of(device, one).view() for one in people[offset : offset + limit])
+        return PeoplePage(rows, len(people))
+
+    def by_id(self, store: Store) -> dict[str, Person]:
+        return {one.person.id: one.person for one in self._current(store)}
+
+    def forget(self, person: Person) -> None:
+        """Drop an erased person now. One whom another process erases goes at the next search."""
+        with self._lock:
+            self._entries = [one for one in self._entries if one.person.id != person.id]
+
+    def _current(self, store: Store) -> list[_Entry]:
+        with store.transaction(), self._lock:
+            if (revision := store.revision()) != self._revision:
+                self._entries, self._revision = _updated(self._entries, store), revision
+            return self._entries
+
+
+def _updated(entries: list[_Entry], store: Store) -> list[_Entry]:
+    """Compare every sequence number, since an update or a restore can bring an older record."""
+    unseen = store.person_sequences()
+    kept = [one for one in entries if unseen.get(one.person.number) == one.person.sequence]
+    everyone = len(unseen)
+    for one in kept:
+        del unseen[one.person.number]
+    if unseen:
+        changed = store.people_changed(min(unseen.values()) - 1, everyone)
+        kept += [_Entry.of(one) for one in changed if one.number in unseen]
+        kept.sort(key=attrgetter("order"))
+    return kept
+
+
+def _matching(entries: list[_Entry], text: str) -> list[Person]:
+    """A whole card or employee ID comes first, then the starts of words, then parts of them."""
+    if not (words := set(_words(text))):
+        return [one.person for one in entries]
+    cards, employee = _card_spellings(text), employee_key(text)
+    exact = [one for one in entries if one.person.card in cards or one.employee_key == employee]
+    for word in words:
+        entries = [one for one in entries if word in one.words]
+    starting = entries
+    for start in (f" {word}" for word in words):
+        starting = [one for one in starting if start in one.words]
+    return list({one.person.number: one.person for one in (*exact, *starting, *entries)}.values())
+
+
+def _in_state(people: list[Person], state: Status, now: datetime, zone: tzinfo) -> list[Person]:
+    """A zone is slow to ask. Its present offset will do, but for a time of day close to now."""
+    local = now.astimezone(zone)
+    offset = timezone(local.utcoffset() or timedelta())
+    near = {local.date() + timedelta(days) for days in (-1, 0, 1)}
+
+    def zone_for(one: Person) -> tzinfo:
+        is_close = (one.start_time and one.starts in near) or (one.end_time and one.expires in near)
+        return zone if is_close else offset
+
+    return [one for one in people if status(one, now, zone_for(one)) == state]
+
+
+def _card_spellings(text: str) -> set[str]:
+    with suppress(UsageError):
+        card = clean_card(text)
+        return {card, in_other_base(card) or card}
+    return set()
+
+
+def _words(text: str) -> list[str]:
+    key = name_key(text)
+    if not key.isascii():
+        parts = unicodedata.normalize("NFKD", key)
+        key = "".join(part for part in parts if not unicodedata.combining(part))
+    return [word for word in BETWEEN_WORDS.split(key.translate(PLAIN_LETTERS)) if word]

@@ -1,0 +1,1 @@
+"""Edits groups, hours and holidays, and explains their decisions."""

@@ -1,0 +1,68 @@
+"""`Site`: one method for each thing that a front end can do. Each only hands its work on.
+
+A method imports its own use case, so that a command loads only what it needs.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+from hushgate.crypto.custody import Passphrase
+from hushgate.site.upkeep import DiagnosticMethods
+from hushgate.site.doors.methods import DoorMethods
+from hushgate.site.gates import GateMethods
+from hushgate.site.keys import KeyMethods
+from hushgate.site.history.methods import LogMethods
+from hushgate.site.operator_methods import OperatorMethods
+from hushgate.site.people.methods import PeopleMethods
+from hushgate.site.roster.methods import RosterMethods
+from hushgate.site.rules.methods import RuleMethods
+from hushgate.site.enrolment.methods import SampleMethods
+from hushgate.support.clock import SYSTEM_CLOCK, Clock
+from hushgate.support.paths import PathLike, site_folder
+from hushgate.support.text import ignore
+
+
+class Site(
+    SampleMethods,
+    PeopleMethods,
+    RosterMethods,
+    RuleMethods,
+    DoorMethods,
+    LogMethods,
+    GateMethods,
+    KeyMethods,
+    OperatorMethods,
+    DiagnosticMethods,
+):
+    """A folder with settings, a key and a store. Models load on first use and stay loaded."""
+
+    @classmethod
+    def init(
+        cls,
+        folder: PathLike | None = None,
+        *,
+        modality: str,
+        models: PathLike | None = None,
+        liveness: PathLike | None = None,
+        preset: str | None = None,
+        announce: Callable[[str], None] = ignore,
+        passphrase: Passphrase | None = None,
+        migrate: bool = False,
+        clock: Clock = SYSTEM_CLOCK,
+    ) -> Self:
+        """Make a site, or add a modality to one. `announce` hears of any download first.
+
+        With `models`, nothing is downloaded. `liveness` is a folder of liveness models to pin.
+        `passphrase` opens a site that is already sealed by one. `migrate` lets other models or
+        another preset stand beside those under which people are enrolled.
+        """
+        from hushgate.device.model_choice import ModelFolders
+        from hushgate.device.provisioning import provision
+
+        folder = site_folder(folder)
+        passphrase = cache(passphrase) if callable(passphrase) else passphrase
+        named = ModelFolders(*(None if one is None else Path(one) for one in (models, liveness)))
+        provision(folder, modality, named, preset, announce, passphrase, migrate=migrate)
+        return cls(folder, passphrase=passphrase, clock=clock)

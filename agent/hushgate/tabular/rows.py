@@ -1,0 +1,142 @@
+"""Reads new rows against a trained model's columns, and notes whatever does not fit them."""
+
+import re
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from math import isfinite
+from numbers import Real
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from hushgate.tabular.cells import (
+    MarkEvidence,
+    Value,
+    both_readings,
+    category_of,
+    check_headings_differ,
+    read_number,
+    read_text,
+    split_unit,
+)
+from hushgate.tabular.schema import Column, Schema
+from hushgate.errors import UsageError
+
+CACHED_CELLS = 2000
+LISTED_NAMES = 40
+
+Note = Literal["empty", "unreadable", "unseen"]
+
+
+class Reading(NamedTuple):
+    inputs: list[float]
+    note: Note | None
+
+
+class Headings(NamedTuple):
+    # For each of the model's columns, the place of its heading, or None.
+    places: tuple[int | None, ...]
+    missing: tuple[str, ...]
+    unknown: tuple[str, ...]
+
+
+def match_headings(schema: Schema, headings: Sequence[str], place: str) -> Headings:
+    """Find the model's columns. The target and a column with no heading are passed over."""
+    names = [category_of(column.name) for column in schema.columns]
+    folded, known = list(map(category_of, headings)), set(names)
+    check_headings_differ(
+        (heading for heading, name in zip(headings, folded, strict=True) if name in known),
+        f" in {place}",
+    )
+    if known.isdisjoint(folded):
+        wanted = ", ".join(column.name for column in schema.columns[:LISTED_NAMES])
+        problem = f"None of the model's columns is named in {place}."
+        raise UsageError("no_known_column", problem, f"They are: {wanted}.")
+    found = {name: at for at, name in enumerate(folded)}
+    expected = known | {"", category_of(schema.target)}
+    return Headings(
+        tuple(map(found.get, names)),
+        tuple(
+            one.name for one, name in zip(schema.columns, names, strict=True) if name not in found
+        ),
+        tuple(one for one, name in zip(headings, folded, strict=True) if name not in expected),
+    )
+
+
+class ColumnReader:
+    """Reads one column's values as training read them."""
+
+    def __init__(self, column: Column) -> None:
+        self.column = column
+        self._known = {category_of(one) for one in (*column.categories, *(column.other or ()))}
+        self._lists_all = len(column.categories) != 1 or column.other is not None
+        names = self._known - {""}
+        self._has_codes = bool(names) and all(
+            category_of(read_number(name, ".")) == name for name in names
+        )
+        self.is_numeric = bool(column.knots) or self._has_codes
+        # Any other unit may need converting, so its number is not used.
+        self._units = {column.unit, *re.findall(r"[^\s_,()\[\]]+", category_of(column.name))}
+        self.absent = Reading(column.inputs(None), None)
+        self._cache: dict[tuple[str, str], Reading] = {}
+
+    def mark(
+        self, evidence: MarkEvidence, table_votes: Callable[[], int]
+    ) -> tuple[str, str | None]:
+        """Return the decimal mark, and a cell that needs the caller to name the mark, if any."""
+        if mark := evidence.mark(table_votes):
+            return mark, None
+        if not self.is_numeric:
+            return ".", None
+        if "," in evidence.unclear:
+            return ".", evidence.unclear[","]
+        # Training takes a lone 1.234 as a fraction. That is wrong if the model learned thousands.
+        cell = evidence.unclear["."]
+        fraction, thousands = map(self._fits, both_readings(cell))
+        return ".", cell if thousands and not fraction else None
+
+    def read(self, value: object, mark: str) -> Reading:
+        if not isinstance(value, str):
+            return self._reading(*self._from_object(value, mark))
+        if (reading := self._cache.get((value, mark))) is None:
+            if len(self._cache) >= CACHED_CELLS:
+                self._cache.clear()
+            reading = self._cache[value, mark] = self._reading(*self._from_text(value, mark))
+        return reading
+
+    def _fits(self, number: float | None) -> bool:
+        if knots := self.column.knots:
+            return number is not None and knots[0] <= number <= knots[-1]
+        return category_of(number) in self._known
+
+    def _reading(self, value: Value, note: Note | None) -> Reading:
+        is_category = note is None and not self.column.knots
+        if is_category and self._lists_all and category_of(value) not in self._known:
+            note = "unseen"
+        return Reading(self.column.inputs(value), note)
+
+    def _from_text(self, cell: str, mark: str) -> tuple[Value, Note | None]:
+        if (text := read_text(cell)) is None:
+            return None, "empty"
+        digits, unit = split_unit(text)
+        number = read_number(digits if self.is_numeric and unit in self._units else text, mark)
+        if self.is_numeric:
+            return number, "unreadable" if number is None else None
+        is_known_number = number is not None and category_of(number) in self._known
+        return number if is_known_number and text not in self._known else text, None
+
+    def _from_object(self, value: object, mark: str) -> tuple[Value, Note | None]:
+        if value is None:
+            return None, "empty"
+        if isinstance(value, bool | np.bool_):
+            return float(value) if self.is_numeric else read_text(str(value)), None
+        if not isinstance(value, Real | Decimal):
+            return self._from_text(str(value), mark)
+        try:
+            # By way of text, a float32 0.1 stays 0.1.
+            number = float(str(value)) if isinstance(value, np.floating) else float(value)
+        except (OverflowError, ValueError):
+            return None, "unreadable"
+        if isfinite(number):
+            return number, None
+        return None, "empty" if np.isnan(number) else "unreadable"
