@@ -121,7 +121,7 @@ def run(folder: Path, models: Path, protocol: Protocol, *, paper: bool) -> None:
 
     photos = [*list(protocol.probes)[:TIMED_PHOTOS], *protocol.strangers[:TIMED_PHOTOS]]
     ours, theirs = common.median_milliseconds([site.verify, cosine.best], photos)
-    size = common.folder_kilobytes(site.folder) / len(site.people())
+    size = common.folder_kilobytes(site.folder) / len(site.list())
     peak = common.peak_megabytes("--site", site.folder, "verify", photos[0])
     common.print_table(
         [protocol.name, "Hushgate", "Detect + embed + cosine"],

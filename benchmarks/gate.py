@@ -144,7 +144,7 @@ def nuaa(site: Site, live: list[Path]) -> Rows:
     results = play(site, map(recorded, first.values()))
     enrol(site, first)
     results += play(site, map(recorded, visits[len(first) :]))
-    names = {one.person.id: one.person.name for one in site.people()}
+    names = {one.person.id: one.person.name for one in site.list()}
     right = sum(
         [(one.kind, names.get(one.person_id or "")) for one in found]
         == [("granted", visit.parent.name)]
@@ -198,7 +198,7 @@ def idle_load(site: Site) -> Rows:
 
 def strangers(site: Site, live: list[Path], photos: list[Path]) -> Rows:
     """Liveness is off here, so that every stranger reaches the matcher."""
-    for name in {one.parent.name for one in live} & {one.person.name for one in site.people()}:
+    for name in {one.parent.name for one in live} & {one.person.name for one in site.list()}:
         site.revoke(name)
     with editing_settings(site.folder) as document:
         document["allow_photos"] = True

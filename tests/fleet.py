@@ -19,7 +19,7 @@ PASSPHRASE = "correct horse battery staple"
 def set_tables(site, **tables):
     path = site.folder / "site.toml"
     path.write_text(tomlkit.dumps(tomlkit.parse(path.read_text()).unwrap() | tables))
-    site.refresh()
+    site.device.config.refresh()
 
 
 def enrol(site, name, number=0, replace=False):
@@ -41,7 +41,7 @@ def _rows(number):
 
 
 def names(site):
-    return [listing.person.name for listing in site.people()]
+    return [listing.person.name for listing in site.list()]
 
 
 def pair(kiosk, door, stick, sync=True):

@@ -26,6 +26,7 @@ from hushgate.support.clock import Clock
 from hushgate.support.sqlite import is_plain
 
 REPOSITORY = Path(__file__).resolve().parents[1]
+PACKAGE = REPOSITORY / "agent/hushgate"
 DATA = Path(os.environ.get("HUSHGATE_DATA", REPOSITORY.parent / "shared")).resolve()
 FINGERS = REPOSITORY / "tests/fixtures/fingers"
 FACE_PEOPLE = 4

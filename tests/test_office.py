@@ -60,7 +60,7 @@ class Doorway:
         self._keys = stack.enter_context(open(f"{door}.keys", "r+b", buffering=0))  # noqa: SIM115
         stack.enter_context(unit(door, clock, "sync_over_mqtt"))
         self.site = stack.enter_context(Site(site_of(door), clock=clock))
-        wait_for(lambda: self.site.refresh() or self.site.link.held)
+        wait_for(lambda: self.site.device.config.refresh() or self.site.link.held)
         stack.enter_context(unit(door, clock, "gate"))
         wait_for(lambda: "started" in self.reasons("gate"))
 

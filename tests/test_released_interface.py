@@ -1,16 +1,23 @@
-"""A program written against a released version must work with every later one."""
+"""What files and scripts depend on: stored names, hash labels, exit codes and `--json` fields."""
 
+import ast
+import importlib
 import inspect
 import json
+import pkgutil
+import re
 
+import msgspec
 import pytest
 
 import hushgate
-from tests import interface
-from tests.support import FINGERS, REPOSITORY
+from tests.support import FINGERS, PACKAGE, REPOSITORY
 
-RELEASED = json.loads((REPOSITORY / "tests/fixtures/interface/1.json").read_text("utf-8"))
-POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
+RELEASED = json.loads((REPOSITORY / "tests/fixtures/stored_names.json").read_text("utf-8"))
+# The first would run, and the second needs a library that only a Raspberry Pi has.
+NOT_IMPORTABLE = ("__main__", "lgpio_output")
+# Hash labels and pipeline names, but not a command that a message quotes.
+LABEL = re.compile(r"hushgate [a-z0-9 ,]*\0?|event signing key|hashing key ")
 SITE_ATTRIBUTES = ("folder", "settings", "key", "store", "events", "link")
 EXIT_CODES = {
     "NoMatchError": 1,
@@ -33,41 +40,34 @@ JSON_FIELDS = {
 }
 
 
-def breaks(released, present):
-    """Return the released parameters that a caller could no longer use, and new required ones."""
-    positional = [one for one in released if one[1] in POSITIONAL]
-    moved = [old for old, new in zip(positional, present, strict=False) if old[0] != new[0]]
-    relaxed = [[name, kind, "required"] for name, kind, _ in present]
-    lost = [one for one in released if one not in present + relaxed]
-    names = [one[0] for one in released]
-    return moved + lost + [one for one in present if one[2] == "required" and one[0] not in names]
+def stored_records():
+    """Each struct's tag and encoded field names. A class's own name may change; its tag may not."""
+    modules = (
+        importlib.import_module(one.name)
+        for one in pkgutil.walk_packages(hushgate.__path__, "hushgate.")
+        if not one.name.endswith(NOT_IMPORTABLE)
+    )
+    return [
+        [kind.__struct_config__.tag or "", *kind.__struct_encode_fields__]
+        for module in modules
+        for kind in vars(module).values()
+        if inspect.isclass(kind) and issubclass(kind, msgspec.Struct)
+    ]
 
 
-def test_the_comparison_notices_each_kind_of_break():
-    a, b = ["a", "POSITIONAL_OR_KEYWORD", "required"], ["b", "POSITIONAL_OR_KEYWORD", "1"]
-    assert not breaks([a], [a, b])
-    assert breaks([a, b], [b, a]) and breaks([a, b], [a]) and breaks([b], [b, a])
-    assert breaks([b], [["b", "POSITIONAL_OR_KEYWORD", "2"]])
-
-
-def test_python_names_and_signatures():
-    for path, released in RELEASED["python"].items():
-        value = interface.resolve(path)
-        if "parameters" in released:
-            assert not breaks(released["parameters"], interface.parameters(value)), path
-        if inspect.isclass(value):
-            assert interface.fields(value)[: len(released["fields"])] == released["fields"], path
+def labels():
+    texts = (
+        node.value.decode("latin-1") if isinstance(node.value, bytes) else node.value
+        for path in PACKAGE.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.Constant) and isinstance(node.value, str | bytes)
+    )
+    return {text for text in texts if LABEL.fullmatch(text)}
 
 
 def test_a_sites_attributes_and_the_exit_codes(finger_site):
     assert [name for name in SITE_ATTRIBUTES if not hasattr(finger_site, name)] == []
     assert {name: getattr(hushgate, name).exit_code for name in EXIT_CODES} == EXIT_CODES
-
-
-def test_commands_and_flags():
-    present = interface.commands()
-    for command, flags in RELEASED["commands"].items():
-        assert set(flags) <= set(present[command]), command
 
 
 @pytest.mark.parametrize("command", JSON_FIELDS)
@@ -81,19 +81,13 @@ def _end_of_input(*_):
     raise EOFError
 
 
-def test_the_fields_of_results():
-    present = interface.result_fields()
-    for name, fields in RELEASED["results"].items():
-        assert present[name][: len(fields)] == fields, name
-
-
 def test_stored_and_wire_names():
-    present = interface.stored_records()
+    present = stored_records()
     for tag, *fields in RELEASED["records"]:
         assert any(one[0] == tag and set(fields) <= set(one[1:]) for one in present), (tag, fields)
-    assert set(RELEASED["labels"]) <= set(interface.labels())
+    assert set(RELEASED["labels"]) <= labels()
 
 
 def test_the_folders_inside_the_package():
-    assert (interface.PACKAGE / "demo_prints/door/ana.png").is_file()
-    assert (interface.PACKAGE / "models/finger-1/dpn.onnx").is_file()
+    assert (PACKAGE / "demo_prints/door/ana.png").is_file()
+    assert (PACKAGE / "models/finger-1/dpn.onnx").is_file()

@@ -7,7 +7,6 @@ from hushgate.credentials.badges import Badge
 from hushgate.credentials.keypad_codes import is_easy_to_guess
 from hushgate.crypto.custody import Custody, Sealing
 from hushgate.crypto.custody.memory import forbid_core_dumps
-from hushgate.support.operator import acting_as
 from hushgate.diagnostics.audit.study import Audit
 from hushgate.diagnostics.calibration import Measurement
 from hushgate.diagnostics.doctor import Check, Expectation, Remaining, Report
@@ -35,11 +34,11 @@ from hushgate.records.results import (
 )
 from hushgate.records.views import CredentialView, PersonView
 from hushgate.site import Site
-from hushgate.site.history.attendance import Attendance, attendance_csv
 from hushgate.site.doors.results import DoorResult
 from hushgate.site.doors.status import DoorStatus
-from hushgate.site.history.rows import HistoryRow, LogCheck, history_csv
+from hushgate.site.history.attendance import Attendance, attendance_csv
 from hushgate.site.history.pages import Arrivals, HistoryPage
+from hushgate.site.history.rows import HistoryRow, LogCheck, history_csv
 from hushgate.site.key_rotation import Rotation
 from hushgate.site.people.changes import parse_person_fields
 from hushgate.site.roster.results import (
@@ -54,6 +53,7 @@ from hushgate.site.roster.results import (
 from hushgate.site.rules.editing import RuleChange
 from hushgate.site.rules.why import DoorAnswer
 from hushgate.support.clock import Clock
+from hushgate.support.operator import acting_as
 from hushgate.sync.results import Candidate, Exposure, GateStatus, RevocationStatus, Transfer
 
 __all__ = [

@@ -18,9 +18,9 @@ from hushgate.encode.bundle import (
     Manifest,
     check_bundle,
 )
-from hushgate.tabular.model import MPS_FILE, Column, Schema, TableModel
 from hushgate.policy.threshold import Calibration, threshold
 from hushgate.rcph import SCHEMES
+from hushgate.tabular.model import MPS_FILE, Column, Schema, TableModel
 from hushgate_export.signing import write_bundle
 
 SWOLLEN_SHARE, SWOLLEN_BYTES = 0.001, 600 * 2**20

@@ -51,7 +51,7 @@ def updates(folder: Path) -> Case:
                     gate_end.apply_update(gate.endpoint, io.BytesIO(content))
                 except HushgateError:
                     with must_work("the gate"):
-                        gate.refresh()
+                        gate.device.config.refresh()
                         if gate.store.people() != before:
                             raise Fault("a refused update changed the people") from None
                     raise
@@ -65,7 +65,7 @@ def updates(folder: Path) -> Case:
             with must_work("the gate"):
                 receipt_of(gate)
             for person in gate.store.people():
-                gate.denial(person)
+                gate.device.door_rules.denial(person)
             command("--site", gate.folder, "list")
         return True
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from hushgate.tabular.cells import read_number
 from hushgate.errors import UsageError
+from hushgate.tabular.cells import read_number
 from hushgate_trainer.mps import fitting
 from hushgate_trainer.mps.model import Mps
 from hushgate_trainer.mps.recipe import Recipe

@@ -7,6 +7,7 @@ from pathlib import Path
 from hushgate.crypto.custody import read_key
 from hushgate.crypto.identity import Signed
 from hushgate.crypto.keys import SiteKey
+from hushgate.door_control.orders import keep_lockdowns_of
 from hushgate.errors import HushgateError, SiteError, UsageError
 from hushgate.events import Event, EventLog, exchange
 from hushgate.store import Store
@@ -14,7 +15,6 @@ from hushgate.store.salvage import Salvage
 from hushgate.support.paths import STORE_FILE
 from hushgate.sync import access_records, messages
 from hushgate.sync.access_records import HELD, AccessRecord
-from hushgate.door_control.orders import keep_lockdowns_of
 from hushgate.sync.folder_transport import files_of
 from hushgate.sync.gates import own_revocations, paired_gates, reapply
 from hushgate.sync.items import Member, Receipt, ReceiptItem, Revoked, UpdateItem, Withdrawal

@@ -22,6 +22,7 @@ from hushgate.crypto.keys import SiteKey
 from hushgate.device.change_log import ChangeLog
 from hushgate.device.state import StateFile
 from hushgate.device.swap import finish_swap
+from hushgate.door_control.orders import keep_lockdowns
 from hushgate.errors import RefusedError, UsageError
 from hushgate.events import EVENTS_FILE, EventLog, exchange
 from hushgate.events.exchange import ChainPart
@@ -39,7 +40,6 @@ from hushgate.support.files import (
 from hushgate.support.paths import GATE_LOCK_FILE, KEY_FILE, SETTINGS_FILE, STATE_FILE, STORE_FILE
 from hushgate.sync.access_records import LOST_AFTER, LOST_UNTIL
 from hushgate.sync.changes import apply_member, apply_revocation
-from hushgate.door_control.orders import keep_lockdowns
 from hushgate.sync.envelope import altered
 from hushgate.sync.gates import paired_gates, save_gate, unpair
 from hushgate.sync.items import FilePart, Member, Revoked

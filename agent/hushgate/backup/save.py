@@ -15,8 +15,9 @@ from hushgate.backup.format import KeyItem, SettingsItem, StoreSummary, write_ba
 from hushgate.crypto.custody.unseal import is_sealed
 from hushgate.crypto.keys import SiteKey
 from hushgate.device.configuration import Configuration
-from hushgate.door_control.lockdown import read_lockdown
 from hushgate.device.state import State, StateFile
+from hushgate.door_control.lockdown import read_lockdown
+from hushgate.door_control.orders import door_orders
 from hushgate.encode.face.liveness_models import liveness_paths
 from hushgate.encode.runtime import read_model
 from hushgate.errors import RefusedError, SiteError, UsageError
@@ -27,7 +28,6 @@ from hushgate.store.store import damaged_credential
 from hushgate.support.files import replacing
 from hushgate.support.paths import SETTINGS_FILE
 from hushgate.sync.changes import body_of, changes
-from hushgate.door_control.orders import door_orders
 from hushgate.sync.gates import paired_gates
 from hushgate.sync.items import Member
 from hushgate.sync.model_files import (

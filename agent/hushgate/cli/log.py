@@ -12,8 +12,8 @@ from hushgate.cli.options import json_option, site_passphrase
 from hushgate.cli.output import counted, say, say_json, say_lines, warn
 from hushgate.errors import SiteError
 from hushgate.events import KINDS
-from hushgate.site.history.rows import HistoryRow, LogCheck
 from hushgate.site.history.reader import LogReader
+from hushgate.site.history.rows import HistoryRow, LogCheck
 from hushgate.support.text import printable
 
 FILTERS = (

@@ -187,7 +187,7 @@ def _report(result: Enrolment | FailedEnrolment, *, as_json: bool) -> None:
 @json_option
 def list_people(group: str | None, status: Status | None, as_json: bool) -> None:
     """List everyone, one line each."""
-    views = [one.view() for one in open_site().people(group=group, status=status)]
+    views = [one.view() for one in open_site().list(group=group, status=status)]
     if not views and not as_json:
         warn("Nobody fits." if group or status else NOBODY)
     for view in views:

@@ -7,12 +7,12 @@ from hushgate.config.site import editing_settings
 from hushgate.demo import people
 from hushgate.demo.prints import ENROLLED
 from hushgate.demo.week import DAYS, MARK, made_up_week
-from hushgate.support.operator import acting_as
 from hushgate.events import Event
 from hushgate.records.people import Person
 from hushgate.site import Site
 from hushgate.support.clock import SYSTEM_CLOCK, Clock
 from hushgate.support.files import locked_folder
+from hushgate.support.operator import acting_as
 
 NOTICE_VERSION = "demo-1"
 # No line is claimed: the one gate that runs has a simulated lock.

@@ -12,11 +12,11 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from hushgate.support.operator import current_operator
 from hushgate.errors import SiteError
 from hushgate.events import Event, EventLog
 from hushgate.store import Store
 from hushgate.support.clock import Clock
+from hushgate.support.operator import current_operator
 
 DOCUMENT = "unlogged "
 COUNTER = "last unlogged"

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from hushgate.device.configuration import Configuration
-from hushgate.door_control.report import DoorReport, is_gate_running
 from hushgate.device.state import StateFile
+from hushgate.door_control.report import DoorReport, is_gate_running
 from hushgate.errors import SiteError
 from hushgate.store import Store
 

@@ -6,10 +6,10 @@ from msgspec import Struct
 
 from hushgate.door_control.lockdown import DOCUMENT as OWN_DOCUMENT
 from hushgate.door_control.lockdown import Lockdown, Order
-from hushgate.support.operator import current_operator
 from hushgate.records.names import name_key
 from hushgate.store import Store
 from hushgate.store.salvage import Salvage
+from hushgate.support.operator import current_operator
 
 DOCUMENT = "door orders"
 

@@ -14,8 +14,8 @@ from nacl.secret import SecretBox
 
 from hushgate.crypto import sodium
 from hushgate.crypto.identity import UNREADABLE, Identity, PublicKeys, Signed
-from hushgate.door_control.report import DoorReport, Reason
 from hushgate.door_control.lockdown import Order
+from hushgate.door_control.report import DoorReport, Reason
 from hushgate.support.mqtt import MqttSettings
 
 Action = Literal["unlock", "hold", "lockdown", "normal"]

@@ -10,10 +10,10 @@ from hushgate.encode import MODALITIES, Encoder
 from hushgate.encode.face.liveness import Liveness
 from hushgate.encode.quality_check import LIVENESS, Measurements, QualityCheck
 from hushgate.encode.sampling import encode_file
-from hushgate.tabular.model import TableModel
 from hushgate.errors import SiteError, UnusableSampleError, UsageError
 from hushgate.records.results import Skipped
 from hushgate.support.files import replacing
+from hushgate.tabular.model import TableModel
 
 TARGET = "capture"
 BAD, GOOD = "bad", "good"

@@ -7,9 +7,9 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
 from hushgate.crypto.identity import PublicKeys
+from hushgate.door.worker import Worker
 from hushgate.door_control.protocol import MAX_MESSAGE_BYTES, Message, command_topic, seal, unseal
 from hushgate.door_control.report import socket_address
-from hushgate.door.worker import Worker
 from hushgate.gate.command_handler import CommandHandler
 from hushgate.gate.controller import AccessController
 from hushgate.support.mqtt import MqttClient, MqttSettings

@@ -6,6 +6,7 @@ import threading
 import msgspec
 import nacl.utils
 
+from hushgate.door_control.lockdown import set_locally, take_order
 from hushgate.door_control.protocol import (
     CHALLENGE_SECONDS,
     NONCE_BYTES,
@@ -16,7 +17,6 @@ from hushgate.door_control.protocol import (
     Reply,
 )
 from hushgate.door_control.report import DoorReport
-from hushgate.door_control.lockdown import set_locally, take_order
 from hushgate.errors import SiteError
 from hushgate.gate.controller import AccessController
 

@@ -5,8 +5,8 @@ import threading
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from hushgate.door_control.report import MAX_ALARMS, DoorMode, DoorReport
 from hushgate.door import Door
+from hushgate.door_control.report import MAX_ALARMS, DoorMode, DoorReport
 from hushgate.errors import SiteError
 from hushgate.gate.parts import GateParts
 from hushgate.gate.reporter import Reporter

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 from datetime import tzinfo
 from typing import TYPE_CHECKING, Self
 
@@ -68,10 +67,6 @@ class SiteBase:
 
         return Endpoint.of(self._kiosk)
 
-    def refresh(self) -> None:
-        """Take up an edit of site.toml or an update from the kiosk."""
-        self._config.refresh()
-
     @property
     def settings(self) -> Settings:
         return self._config.settings
@@ -95,9 +90,3 @@ class SiteBase:
     def matcher(self, modality: str | None = None) -> Matcher:
         """Return a modality's matcher. It may be left out where the site has only one."""
         return self._config.matcher(modality)
-
-    def matchers_in_use(self) -> builtins.list[Matcher]:
-        return self._config.matchers_in_use()
-
-    def require_first_update(self) -> None:
-        self._config.require_first_update()

@@ -138,7 +138,3 @@ class GateMethods(SiteBase):
 
         forbid_core_dumps()
         paired_gates.sync_mqtt(self.endpoint, doors, listener, stop, full=full)
-
-    def is_out_of_date(self) -> bool:
-        """Return True if this gate has gone longer without an update than its settings allow."""
-        return self.device.door_rules.is_out_of_date()

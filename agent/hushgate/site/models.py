@@ -15,11 +15,11 @@ from hushgate.encode.capture_check import (
     load_quality_check,
     write_table,
 )
-from hushgate.tabular.model import TableModel
 from hushgate.matching.matcher import Matcher
 from hushgate.site.sources import person_folders
 from hushgate.support.files import locked_folder
 from hushgate.support.paths import PathLike
+from hushgate.tabular.model import TableModel
 
 
 def calibrate(

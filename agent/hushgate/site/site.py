@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Self
 
 from hushgate.crypto.custody import Passphrase
-from hushgate.site.upkeep import DiagnosticMethods
 from hushgate.site.doors.methods import DoorMethods
+from hushgate.site.enrolment.methods import SampleMethods
 from hushgate.site.gates import GateMethods
-from hushgate.site.keys import KeyMethods
 from hushgate.site.history.methods import LogMethods
+from hushgate.site.keys import KeyMethods
 from hushgate.site.operator_methods import OperatorMethods
 from hushgate.site.people.methods import PeopleMethods
 from hushgate.site.roster.methods import RosterMethods
 from hushgate.site.rules.methods import RuleMethods
-from hushgate.site.enrolment.methods import SampleMethods
+from hushgate.site.upkeep import DiagnosticMethods
 from hushgate.support.clock import SYSTEM_CLOCK, Clock
 from hushgate.support.paths import PathLike, site_folder
 from hushgate.support.text import ignore

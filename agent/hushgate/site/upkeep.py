@@ -38,7 +38,7 @@ class DiagnosticMethods(SiteBase):
     def models(self) -> tuple[EncoderSettings, ...]:
         """Return the pinned encoders. Raises SiteError if any of the site's models changed."""
         self._config.liveness()
-        for matcher in self.matchers_in_use():
+        for matcher in self._config.matchers_in_use():
             matcher.check()
         return self.settings.encoders
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from hushgate.device.change_log import ChangeLog
 from hushgate.device.configuration import Configuration
 from hushgate.device.context import DeviceContext
-from hushgate.door_control.report import DoorReport
 from hushgate.device.own_door import own_report
 from hushgate.device.state import StateFile
+from hushgate.door_control.report import DoorReport
 from hushgate.events import EventLog
 from hushgate.store import Store
 from hushgate.support.clock import Clock

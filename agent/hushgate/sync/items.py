@@ -5,8 +5,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from hushgate.crypto.identity import Key, Signed
-from hushgate.door_control.report import DoorReport
 from hushgate.device.link import KioskSettings
+from hushgate.door_control.report import DoorReport
 from hushgate.encode.bundle import FileName
 from hushgate.events.exchange import ChainPart
 from hushgate.records.people import Credential, Person

@@ -7,10 +7,10 @@ import msgspec
 
 from hushgate.device.configuration import Configuration
 from hushgate.device.link import KioskSettings
+from hushgate.door_control.orders import door_orders
 from hushgate.matching.encoder_versions import is_in_use
 from hushgate.store import Store
 from hushgate.sync import gates
-from hushgate.door_control.orders import door_orders
 from hushgate.sync.gates import PairedGate
 from hushgate.sync.model_files import Files, folder_name, pack_encoder, pack_liveness
 from hushgate.sync.results import GateStatus, RevocationStatus

@@ -7,13 +7,13 @@ from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 
-from hushgate.tabular.cells import MarkEvidence, category_of, unclear_mark
-from hushgate.tabular.model import BATCH, NOTES, Prediction, TableModel
-from hushgate.tabular.rows import LISTED_NAMES, match_headings
 from hushgate.errors import UsageError
 from hushgate.support.csv_reading import Row
 from hushgate.support.csv_streaming import CsvFile
 from hushgate.support.csv_writing import unguarded
+from hushgate.tabular.cells import MarkEvidence, category_of, unclear_mark
+from hushgate.tabular.model import BATCH, NOTES, Prediction, TableModel
+from hushgate.tabular.rows import LISTED_NAMES, match_headings
 
 CELL_NOTES = ("empty", "unreadable", "unseen")
 NO_VALUES = "no usable value, so no prediction"

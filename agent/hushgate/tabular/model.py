@@ -14,10 +14,10 @@ import numpy as np
 
 from hushgate.encode.bundle import check_bundle
 from hushgate.encode.runtime import Network, read_model
+from hushgate.errors import SiteError, UsageError
 from hushgate.tabular.cells import MarkEvidence, unclear_mark
 from hushgate.tabular.rows import ColumnReader, Headings, Reading, match_headings
 from hushgate.tabular.schema import NO, YES, Column, Schema
-from hushgate.errors import SiteError, UsageError
 
 __all__ = ["MPS_FILE", "NO", "YES", "Column", "Prediction", "Schema", "TableModel", "TableWarning"]
 

@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import count
 
+from hushgate.support.csv_writing import BYTE_ORDER_MARK, FORMULA_START
+from hushgate.support.text import printable
 from hushgate.tabular.cells import category_of
 from hushgate.tabular.file import ScoredFile, row_notes
 from hushgate.tabular.model import NOTES
-from hushgate.support.csv_writing import BYTE_ORDER_MARK, FORMULA_START
-from hushgate.support.text import printable
 
 DIGITS = 4
 # A spreadsheet takes these as numbers, so a guard would only turn them into text.

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from hushgate.errors import UsageError
 from hushgate.tabular.cells import (
     MarkEvidence,
     Value,
@@ -20,7 +21,6 @@ from hushgate.tabular.cells import (
     split_unit,
 )
 from hushgate.tabular.schema import Column, Schema
-from hushgate.errors import UsageError
 
 CACHED_CELLS = 2000
 LISTED_NAMES = 40

@@ -13,9 +13,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from hushgate.support.operator import acting_as
 from hushgate.policy.throttle import RateCap
 from hushgate.records.operators import Operator, Role
+from hushgate.support.operator import acting_as
 from hushgate.web.answers import HttpError, error_answer
 from hushgate.web.console import Console
 

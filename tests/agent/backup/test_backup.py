@@ -40,7 +40,7 @@ def test_a_new_machine_needs_only_the_file_and_its_passphrase(run, face_models, 
         set_tables(site, gate={"liveness": "../liveness"}, door={"mqtt": mqtt})
         site.enroll(name, photos, badge="badge.png", login=True)
         identity = site.prover(probes[0], badge="badge.png", verifier="v").identity
-        listed, key = site.people(), site.key.secret
+        listed, key = site.list(), site.key.secret
     assert run("backup", "backup", input=PASSPHRASE).exit_code == 0
     content = (tmp_path / "backup").read_bytes()
     assert key not in content and name.encode() not in content
@@ -50,7 +50,7 @@ def test_a_new_machine_needs_only_the_file_and_its_passphrase(run, face_models, 
     assert "passphrase is wrong" in run("restore", "backup", input="not the passphrase").stderr
     assert run("restore", "backup", input=PASSPHRASE).exit_code == 0
     with Site("site") as site:
-        assert site.people() == listed and site.doctor()
+        assert site.list() == listed and site.doctor()
         assert site.prover(probes[0], badge="badge.png", verifier="v").identity == identity
         assert (site.folder / site.settings.door.mqtt.password_file).read_text() == "broker secret"
         assert len(list(site.settings.liveness_folder(site.folder).iterdir())) == 2
@@ -77,7 +77,7 @@ def test_the_gate_admits_and_people_change_during_a_backup(finger_site, monkeypa
     with RunningGate(finger_site.folder, reader) as gate:
         finger_site.backup("backup", PASSPHRASE)
     site, _ = restored()
-    assert site.people() == finger_site.people() and site.store.check() == []
+    assert site.list() == finger_site.list() and site.store.check() == []
     assert names(site) == ["Late", "loop", "spiral", "tented-arch"]
 
 
@@ -147,7 +147,7 @@ def test_a_reissued_credential_and_a_stolen_gate_stay_dead(kiosk, front, stick):
     assert len(site.store.hashing_keys()) == 2
     enrol(site, "Ana", 7)
     round_trip(site, front)
-    assert front.people() == site.people() and front.store.check() == []
+    assert front.list() == site.list() and front.store.check() == []
     assert [recognised(front, n) for n in (1, 4, 5, 6, 7)] == [[], [], [], ["New"], ["Ana"]]
 
 

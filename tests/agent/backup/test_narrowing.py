@@ -77,7 +77,7 @@ def test_an_edit_before_the_first_sync_does_not_hide_the_rest(narrowed, kiosk, f
         site.rename("Chidi", "Chi")
         for _ in range(2):
             round_trip(site, front)
-        assert front.denial(front.person("Chi")) == "expired"
+        assert front.device.door_rules.denial(front.person("Chi")) == "expired"
 
 
 def test_a_gate_cannot_take_access_away_with_an_old_record(kiosk, front):

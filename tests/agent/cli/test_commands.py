@@ -98,7 +98,7 @@ def test_four_enrolments_of_one_face_at_once_leave_one(face_site, people):
     command = [sys.executable, "-m", "hushgate", "--site", face_site.folder, "enroll"]
     racers = [subprocess.Popen([*command, name, *people[-1][1]]) for name in "abcd"]
     assert sorted(racer.wait() for racer in racers) == [0, 5, 5, 5]
-    assert len(face_site.people()) == FACE_PEOPLE + 1
+    assert len(face_site.list()) == FACE_PEOPLE + 1
     assert face_site.doctor()
 
 

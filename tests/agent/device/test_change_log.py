@@ -49,7 +49,7 @@ def test_an_interrupted_purge_too(kiosk, monkeypatch):
     interrupt(monkeypatch, kiosk.events, "append_all", 0)
     with pytest.raises(KeyboardInterrupt):
         kiosk.purge()
-    assert (changes(kiosk.folder, "purged"), kiosk.people()) == (ids, [])
+    assert (changes(kiosk.folder, "purged"), kiosk.list()) == (ids, [])
 
 
 def test_a_revocation_is_made_on_a_broken_log_and_logged_once_that_is_mended(kiosk):

@@ -6,7 +6,7 @@ GROUPS = {"visitors": {"doors": ["lobby"]}, "staff": {}}
 
 def denials(folder):
     with Site(folder) as site:
-        return [site.denial(site.person(name)) for name in ("Ana", "Bo")]
+        return [site.device.door_rules.denial(site.person(name)) for name in ("Ana", "Bo")]
 
 
 def test_rules_that_go_missing_let_nobody_more_in_and_each_change_is_an_event(kiosk):
@@ -27,4 +27,7 @@ def test_a_kiosk_that_has_lost_its_groups_sends_a_gate_nobody_new(kiosk, stick):
     with pair(kiosk, "lobby", stick) as gate:
         set_tables(kiosk, rules={})
         round_trip(kiosk, gate)
-        assert (names(gate), gate.denial(gate.person("Ana"))) == (["Ana"], "wrong_door")
+        assert (names(gate), gate.device.door_rules.denial(gate.person("Ana"))) == (
+            ["Ana"],
+            "wrong_door",
+        )

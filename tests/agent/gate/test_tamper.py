@@ -163,7 +163,7 @@ class Watched:
     def __init__(self, site, source):
         relay, switch = RELAY | {"pulse_seconds": 60}, TAMPER | {"normally_closed": False}
         configure(site.folder, door={"relay": relay, "tamper": switch})
-        site.refresh()
+        site.device.config.refresh()
         self.events, self.reason = [], None
         threading.Thread(target=self._run, args=(site, source), daemon=True).start()
         wait_for(lambda: any(event.reason == "started" for event in self.events))
@@ -206,7 +206,7 @@ def test_an_unreadable_input_stops_the_gate_without_latching(kiosk, pin, keypad,
 
 def test_a_gate_whose_door_cannot_start_still_trips(kiosk, pin):
     configure(kiosk.folder, door={"tamper": TAMPER, "hook": {"command": ["./absent"]}})
-    kiosk.refresh()
+    kiosk.device.config.refresh()
     with pytest.raises(SiteError, match="tamper input has tripped"):
         kiosk.gate([Feed("finger")])
     assert ("alarm", "tamper") in logged(kiosk) and latch.is_latched(kiosk.folder)
@@ -222,7 +222,7 @@ def test_each_step_that_fails_is_reported(start, front, pin, tmp_path, monkeypat
     monkeypatch.setattr(tamper, "set_latch", refuse)
     os.link(front.folder / "site.key", tmp_path / "second name")
     configure(front.folder, door={"tamper": TAMPER | {"destroy_key": True}})
-    front.refresh()
+    front.device.config.refresh()
     with pytest.raises(SiteError):
         front.gate([Feed("finger")])
     faults = [reason for kind, reason in logged(front) if kind == "fault"]
@@ -243,7 +243,7 @@ def test_an_alarm_at_start_reaches_the_broker_and_the_hook(kiosk, pin, tmp_path)
     with Broker(tmp_path) as broker, broker.listening("hushgate/door/event") as next_message:
         mqtt = {"host": HOST, "port": broker.port}
         configure(kiosk.folder, door={"tamper": TAMPER, "mqtt": mqtt, "hook": HOOK})
-        kiosk.refresh()
+        kiosk.device.config.refresh()
         with pytest.raises(SiteError, match="tripped"):
             kiosk.gate([Feed("finger")])
         assert json.loads(next_message()[1])["reason"] == "tamper"

@@ -11,8 +11,7 @@ import pytest
 
 from hushgate import UsageError, history_csv, parse_person_fields
 from hushgate.errors import SiteError
-from tests.interface import PACKAGE
-from tests.support import FINGERS
+from tests.support import FINGERS, PACKAGE
 
 # These run other programs, whose flags they name.
 RUNS_PROGRAMS = ("cli", "custody", "install")

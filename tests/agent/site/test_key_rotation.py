@@ -25,10 +25,10 @@ def sync(kiosk, gate, stick):
 def test_everything_survives_and_the_old_key_opens_nothing(kiosk, front, run, tmp_path):
     kiosk.set_person("Ana", card="7", code="471108")
     kiosk.revoke("Bo")
-    people, old = kiosk.people(), kiosk.key.secret
+    people, old = kiosk.list(), kiosk.key.secret
     assert "Sync now with: front" in run("key", "rotate").stdout
     with Site(kiosk.folder) as site:
-        assert site.people() == people and recognised(site, 1) == ["Ana"]
+        assert site.list() == people and recognised(site, 1) == ["Ana"]
         assert site.device.authenticator.present_keypad_entry(1, "471108").reason == "code"
         assert site.doctor() and site.check_log() and old not in site_bytes(site.folder)
         assert {"revoked", "key_rotated"} <= {one.reason for one in site.events.read()}

@@ -34,14 +34,14 @@ def test_old_and_new_encoders_work_side_by_side(face_site, other_models, people,
     assert site.verify(probes[0]).person == ana and not site.verify(stranger)
     assert site.verify(people[2][2][0]).person == people[2][0]
     assert site.verify(bos_probes[0], badge="bo.png") and not site.verify(probes[0], badge="bo.png")
-    assert {one.searchable() for one in site.matchers_in_use()} == {3}
+    assert {one.searchable() for one in site.device.config.matchers_in_use()} == {3}
     remaining = run("doctor", "--json").lines[0]["remaining"]
     assert [one["person"] for one in remaining] == [name for name, _, _ in people[1:4]]
     assert bo in run("doctor").stdout
 
     for name, _, _ in people[1:4]:
         site.revoke(name)
-    assert site.doctor().remaining == () and len(site.matchers_in_use()) == 1
+    assert site.doctor().remaining == () and len(site.device.config.matchers_in_use()) == 1
     run("init", "--modality", "face", "--migrate")
     assert old not in (site.folder / "site.toml").read_text() and site.verify(probes[0])
 

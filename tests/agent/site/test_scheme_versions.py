@@ -123,7 +123,7 @@ def check_side_by_side(kit, mode, stick):
                 assert not site.verify(stranger, **claims["Ana"])
             kiosk.revoke("Ana")
             round_trip(kiosk, gate)
-            assert [one.person.name for one in gate.people()] == ["Bo"]
+            assert [one.person.name for one in gate.list()] == ["Bo"]
             assert gate.verify(bo, **claims["Bo"]) and gate.doctor()
 
 
@@ -174,7 +174,7 @@ def test_a_gate_that_is_too_old_says_so_and_carries_on(fingers, stick, run):
             kiosk.sync(stick)
             with before_the_upgrade():
                 refusal = run("sync", stick, site=gate.folder)
-                assert gate.verify(ana).person == "Ana" and len(gate.people()) == 1
+                assert gate.verify(ana).person == "Ana" and len(gate.list()) == 1
             assert refusal.exit_code == RefusedError.exit_code
             assert "finger/everyday/2" in refusal.output and "Upgrade" in refusal.output
             kiosk.sync(stick)

@@ -91,7 +91,7 @@ def test_a_gate_with_no_room_to_sort_says_so_and_can_try_again(kiosk, stick, mon
     with monkeypatch.context() as full, pytest.raises(SiteError, match="space"):
         full.setattr(index_build, "build", no_space)
         gate.sync(stick)
-    assert all(gate.sync(stick)) and gate.people() == kiosk.people()
+    assert all(gate.sync(stick)) and gate.list() == kiosk.list()
 
 
 def test_a_credential_id_that_a_restore_used_again_stays_revoked(kiosk, front):
@@ -107,4 +107,4 @@ def test_a_credential_id_that_a_restore_used_again_stays_revoked(kiosk, front):
     Site.restore("abandoned", "third", PASSPHRASE)
     for _ in range(2):
         round_trip(Site("third"), front)
-    assert front.people() == Site("third").people() and recognised(front, 5) == []
+    assert front.list() == Site("third").list() and recognised(front, 5) == []

@@ -80,7 +80,7 @@ def test_lost_messages_are_sent_again(kiosk, front, broker, monkeypatch):
         enrol(kiosk, f"p{number}", number)
     with following(kiosk, speed=20), following(front, speed=20):
         wait_for(lambda: kiosk.gates()[0].up_to_date)
-    assert front.people() == kiosk.people()
+    assert front.list() == kiosk.list()
 
 
 @pytest.mark.parametrize("started", ["site", "gate-front"])

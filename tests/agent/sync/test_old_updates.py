@@ -14,7 +14,7 @@ from tests.fleet import apply, confirm, enrol, names, round_trip, update_for
 
 def opens(gate, update):
     """Try everything that someone with the gate's disk and key has."""
-    gate.refresh()
+    gate.device.config.refresh()
     file, nodes = io.BytesIO(update), gate.link.receiving.nodes
     signed, header = messages.claimed_header(file)
     for secret in (b"", key_for(nodes, header.until) or b"", *(node.key for node in nodes)):

@@ -89,7 +89,7 @@ def test_a_gate_changes_no_record(front, run, words):
 def test_a_gate_that_has_lost_its_link_is_a_fault_and_no_kiosk(front):
     front.store.documents.delete("kiosk")
     with pytest.raises(SiteError, match="kiosk is missing"):
-        front.denial(front.person("Ana"))
+        front.device.door_rules.denial(front.person("Ana"))
 
 
 def test_a_gate_has_its_own_key_and_only_its_own_people(kiosk, stick):

@@ -28,10 +28,10 @@ from tests.support import NOW, site_bytes
 
 
 def refusal(gate, update):
-    before = gate.people(), gate.store.hashing_keys(), gate.rules
+    before = gate.list(), gate.store.hashing_keys(), gate.rules
     with pytest.raises(RefusedError) as caught:
         apply(gate, update)
-    assert (gate.people(), gate.store.hashing_keys(), gate.rules) == before
+    assert (gate.list(), gate.store.hashing_keys(), gate.rules) == before
     return caught.value.reason
 
 
@@ -53,9 +53,9 @@ def test_enrolments_changes_revocations_and_rules_arrive(kiosk, front):
     kiosk.revoke("Bo")
     set_tables(kiosk, rules={"groups": {"everyone": {"hours": []}}})
     round_trip(kiosk, front)
-    assert front.people() == kiosk.people()
+    assert front.list() == kiosk.list()
     assert [recognised(front, number) for number in (1, 2, 3, 4)] == [[], [], ["Chidi"], ["Anna"]]
-    assert front.denial(front.person("Anna")) == "out_of_hours"
+    assert front.device.door_rules.denial(front.person("Anna")) == "out_of_hours"
     assert front.store.check() == [] and b'"Bo"' not in site_bytes(front.folder)
 
 
@@ -238,7 +238,7 @@ def test_a_kiosk_that_was_put_back_learns_its_revocations(
         kiosk.sync(stick)
         front.sync(stick)
         assert "Bo" not in names(front)
-    assert front.people() == kiosk.people() and front.store.check() == []
+    assert front.list() == kiosk.list() and front.store.check() == []
 
 
 def test_updates_and_receipts_may_be_dropped_repeated_and_reordered(kiosk, front):
@@ -258,7 +258,7 @@ def test_updates_and_receipts_may_be_dropped_repeated_and_reordered(kiosk, front
             refusals.add(error.reason)
     assert refusals == {"old"}
     round_trip(kiosk, front)
-    assert front.people() == kiosk.people()
+    assert front.list() == kiosk.list()
 
 
 def test_a_damaged_kiosk_sends_nothing_and_says_whose_record(kiosk, front, stick):
@@ -279,7 +279,7 @@ def test_a_full_update_mends_a_damaged_gate(kiosk, front, stick):
         connection.execute("UPDATE people SET record = 'x' WHERE number = 2")
     kiosk.sync(stick, full=True)
     assert all(front.sync(stick))
-    assert front.people() == kiosk.people() and front.store.check() == []
+    assert front.list() == kiosk.list() and front.store.check() == []
 
 
 def test_the_stick_may_hold_other_things_and_renamed_files(kiosk, front, stick):
@@ -299,7 +299,7 @@ def test_the_stick_may_hold_other_things_and_renamed_files(kiosk, front, stick):
 def test_a_gate_can_stop_admitting_when_its_update_is_too_old(kiosk, front):
     def denial_after(hours):
         front.device.clock.set_wall_clock_off(hours=hours)
-        reason = front.denial(front.person("Ana"))
+        reason = front.device.door_rules.denial(front.person("Ana"))
         front.device.clock.set_wall_clock_off(hours=0)
         return reason
 

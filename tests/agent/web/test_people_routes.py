@@ -76,7 +76,7 @@ def test_a_status_filter_agrees_with_the_whole_list_in_a_far_zone(kiosk):
             kiosk.set_person(f"{field} {value}", add=True, **{field: value})
     for state in ("active", "not_started", "expired"):
         found = {row.id for row in kiosk.search_people(status=state).rows}
-        assert found == {one.person.id for one in kiosk.people(status=state)} != set()
+        assert found == {one.person.id for one in kiosk.list(status=state)} != set()
 
 
 def test_adding_never_changes_someone_who_is_here(kiosk, desk):

@@ -3,6 +3,7 @@
 from collections import Counter
 from functools import cache
 
+from hushgate.support.csv_reading import Table
 from hushgate.tabular.cells import (
     MarkEvidence,
     Value,
@@ -11,7 +12,6 @@ from hushgate.tabular.cells import (
     split_unit,
     unclear_mark,
 )
-from hushgate.support.csv_reading import Table
 from hushgate_trainer.aliases import ProgressCallback
 from hushgate_trainer.mps.columns import MAX_CODES
 

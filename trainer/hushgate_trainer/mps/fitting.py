@@ -10,8 +10,8 @@ from torch import nn
 from torch.nn.functional import cross_entropy
 from tqdm import trange
 
-from hushgate.tabular.model import NO
 from hushgate.errors import UsageError
+from hushgate.tabular.model import NO
 from hushgate_trainer.aliases import Array
 from hushgate_trainer.mps import secure_random
 from hushgate_trainer.mps.model import Mps

@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 import torch
 
-from hushgate.tabular.schema import Schema
 from hushgate.errors import UsageError
 from hushgate.support.files import replacing
+from hushgate.tabular.schema import Schema
 from hushgate_trainer import runs
 from hushgate_trainer.aliases import ProgressCallback
 from hushgate_trainer.intervals import Estimate, estimate

@@ -8,9 +8,10 @@ from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
 from hushgate.device.context import DeviceContext
-from hushgate.door_control.protocol import MAX_HOLD_SECONDS, Action, Challenge, Command, Reply
+from hushgate.door_control.client import BrokerChannel, Channel, Exchange, LocalChannel
 from hushgate.door_control.lockdown import Order, set_locally
-from hushgate.support.operator import current_operator
+from hushgate.door_control.orders import door_orders, new_order, save_order
+from hushgate.door_control.protocol import MAX_HOLD_SECONDS, Action, Challenge, Command, Reply
 from hushgate.errors import HushgateError, SiteError, UsageError
 from hushgate.events.log import FIELD_CHARACTERS
 from hushgate.records.names import name_key
@@ -18,8 +19,7 @@ from hushgate.site.doors.names import present_doors, suggest_door
 from hushgate.site.doors.results import DoorResult, answered, unanswered
 from hushgate.site.doors.status import has_own_door
 from hushgate.support.dates import parse_moment
-from hushgate.door_control.client import BrokerChannel, Channel, Exchange, LocalChannel
-from hushgate.door_control.orders import door_orders, new_order, save_order
+from hushgate.support.operator import current_operator
 from hushgate.sync.door_reports import note_answer
 from hushgate.sync.gates import PairedGate, paired_gates
 

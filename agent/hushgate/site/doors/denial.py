@@ -3,10 +3,10 @@
 from datetime import datetime
 
 from hushgate.device.context import DeviceContext
+from hushgate.door_control.orders import door_orders
 from hushgate.policy.rules import History, denial
 from hushgate.records.names import name_key
 from hushgate.records.people import Person
-from hushgate.door_control.orders import door_orders
 from hushgate.sync.gates import gate_at
 
 

@@ -10,8 +10,6 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from hushgate.crypto.custody import Passphrase
-from hushgate.policy.throttle import Failures
-from hushgate.records.people import Person
 from hushgate.site.base import SiteBase
 from hushgate.support.clock import SYSTEM_CLOCK, Clock
 from hushgate.support.paths import PathLike, site_folder
@@ -100,10 +98,6 @@ class DoorMethods(SiteBase):
         from hushgate.site import key_custody
 
         return key_custody.rearm(site_folder(folder), passphrase, clock)
-
-    def denial(self, person: Person, failures: Failures | None = None) -> str | None:
-        """Return the reason that the rules refuse this person at this door now, or None."""
-        return self.device.door_rules.denial(person, failures)
 
     def reset_clock(self) -> datetime:
         """Trust the present time, after a clock that ran ahead has been put back."""

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from hushgate.device.context import DeviceContext
-from hushgate.door_control.report import DoorMode, DoorReport, is_gate_running
 from hushgate.device.own_door import own_report
 from hushgate.diagnostics.access_checks import is_gate
+from hushgate.door_control.orders import door_orders
+from hushgate.door_control.report import DoorMode, DoorReport, is_gate_running
 from hushgate.errors import SiteError
 from hushgate.records.names import name_key
-from hushgate.door_control.orders import door_orders
 from hushgate.sync.door_reports import last_heard
 from hushgate.sync.gates import PairedGate, paired_gates
 from hushgate.sync.mqtt_sync import HEARTBEAT

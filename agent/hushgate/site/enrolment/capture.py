@@ -15,8 +15,8 @@ from hushgate.encode.sampling import Presentation, present
 from hushgate.errors import RefusedError, UnusableSampleError, UsageError
 from hushgate.matching.encoder_versions import EncoderVersions
 from hushgate.matching.guided_capture import TEST_TRIES, FinalTest, GuidedCapture
-from hushgate.site.enrolment.enrolling import require_still_pinned
 from hushgate.site.enrolment.choices import own_sensors
+from hushgate.site.enrolment.enrolling import require_still_pinned
 from hushgate.site.sources import SampleRequest
 
 MAX_SAMPLES = 24

@@ -18,9 +18,9 @@ from hushgate.records.modes import Factor, Mode
 from hushgate.records.names import clean_employee_id, clean_name, spoken_key
 from hushgate.records.people import Person
 from hushgate.records.results import Enrolment, FailedEnrolment, Notice
-from hushgate.site.people.changes import check_name_is_theirs
 from hushgate.site.enrolment.folders import samples_by_person
 from hushgate.site.enrolment.protection import Slots, mode_at_risk, settle
+from hushgate.site.people.changes import check_name_is_theirs
 from hushgate.site.sources import Parts, SampleRequest, take_samples
 from hushgate.store.lookup import person_for
 from hushgate.support.files import write_private

@@ -14,11 +14,11 @@ from hushgate.errors import RefusedError, UsageError
 from hushgate.records.names import clean_name
 from hushgate.records.people import Consent, Person
 from hushgate.records.results import Enrolment, Notice
+from hushgate.site.enrolment.capture import SampleCapture
 from hushgate.site.enrolment.enrolling import EnrolOptions, enrol, labels_for
 from hushgate.site.enrolment.more_samples import Addition, add_samples
-from hushgate.site.people.changes import changed, check_card_is_theirs, check_name_is_theirs
 from hushgate.site.enrolment.protection import mode_at_risk
-from hushgate.site.enrolment.capture import SampleCapture
+from hushgate.site.people.changes import changed, check_card_is_theirs, check_name_is_theirs
 from hushgate.store.lookup import person_for, require_person
 from hushgate.store.store import new_person
 

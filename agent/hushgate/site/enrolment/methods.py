@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from hushgate.login import Prover
     from hushgate.matching.guided_capture import Prompt
     from hushgate.records.results import Enrolment, FailedEnrolment, Verification
+    from hushgate.site.enrolment.capture import SampleCapture
     from hushgate.site.enrolment.choices import EnrolmentChoices
     from hushgate.site.enrolment.form import EnrolmentForm
-    from hushgate.site.enrolment.capture import SampleCapture
     from hushgate.site.sources import Sources
 
 
@@ -244,5 +244,3 @@ class SampleMethods(SiteBase):
 
         request = SampleRequest(sources, modality, dpi=dpi, prompt=prompt)
         return verifying.prover(self.device, request, badge, verifier)
-
-    enrol = enroll

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from hushgate.device.context import DeviceContext
 from hushgate.events import Event, pages
-from hushgate.site.history.rows import HistoryRow, as_rows
 from hushgate.site.history.filters import Question, filter_for
+from hushgate.site.history.rows import HistoryRow, as_rows
 
 
 @dataclass(frozen=True)

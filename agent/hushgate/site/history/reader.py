@@ -13,9 +13,9 @@ from hushgate.support.paths import PathLike, site_folder
 
 if TYPE_CHECKING:
     from hushgate.site.history.attendance import Attendance, DayCount
-    from hushgate.site.history.rows import HistoryRow, LogCheck
-    from hushgate.site.history.pages import Arrivals, HistoryPage
     from hushgate.site.history.filters import Kinds
+    from hushgate.site.history.pages import Arrivals, HistoryPage
+    from hushgate.site.history.rows import HistoryRow, LogCheck
     from hushgate.support.dates import Day, Moment
 
 

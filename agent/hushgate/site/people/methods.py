@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class PeopleMethods(SiteBase):
-    def people(
+    def list(
         self, *, group: str | None = None, status: Status | None = None
     ) -> builtins.list[Listing]:
         """Return everyone, or those in a group or a state, in name order."""
@@ -140,5 +140,3 @@ class PeopleMethods(SiteBase):
         from hushgate.site.people import retention
 
         return retention.purge(self._kiosk, dry_run=dry_run, clock_is_right=clock_is_right)
-
-    list = people  # The command line's word.

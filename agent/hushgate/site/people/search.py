@@ -16,8 +16,8 @@ from hushgate.records.cards import clean_card, in_other_base
 from hushgate.records.names import employee_key, name_key
 from hushgate.records.people import Person, Status
 from hushgate.records.views import PersonView
-from hushgate.site.people.records import listing_of
 from hushgate.site.people.changes import known_groups
+from hushgate.site.people.records import listing_of
 from hushgate.store import Store
 
 MAX_PAGE = 1000

@@ -13,6 +13,7 @@ from hushgate.records.cards import card_value
 from hushgate.records.names import employee_key
 from hushgate.records.people import Consent, Person
 from hushgate.site.people.changes import changed
+from hushgate.site.people.leaving import erase_access
 from hushgate.site.roster.matching import Directory
 from hushgate.site.roster.photos import RosterPhotos
 from hushgate.site.roster.reading import Roster, RosterRow
@@ -25,7 +26,6 @@ from hushgate.site.roster.results import (
     RowFault,
 )
 from hushgate.site.roster.values import as_cells
-from hushgate.site.people.leaving import erase_access
 from hushgate.store import Store
 from hushgate.store.store import new_person
 

@@ -16,9 +16,9 @@ from hushgate.records.names import name_key
 from hushgate.records.people import Credential, Person
 from hushgate.site.doors.denial import denial_at, is_own_door
 from hushgate.site.doors.names import doors_in_rules, find_door, present_doors, require_door
-from hushgate.site.history.rows import HistoryRow
-from hushgate.site.history.pages import history_page
 from hushgate.site.history.filters import Question
+from hushgate.site.history.pages import history_page
+from hushgate.site.history.rows import HistoryRow
 from hushgate.site.rules.why_words import groups_in_words, refusal_in_words, their_groups
 from hushgate.store.lookup import require_person
 from hushgate.support.dates import Moment, parse_moment

@@ -5,9 +5,9 @@ from starlette.responses import Response
 
 from hushgate.credentials.badges import Badge
 from hushgate.site import Site
+from hushgate.site.enrolment.capture import SampleCapture
 from hushgate.site.enrolment.form import EnrolmentForm, Way
 from hushgate.site.people.changes import parse_person_fields
-from hushgate.site.enrolment.capture import SampleCapture
 from hushgate.web.access import Caller, ThisConsole, api_router, needs
 from hushgate.web.answers import answer
 from hushgate.web.bodies import Body

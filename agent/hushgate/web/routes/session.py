@@ -7,8 +7,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from hushgate import __version__
-from hushgate.support.operator import acting_as
 from hushgate.records.operators import Operator
+from hushgate.support.operator import acting_as
 from hushgate.web.access import Caller, ThisConsole, api_router, cookie_name, needs
 from hushgate.web.answers import HttpError, answer
 from hushgate.web.bodies import Body

@@ -29,7 +29,7 @@ def test_a_stolen_gate_with_no_route_to_its_server_gives_nothing(run, front, tan
     tang.stop()
     stolen = b"".join(path.read_bytes() for path in loot.rglob("*") if path.is_file())
     needles = [*spellings(front.key.secret), *spellings(wrapping), b"SQLite format"]
-    needles += [listing.person.id.encode() for listing in front.people()]
+    needles += [listing.person.id.encode() for listing in front.list()]
     assert [one for one in needles if one in stolen] == []
     result = run("list", site="loot")
     assert (result.exit_code, result.stdout, tang.url in result.stderr) == (4, "", True)

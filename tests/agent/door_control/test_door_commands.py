@@ -4,10 +4,10 @@ import pytest
 from paho.mqtt import publish
 
 from hushgate import Site
-from hushgate.door_control.protocol import command_topic
-from hushgate.door_control.lockdown import Order, take_order
-from hushgate.support.operator import acting_as
 from hushgate.door_control import client as door_client
+from hushgate.door_control.lockdown import Order, take_order
+from hushgate.door_control.protocol import command_topic
+from hushgate.support.operator import acting_as
 from tests.fleet import PASSPHRASE, apply, confirm, pair, round_trip, set_tables, update_for
 from tests.simulators.broker import HOST, Broker
 from tests.simulators.doorway import CLOCK, RELAY, Feed, RunningGate, wait_for
@@ -77,10 +77,10 @@ def test_with_no_broker_a_lockdown_goes_by_update_and_an_unlock_nowhere(kiosk, f
     assert kiosk.lock_down("front")[0].outcome == "pending"
     assert not kiosk.gates()[0].up_to_date
     round_trip(kiosk, front)
-    assert front.denial(front.person("Ana")) == "lockdown"
+    assert front.device.door_rules.denial(front.person("Ana")) == "lockdown"
     kiosk.release_door("front")
     round_trip(kiosk, front)
-    assert front.denial(front.person("Ana")) is None
+    assert front.device.door_rules.denial(front.person("Ana")) is None
 
 
 def test_an_older_update_does_not_lift_a_lockdown(kiosk, front, mqtt):

@@ -8,9 +8,9 @@ import pytest
 from gpiozero import Device
 
 from hushgate import Site, SiteError, UsageError
+from hushgate.door_control.client import Exchange, LocalChannel
 from hushgate.door_control.protocol import Command, Hello, seal, unseal
 from hushgate.support.operator import acting_as
-from hushgate.door_control.client import Exchange, LocalChannel
 from tests.agent.gate.test_keypad import enter
 from tests.simulators.doorway import CLOCK, RELAY, Feed, RunningGate, configure, wait_for
 

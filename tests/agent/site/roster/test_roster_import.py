@@ -52,7 +52,7 @@ def workbook(*sheets, merge=None):
 )
 def test_a_status_or_an_end_is_honoured(site, columns, cells, status):
     assert site.roster(f"Name,{columns}\nOrla Finch,{cells}".encode())
-    assert site.people()[0].status == status
+    assert site.list()[0].status == status
 
 
 @pytest.mark.parametrize(("heading", "cell"), [("Gone (left on)", "1 Jun 2021"), ("X", "Leaver")])
@@ -62,10 +62,10 @@ def test_a_doubtful_column_must_be_mapped_or_ignored(site, run, heading, cell):
     assert (refused.exit_code, heading in refused.stderr) == (2, True)
     assert [one.needs_choice for one in site.preview_roster("r.csv").columns] == [False, True]
     assert run("roster", "r.csv", "--ignore", heading).exit_code == 0
-    assert site.people()[0].status == "active"
+    assert site.list()[0].status == "active"
     field = "status" if heading == "X" else "last_day"
     assert run("roster", "r.csv", "--column", f"{heading}={field}").exit_code == 0
-    assert site.people()[0].status != "active"
+    assert site.list()[0].status != "active"
 
 
 def test_only_resume_ends_a_suspension(site):
@@ -81,7 +81,7 @@ def test_only_resume_ends_a_suspension(site):
 def test_another_spelling_is_no_twin(site, name):
     assert site.roster(f'Name,Card\n"{name}",9'.encode(), add=True)
     site.set_person(name, add=True, card_alone=False)
-    (orla,) = (one.person for one in site.people())
+    (orla,) = (one.person for one in site.list())
     assert (orla.name, orla.card, orla.card_alone) == ("Orla Finch", "9", False)
 
 
@@ -100,10 +100,10 @@ def test_an_export_imports_back_unchanged(site, tmp_path):
     site.set_person("Total", add=True, card="1E5", starts=datetime(2030, 1, 2, 8, 30))
     site.suspend("Total")
     site.offboard(site.set_person("Cy", add=True).id)
-    before, text = site.people(), site.export_roster()
+    before, text = site.list(), site.export_roster()
     result = site.roster(text.encode())
     assert (result.applied, result.changes, result.warnings) == (True, (), ())
-    assert site.people() == before and "'=Bo;'+Wu" in text
+    assert site.list() == before and "'=Bo;'+Wu" in text
     with Site.init(tmp_path / "other", modality="finger") as other:
         assert other.roster(text.encode(), add=True)
         ours, theirs = (
@@ -164,7 +164,7 @@ def test_a_flat_folder(site):
         shutil.copy(file, f"flat/Finch, Orla ({number}).png")
     Path("flat/list.csv").touch()
     (enrolment,) = site.enroll_from_dir("flat")
-    assert (enrolment.person.name, len(site.people())) == ("Orla Finch", 1)
+    assert (enrolment.person.name, len(site.list())) == ("Orla Finch", 1)
     names = ["Orla_Finch_0002.JPG", "Visitor 2.jpg", "IMG_0042.jpg"]
     assert list(map(owner_of, names)) == ["Orla Finch", "Visitor 2", None]
 
