@@ -10,7 +10,6 @@ from hushgate.crypto.custody.memory import forbid_core_dumps
 from hushgate.diagnostics.audit.study import Audit
 from hushgate.diagnostics.calibration import Measurement
 from hushgate.diagnostics.doctor import Check, Expectation, Remaining, Report
-from hushgate.encode.capture_check import CaptureTable
 from hushgate.errors import (
     HushgateError,
     NoMatchError,
@@ -21,6 +20,7 @@ from hushgate.errors import (
 )
 from hushgate.events import Event
 from hushgate.login import Prover
+from hushgate.matching.capture_check import CaptureTable
 from hushgate.policy.effects import Effect
 from hushgate.records.people import Consent, Credential, Person
 from hushgate.records.results import (

@@ -6,7 +6,7 @@ import click
 
 from hushgate.cli.options import modality_option, open_site
 from hushgate.cli.output import say, warn_skipped
-from hushgate.encode.capture_check import TARGET
+from hushgate.matching.capture_check import TARGET
 
 EXISTING = click.Path(exists=True, path_type=Path)
 

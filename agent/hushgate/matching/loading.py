@@ -33,7 +33,7 @@ def load_encoder(pinned: EncoderSettings, folder: Path, site: Settings) -> Encod
             "Put the originals back, or give `hushgate init` their folder.",
         )
     if pinned.capture_check is not None:
-        from hushgate.encode.capture_check import load_quality_check
+        from hushgate.matching.capture_check import load_quality_check
         from hushgate.tabular.model import TableModel
 
         model = TableModel(folder / pinned.capture_check, site.signer)

@@ -9,7 +9,7 @@ from hushgate.device.context import DeviceContext
 from hushgate.device.provisioning import as_setting, entry_identity
 from hushgate.diagnostics.calibration import Measurement, Progress, measure
 from hushgate.encode import MODALITIES
-from hushgate.encode.capture_check import (
+from hushgate.matching.capture_check import (
     CaptureTable,
     check_is_measured,
     load_quality_check,

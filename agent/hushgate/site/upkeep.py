@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from hushgate.diagnostics.audit.study import Audit
     from hushgate.diagnostics.calibration import Measurement, Progress
     from hushgate.diagnostics.doctor import Report
-    from hushgate.encode.capture_check import CaptureTable
+    from hushgate.matching.capture_check import CaptureTable
     from hushgate.site.theft import Theft
 
 
