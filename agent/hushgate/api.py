@@ -10,6 +10,7 @@ from hushgate.crypto.custody.memory import forbid_core_dumps
 from hushgate.diagnostics.audit.study import Audit
 from hushgate.diagnostics.calibration import Measurement
 from hushgate.diagnostics.doctor import Check, Expectation, Remaining, Report
+from hushgate.door_control.results import DoorResult, DoorStatus
 from hushgate.errors import (
     HushgateError,
     NoMatchError,
@@ -34,8 +35,6 @@ from hushgate.records.results import (
 )
 from hushgate.records.views import CredentialView, PersonView
 from hushgate.site import Site
-from hushgate.site.doors.results import DoorResult
-from hushgate.site.doors.status import DoorStatus
 from hushgate.site.history.attendance import Attendance, attendance_csv
 from hushgate.site.history.pages import Arrivals, HistoryPage
 from hushgate.site.history.rows import HistoryRow, LogCheck, history_csv

@@ -12,7 +12,7 @@ from hushgate.crypto import sodium
 from hushgate.crypto.custody.passphrase import PassphraseLock
 from hushgate.crypto.identity import Key, Signed
 from hushgate.device.state import State
-from hushgate.door_control.lockdown import Lockdown, Order
+from hushgate.door_control.state import Lockdown, Order
 from hushgate.errors import RefusedError
 from hushgate.events.exchange import ChainPart
 from hushgate.support.bounded import Count

@@ -7,7 +7,7 @@ from pathlib import Path
 from hushgate.crypto.custody import read_key
 from hushgate.crypto.identity import Signed
 from hushgate.crypto.keys import SiteKey
-from hushgate.door_control.orders import keep_lockdowns_of
+from hushgate.door_control.state import keep_lockdowns_of
 from hushgate.errors import HushgateError, SiteError, UsageError
 from hushgate.events import Event, EventLog, exchange
 from hushgate.store import Store

@@ -22,7 +22,7 @@ from hushgate.crypto.keys import SiteKey
 from hushgate.device.change_log import ChangeLog
 from hushgate.device.state import StateFile
 from hushgate.device.swap import finish_swap
-from hushgate.door_control.orders import keep_lockdowns
+from hushgate.door_control.state import keep_lockdowns
 from hushgate.errors import RefusedError, UsageError
 from hushgate.events import EVENTS_FILE, EventLog, exchange
 from hushgate.events.exchange import ChainPart

@@ -16,8 +16,7 @@ from hushgate.crypto.custody.unseal import is_sealed
 from hushgate.crypto.keys import SiteKey
 from hushgate.device.configuration import Configuration
 from hushgate.device.state import State, StateFile
-from hushgate.door_control.lockdown import read_lockdown
-from hushgate.door_control.orders import door_orders
+from hushgate.door_control.state import door_orders, read_lockdown
 from hushgate.encode.face.liveness_models import liveness_paths
 from hushgate.encode.runtime import read_model
 from hushgate.errors import RefusedError, SiteError, UsageError

@@ -8,9 +8,8 @@ import click
 
 from hushgate.cli.options import json_option, open_site
 from hushgate.cli.output import say, say_json, warn
+from hushgate.door_control.results import DoorResult, DoorStatus
 from hushgate.errors import RefusedError, SiteError
-from hushgate.site.doors.results import DoorResult
-from hushgate.site.doors.status import DoorStatus
 
 MODES = {
     "normal": "normal",

@@ -17,7 +17,6 @@ from hushgate.demo.prints import FINGERS
 from hushgate.errors import RefusedError, UsageError
 from hushgate.events import Event
 from hushgate.gate.display import Display
-from hushgate.gate.parts import GateParts
 from hushgate.gate.service import run_gate
 from hushgate.site import Site
 
@@ -69,8 +68,8 @@ class SimulatedDoor:
             if (event.kind, event.reason) == ("gate", "started"):
                 on_start()
 
-        parts, sources = GateParts.of(self._site.device), (self._reader, self._keypad)
-        run_gate(parts, sources, listen, stop, display=self.display, relay_line=self.lock)
+        device, sources = self._site.device, (self._reader, self._keypad)
+        run_gate(device, sources, listen, stop, display=self.display, relay_line=self.lock)
 
     def touch(self, name: str) -> None:
         """Put one of the sample fingers on the reader."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from hushgate.config.site import Settings, read_settings
 from hushgate.device.link import Link, read_link
-from hushgate.door_control.lockdown import Lockdown, read_lockdown
+from hushgate.door_control.state import Lockdown, read_lockdown
 from hushgate.errors import SiteError, UsageError
 from hushgate.matching.encoder_versions import EncoderVersions, build_matchers
 from hushgate.matching.matcher import Matcher

@@ -14,7 +14,7 @@ from hushgate.config.site import (
 )
 from hushgate.crypto.identity import PublicKeys, Signed
 from hushgate.crypto.receiving_keys import ReceivingKeys
-from hushgate.door_control.lockdown import Order
+from hushgate.door_control.state import Order
 from hushgate.errors import RefusedError
 from hushgate.policy.rules import DoorSchedule, Rules, ran_backwards
 from hushgate.store import Store

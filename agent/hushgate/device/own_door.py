@@ -4,7 +4,8 @@ from pathlib import Path
 
 from hushgate.device.configuration import Configuration
 from hushgate.device.state import StateFile
-from hushgate.door_control.report import DoorReport, is_gate_running
+from hushgate.door_control.client import is_gate_running
+from hushgate.door_control.state import DoorReport
 from hushgate.errors import SiteError
 from hushgate.store import Store
 

@@ -10,7 +10,7 @@ import msgspec
 
 from hushgate.crypto.identity import UNREADABLE
 from hushgate.crypto.keys import SiteKey
-from hushgate.door_control.report import DoorReport
+from hushgate.door_control.state import DoorReport
 from hushgate.errors import SiteError
 from hushgate.policy.throttle import Failures
 from hushgate.support.files import locked_folder, write_private

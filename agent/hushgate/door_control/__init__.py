@@ -1,1 +1,1 @@
-"""Door commands: their protocol, the state that they set, and the operator's client."""
+"""Door commands: their protocol, the state that they set, and the operator's end of them."""

@@ -5,9 +5,10 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import nacl.utils
 
@@ -18,18 +19,18 @@ from hushgate.door_control.protocol import (
     NONCE_BYTES,
     Challenge,
     Command,
+    DoorMessage,
     Hello,
-    Message,
     Reply,
     command_topic,
     seal,
+    socket_address,
     unseal,
 )
-from hushgate.door_control.report import socket_address
-from hushgate.errors import SiteError
+from hushgate.errors import HushgateError, SiteError
 from hushgate.support.mqtt import MqttClient, MqttSettings
 
-T = TypeVar("T", Challenge, Reply)
+Answer = TypeVar("Answer", Challenge, Reply)
 
 # In seconds.
 CONNECT = 3.0
@@ -39,45 +40,43 @@ HELLO_AGAIN = 0.5
 # Longer than a challenge lasts: once the operator hears of no answer, nothing can still open.
 WAIT_FOR_REPLY = CHALLENGE_SECONDS + 2
 MAX_WAITING = 1024
+MAX_AT_ONCE = 256
 
 
-class Channel(Protocol):
-    def send(self, gate: PublicKeys, payload: bytes) -> None:
-        """Raises SiteError if the gate cannot be reached."""
-
-    def receive(self, gate: PublicKeys, seconds: float) -> bytes | None: ...
-    def close(self) -> None: ...
+class Target(NamedTuple):
+    door: str
+    gate: PublicKeys | None = None  # None for this machine's own gate.
 
 
 class LocalChannel:
-    """To the gate on this machine."""
+    """Reaches the gate on this machine, by a Unix socket."""
 
     def __init__(self, folder: Path, own: Identity) -> None:
         self._address = socket_address(folder, own)
-        self._link = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
-        self.close = self._link.close
+        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self.close = self._socket.close
 
     def send(self, gate: PublicKeys, payload: bytes) -> None:
         try:
-            if not self._link.getsockname():
-                self._link.bind("")  # The system chooses a name for the answers.
-            self._link.settimeout(CONNECT)
-            self._link.sendto(payload, self._address)
+            if not self._socket.getsockname():
+                self._socket.bind("")  # The system chooses a name for the answers.
+            self._socket.settimeout(CONNECT)
+            self._socket.sendto(payload, self._address)
         except TimeoutError:
-            raise no_answer() from None
+            raise _no_answer() from None
         except OSError:
             hint = "Start it with `hushgate gate`."
             raise SiteError("not_running", "Its gate is not running.", hint) from None
 
     def receive(self, gate: PublicKeys, seconds: float) -> bytes | None:
-        self._link.settimeout(seconds)
+        self._socket.settimeout(seconds)
         with suppress(TimeoutError):
-            return self._link.recv(MAX_MESSAGE_BYTES)
+            return self._socket.recv(MAX_MESSAGE_BYTES)
         return None
 
 
 class BrokerChannel:
-    """To paired gates. One thread may use it for each."""
+    """Reaches paired gates, by MQTT. Each gate may have a thread of its own."""
 
     def __init__(
         self, settings: MqttSettings, folder: Path, own: Identity, gates: Sequence[PublicKeys]
@@ -107,7 +106,7 @@ class BrokerChannel:
         self._tried.set()
 
     def _message(self, _client: Any, _data: Any, message: Any) -> None:
-        """Only a gate's key tells whose it is, so each gate's thread gets it."""
+        """Give it to every gate's thread: only decrypting it shows which gate sent it."""
         if len(message.payload) <= MAX_MESSAGE_BYTES:
             for heard in self._heard.values():
                 with suppress(queue.Full):
@@ -115,22 +114,23 @@ class BrokerChannel:
 
 
 class Exchange:
-    """With one gate. Its waits are in real time, as the network's are."""
+    """Talks to one gate. It waits in real time, as the network does."""
 
-    def __init__(self, channel: Channel, own: Identity, gate: PublicKeys) -> None:
+    def __init__(
+        self, channel: LocalChannel | BrokerChannel, own: Identity, gate: PublicKeys
+    ) -> None:
         self._channel, self._own, self._gate = channel, own, gate
 
     def challenge(self) -> Challenge:
         hello = Hello(nacl.utils.random(NONCE_BYTES))
         for _ in range(round(WAIT_FOR_CHALLENGE / HELLO_AGAIN)):
-            if found := self._ask(
-                hello, Challenge, HELLO_AGAIN, lambda one: one.nonce == hello.nonce
-            ):
+            found = self._ask(hello, Challenge, HELLO_AGAIN, lambda one: one.nonce == hello.nonce)
+            if found:
                 return found
-        raise no_answer()
+        raise _no_answer()
 
     def command(self, command: Command) -> Reply:
-        """Send it once. A second try is the operator's to decide."""
+        """Send it once. The operator decides whether to try again."""
         reply = self._ask(
             command, Reply, WAIT_FOR_REPLY, lambda one: one.challenge == command.challenge
         )
@@ -140,8 +140,12 @@ class Exchange:
         return reply
 
     def _ask(
-        self, message: Message, kind: type[T], seconds: float, is_wanted: Callable[[T], bool]
-    ) -> T | None:
+        self,
+        message: DoorMessage,
+        kind: type[Answer],
+        seconds: float,
+        is_wanted: Callable[[Answer], bool],
+    ) -> Answer | None:
         self._channel.send(self._gate, seal(self._own, self._gate, message))
         end = time.monotonic() + seconds
         while (left := end - time.monotonic()) > 0:
@@ -152,6 +156,42 @@ class Exchange:
         return None
 
 
-def no_answer() -> SiteError:
+def talk_to_each(
+    folder: Path,
+    own: Identity,
+    mqtt: MqttSettings | None,
+    targets: Sequence[Target],
+    talk: Callable[[Target, Exchange], Answer],
+) -> list[tuple[Target, Answer | HushgateError]]:
+    """Talk to all of them at once, so that a gate which is away holds up no other."""
+    with ExitStack() as cleanup:
+        local = cleanup.enter_context(closing(LocalChannel(folder, own)))
+        hint = "Set [door.mqtt] in site.toml, here and at the gate."
+        broker: BrokerChannel | HushgateError = SiteError("no_broker", "There is no broker.", hint)
+        if mqtt and (paired := [one.gate for one in targets if one.gate]):
+            try:
+                broker = cleanup.enter_context(closing(BrokerChannel(mqtt, folder, own, paired)))
+            except HushgateError as error:
+                broker = error
+
+        def attempt(target: Target) -> Answer | HushgateError:
+            channel = broker if target.gate else local
+            if isinstance(channel, HushgateError):
+                return channel
+            try:
+                return talk(target, Exchange(channel, own, target.gate or own.public))
+            except HushgateError as error:
+                return error
+
+        with ThreadPoolExecutor(MAX_AT_ONCE) as pool:
+            return list(zip(targets, pool.map(attempt, targets), strict=True))
+
+
+def is_gate_running(folder: Path, own: Identity) -> bool:
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as probe:
+        return probe.connect_ex(socket_address(folder, own)) == 0
+
+
+def _no_answer() -> SiteError:
     hint = "Check that `hushgate gate` runs there, with the same broker and topic."
     return SiteError("no_answer", "Its gate did not answer.", hint)

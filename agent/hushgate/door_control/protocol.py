@@ -5,6 +5,7 @@ gate, for a moment, whatever the two clocks say.
 """
 
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
@@ -14,8 +15,7 @@ from nacl.secret import SecretBox
 
 from hushgate.crypto import sodium
 from hushgate.crypto.identity import UNREADABLE, Identity, PublicKeys, Signed
-from hushgate.door_control.lockdown import Order
-from hushgate.door_control.report import DoorReport, Reason
+from hushgate.door_control.state import DoorReport, Order, Reason
 from hushgate.support.mqtt import MqttSettings
 
 Action = Literal["unlock", "hold", "lockdown", "normal"]
@@ -54,23 +54,29 @@ class Reply(Struct, frozen=True, tag=True):
     report: DoorReport
 
 
-Message = Hello | Challenge | Command | Reply
+DoorMessage = Hello | Challenge | Command | Reply
 
 
-def seal(own: Identity, recipient: PublicKeys, message: Message) -> bytes:
+def seal(own: Identity, recipient: PublicKeys, message: DoorMessage) -> bytes:
     signed = own.sign(message, _label(recipient.id))
     return bytes(_box(own, recipient).encrypt(msgspec.msgpack.encode(signed)))
 
 
-def unseal(own: Identity, sender: PublicKeys, payload: bytes) -> Message | None:
-    """Return None unless `sender` made it for this device."""
+def unseal(own: Identity, sender: PublicKeys, payload: bytes) -> DoorMessage | None:
+    """Return None unless `sender` signed it for this device."""
     if len(payload) <= MAX_MESSAGE_BYTES:
         with suppress(CryptoError, *UNREADABLE):
             signed = msgspec.msgpack.decode(_box(own, sender).decrypt(payload), type=Signed)
             if sender.made(signed, _label(own.id)):
-                message: Message = msgspec.json.decode(signed.content, type=Message)
+                message: DoorMessage = msgspec.json.decode(signed.content, type=DoorMessage)
                 return message
     return None
+
+
+def socket_address(folder: Path, own: Identity) -> str:
+    """Return where this site's gate listens. An abstract socket goes when its process does."""
+    status = folder.stat()
+    return "\0hushgate-" + own.tag(f"gate socket {status.st_dev} {status.st_ino}").hex()
 
 
 def command_topic(settings: MqttSettings, recipient: str) -> str:

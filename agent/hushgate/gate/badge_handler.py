@@ -34,7 +34,7 @@ class BadgeHandler:
             return
         self._next_look = now + BETWEEN_LOOKS
         if not (
-            self._controller.parts.store.has_salted() and self._scene.is_worth_a_look(rgb, now)
+            self._controller.device.store.has_salted() and self._scene.is_worth_a_look(rgb, now)
         ):
             return
         if badge := find_badge(rgb):

@@ -8,8 +8,14 @@ from typing import Any
 
 from hushgate.crypto.identity import PublicKeys
 from hushgate.door.worker import Worker
-from hushgate.door_control.protocol import MAX_MESSAGE_BYTES, Message, command_topic, seal, unseal
-from hushgate.door_control.report import socket_address
+from hushgate.door_control.protocol import (
+    MAX_MESSAGE_BYTES,
+    DoorMessage,
+    command_topic,
+    seal,
+    socket_address,
+    unseal,
+)
 from hushgate.gate.command_handler import CommandHandler
 from hushgate.gate.controller import AccessController
 from hushgate.support.mqtt import MqttClient, MqttSettings
@@ -21,14 +27,14 @@ Send = Callable[[bytes], object]
 
 @contextmanager
 def taking_commands(controller: AccessController) -> Iterator[None]:
-    parts = controller.parts
+    device = controller.device
     with ExitStack() as cleanup:
         inbox = cleanup.enter_context(closing(_Inbox(controller)))
         try:
             cleanup.enter_context(_local_channel(controller, inbox))
         except OSError:  # People must still get in, and a lockdown still arrives by the store.
             controller.record("fault", "commands_failed")
-        if parts.config.link and (settings := parts.config.settings.door.mqtt):
+        if device.config.link and (settings := device.config.settings.door.mqtt):
             cleanup.enter_context(closing(_broker_channel(controller, settings, inbox)))
         yield
 
@@ -37,7 +43,7 @@ class _Inbox:
     """Only authentic messages are queued, so that junk cannot push one out."""
 
     def __init__(self, controller: AccessController) -> None:
-        self._own, self._handler = controller.parts.store.identity, CommandHandler(controller)
+        self._own, self._handler = controller.device.store.identity, CommandHandler(controller)
         self._worker = Worker("Door commands", self._answer, MAX_WAITING)
         self.close = self._worker.close
 
@@ -45,7 +51,7 @@ class _Inbox:
         if message := unseal(self._own, sender, payload):
             self._worker.put((sender, message, send))
 
-    def _answer(self, item: tuple[PublicKeys, Message, Send]) -> None:
+    def _answer(self, item: tuple[PublicKeys, DoorMessage, Send]) -> None:
         sender, message, send = item
         if answer := self._handler.answer(message):
             with suppress(OSError):  # Whoever asked has given up.
@@ -54,7 +60,7 @@ class _Inbox:
 
 @contextmanager
 def _local_channel(controller: AccessController, inbox: _Inbox) -> Iterator[None]:
-    own, closed = controller.parts.store.identity, threading.Event()
+    own, closed = controller.device.store.identity, threading.Event()
 
     def reply_to(address: bytes) -> Send:
         return lambda payload: link.sendto(payload, socket.MSG_DONTWAIT, address)
@@ -66,7 +72,7 @@ def _local_channel(controller: AccessController, inbox: _Inbox) -> Iterator[None
                 inbox.put(own.public, payload, reply_to(address))
 
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as link:
-        link.bind(socket_address(controller.parts.folder, own))
+        link.bind(socket_address(controller.device.folder, own))
         thread = threading.Thread(target=listen, name="door commands", daemon=True)
         thread.start()
         try:
@@ -80,7 +86,7 @@ def _local_channel(controller: AccessController, inbox: _Inbox) -> Iterator[None
 def _broker_channel(
     controller: AccessController, settings: MqttSettings, inbox: _Inbox
 ) -> MqttClient:
-    parts, own = controller.parts, controller.parts.store.identity
+    device, own = controller.device, controller.device.store.identity
 
     def changed(connected: bool) -> None:
         if connected:
@@ -88,12 +94,12 @@ def _broker_channel(
 
     def heard(_client: Any, _data: Any, message: Any) -> None:
         # Read each time, since a handover gives the kiosk another identity.
-        if link := parts.config.link:
+        if link := device.config.link:
             topic = command_topic(settings, link.kiosk.id)
             inbox.put(link.kiosk, message.payload, lambda payload: client.publish(topic, payload))
 
     status = f"{settings.topic}/sync/status/{own.id}/gate"
-    client = MqttClient(settings, parts.folder, status, changed)
+    client = MqttClient(settings, device.folder, status, changed)
     client.paho.on_message = heard
     client.start()
     return client

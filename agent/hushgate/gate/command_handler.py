@@ -6,17 +6,16 @@ import threading
 import msgspec
 import nacl.utils
 
-from hushgate.door_control.lockdown import set_locally, take_order
 from hushgate.door_control.protocol import (
     CHALLENGE_SECONDS,
     NONCE_BYTES,
     Challenge,
     Command,
+    DoorMessage,
     Hello,
-    Message,
     Reply,
 )
-from hushgate.door_control.report import DoorReport
+from hushgate.door_control.state import DoorReport, set_locally, take_order
 from hushgate.errors import SiteError
 from hushgate.gate.controller import AccessController
 
@@ -27,12 +26,16 @@ SECONDS_BETWEEN_ALARMS = 60
 
 class CommandHandler:
     def __init__(self, controller: AccessController) -> None:
-        self._controller, self._parts, self._modes = controller, controller.parts, controller.modes
+        self._controller, self._device, self._modes = (
+            controller,
+            controller.device,
+            controller.modes,
+        )
         self._clock, self._lock = controller.clock, threading.Lock()
         self._deadlines: dict[bytes, float] = {}  # By challenge.
         self._alarmed = -math.inf
 
-    def answer(self, message: Message) -> Challenge | Reply | None:
+    def answer(self, message: DoorMessage) -> Challenge | Reply | None:
         """The caller has checked that it comes from this machine or from its kiosk."""
         with self._lock:
             if isinstance(message, Hello):
@@ -74,13 +77,13 @@ class CommandHandler:
         return refusal
 
     def _set_lockdown(self, command: Command) -> str | None:
-        is_on, store, modes = command.action == "lockdown", self._parts.store, self._modes
+        is_on, store, modes = command.action == "lockdown", self._device.store, self._modes
         modes.lock_down() if is_on else modes.end_hold()
         try:
             if command.order is None:
                 set_locally(store, is_on, command.operator)
             is_taken = command.order is None or take_order(store, command.order, is_live=True)
-            self._parts.config.refresh()
+            self._device.config.refresh()
         except SiteError:
             return "not_saved" if is_on else "gate_fault"
         modes.has_unsaved_lockdown &= not (is_on or is_taken)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from hushgate.credentials.claims import Claim
+from hushgate.device.context import DeviceContext
 from hushgate.door import Door
 from hushgate.errors import SiteError
 from hushgate.gate.door_modes import DoorModes
 from hushgate.gate.health import SITE, HealthMonitor
-from hushgate.gate.parts import GateParts
 from hushgate.gate.pending_claim import PendingClaim
 from hushgate.gate.reporter import Reporter
 from hushgate.matching.authenticator import LOCKED_OUT, Denied, Failed, Outcome, Pending
@@ -24,22 +24,24 @@ NEXT_STEPS = {"face": "look_at_camera", "finger": "present_finger", "image": "pr
 
 
 class AccessController:
-    def __init__(self, parts: GateParts, reporter: Reporter, relay_line: object = None) -> None:
-        self.parts, self.clock, self.authenticator = parts, parts.clock, parts.authenticator
+    def __init__(
+        self, device: DeviceContext, reporter: Reporter, relay_line: object = None
+    ) -> None:
+        self.device, self.clock, self.authenticator = device, device.clock, device.authenticator
         self.record, self.prompt, self.reporter = reporter.record, reporter.prompt, reporter
-        self.health = HealthMonitor(parts, reporter)
-        self.pending = PendingClaim(parts.store, self.clock, self._claim_dropped)
+        self.health = HealthMonitor(device, reporter)
+        self.pending = PendingClaim(device.store, self.clock, self._claim_dropped)
         self.stopping = threading.Event()
         self._lock = threading.RLock()
-        settings = parts.config.settings.door
+        settings = device.config.settings.door
         reporter.door = self.door = Door(
-            settings, parts.folder, self.record, clock=self.clock, relay_line=relay_line
+            settings, device.folder, self.record, clock=self.clock, relay_line=relay_line
         )
-        self.modes = DoorModes(parts, reporter, self.door)
+        self.modes = DoorModes(device, reporter, self.door)
 
     def new_failure_cap(self) -> RateCap:
         """Each source has its own, so that failures at one cannot hold up another."""
-        return RateCap(self.parts.config.settings.gate.failures_per_minute)
+        return RateCap(self.device.config.settings.gate.failures_per_minute)
 
     @contextmanager
     def attempt(self, source: str) -> Iterator[None]:
@@ -107,7 +109,7 @@ class AccessController:
             return self._obstacle() or ("too_late" if self.clock.monotonic() > deadline else None)
 
         with self._lock:
-            self.parts.config.refresh()
+            self.device.config.refresh()
             if refusal := obstacle() or (None if self.door.has_relay else "no_relay"):
                 return refusal
             event = self.reporter.log_now("door", "unlocked" if hold is None else "held", operator)
@@ -136,8 +138,8 @@ class AccessController:
             denial = self.door.card_fault(person.card) or obstacle()
             if not denial:
                 self.reporter.flush()  # So that the log stays in order.
-                door = self.parts.config.settings.door.name
-                event = self.parts.events.append("granted", reason, door=door, person_id=person.id)
+                door = self.device.config.settings.door.name
+                event = self.device.events.append("granted", reason, door=door, person_id=person.id)
                 denial = obstacle()  # A slow disk can hold that write up.
             if not denial:
                 self.door.admit(person.id, person.number, person.card)
@@ -146,7 +148,7 @@ class AccessController:
         self.reporter.display.granted(person.name)
         self.reporter.announce(event)
         with suppress(SiteError):  # The health check reports a state that cannot be written.
-            self.parts.door_rules.note_arrival(person)
+            self.device.door_rules.note_arrival(person)
         return None
 
     def _obstacle(self) -> str | None:
@@ -166,5 +168,5 @@ class AccessController:
 
     def _warn_if_locked_out(self, person: Person) -> None:
         with suppress(SiteError):  # The health check reports a state that cannot be read.
-            if self.parts.lockouts.has_too_many_failures(person):
+            if self.device.lockouts.has_too_many_failures(person):
                 self.record("alarm", LOCKED_OUT, person.id)

@@ -9,7 +9,7 @@ from hushgate.capture import Frame
 from hushgate.capture.live import LiveSource
 from hushgate.capture.live.feed import Feed
 from hushgate.capture.sensors import Sensor, sensor_of
-from hushgate.door_control.report import DoorMode
+from hushgate.door_control.state import DoorMode
 from hushgate.gate.prompts import NEXT_STEPS, WORDS
 from hushgate.support.arrays import Pixels
 from hushgate.support.clock import SYSTEM_CLOCK, Clock

@@ -5,10 +5,10 @@ import threading
 from contextlib import suppress
 from datetime import datetime, timedelta
 
+from hushgate.device.context import DeviceContext
 from hushgate.door import Door
-from hushgate.door_control.report import MAX_ALARMS, DoorMode, DoorReport
+from hushgate.door_control.state import MAX_ALARMS, DoorMode, DoorReport
 from hushgate.errors import SiteError
-from hushgate.gate.parts import GateParts
 from hushgate.gate.reporter import Reporter
 
 # The relay is kept on only this far ahead, so that a gate which hangs locks its door.
@@ -20,8 +20,8 @@ RELAY_REST_SECONDS = 60.0
 class DoorModes:
     """Any thread may call any method. Locking never waits for the disk; unlocking does."""
 
-    def __init__(self, parts: GateParts, reporter: Reporter, door: Door) -> None:
-        self._parts, self._clock, self._reporter, self._door = parts, parts.clock, reporter, door
+    def __init__(self, device: DeviceContext, reporter: Reporter, door: Door) -> None:
+        self._device, self._clock, self._reporter, self._door = device, device.clock, reporter, door
         self._lock, self._saving = threading.RLock(), threading.Lock()
         self._hold: tuple[float, datetime] | None = None  # Its end, by both clocks.
         self._is_scheduled = self._is_stopped = False
@@ -34,7 +34,7 @@ class DoorModes:
 
     @property
     def is_locked_down(self) -> bool:
-        return self.has_unsaved_lockdown or self._parts.config.lockdown.is_on
+        return self.has_unsaved_lockdown or self._device.config.lockdown.is_on
 
     @property
     def mode(self) -> DoorMode:
@@ -85,7 +85,7 @@ class DoorModes:
                         self._drive()
             if (report := self.report()) != self._saved:
                 with suppress(SiteError):
-                    with self._parts.state.editing() as state:
+                    with self._device.state.editing() as state:
                         state.door = report
                     self._saved = report
 
@@ -98,7 +98,7 @@ class DoorModes:
                 self._reporter.standing_alarms()[:MAX_ALARMS],
                 self._door.has_relay,
                 self._door.has_panel,
-                self._parts.config.lockdown.serial,
+                self._device.config.lockdown.serial,
             )
 
     def _is_schedule_due(self) -> bool:
@@ -106,7 +106,7 @@ class DoorModes:
         if self._is_stopped or is_resting or self._reporter.faults or not self._door.has_relay:
             return False
         try:
-            return self._parts.door_rules.is_scheduled_open()
+            return self._device.door_rules.is_scheduled_open()
         except Exception:  # Whatever it is, the door locks, and the health check names it.
             return False
 
@@ -128,7 +128,7 @@ class DoorModes:
         if mode == before:
             return
         if "lockdown" in (before, mode):
-            operator = operator or self._parts.config.lockdown.operator
+            operator = operator or self._device.config.lockdown.operator
         endings = {
             "held": "hold_ended",
             "scheduled": "schedule_ended",

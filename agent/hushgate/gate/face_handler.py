@@ -49,7 +49,7 @@ NO_LIVENESS = (
 
 class FaceHandler:
     def __init__(self, controller: AccessController, source: LiveSource) -> None:
-        config = controller.parts.config
+        config = controller.device.config
         self.source, self._controller, self._settings = source, controller, config.settings.gate
         self._matcher = config.matcher("face")
         self._encoder = cast(FaceEncoder, self._matcher.encoder)
@@ -223,14 +223,14 @@ class FaceHandler:
         if visit.is_decided:
             return
         controller = self._controller
-        self._cap.fail(controller.clock.monotonic())
+        self._cap.count(controller.clock.monotonic())
         if not visit.is_diagnosed and (fault := self._encoder.diagnose(rgb, face)):
             self._camera.note_fault(fault.reason, str(fault))
             controller.prompt(advice_for(fault.reason))
         visit.is_diagnosed = True
         if not visit.evidence.is_exhausted:
             return
-        if visit.evidence.claim is None and controller.parts.store.has_salted():
+        if visit.evidence.claim is None and controller.device.store.has_salted():
             visit.refuse_at = controller.clock.monotonic() + TIME_FOR_A_CLAIM
             controller.prompt("present_badge_or_pin")
         else:

@@ -3,8 +3,8 @@
 import threading
 from datetime import timedelta
 
+from hushgate.device.context import DeviceContext
 from hushgate.errors import HushgateError
-from hushgate.gate.parts import GateParts
 from hushgate.gate.reporter import Reporter
 from hushgate.policy.rules import ran_backwards
 
@@ -16,25 +16,25 @@ CLOCK_STEP = timedelta(minutes=1)
 class HealthMonitor:
     """Nobody is admitted while the rules, the store, the log or the clock's record is unusable."""
 
-    def __init__(self, parts: GateParts, reporter: Reporter) -> None:
-        self._parts, self._reporter, self._lock = parts, reporter, threading.RLock()
-        self.matchers = parts.config.matchers()  # The handlers start afresh when this is replaced.
+    def __init__(self, device: DeviceContext, reporter: Reporter) -> None:
+        self._device, self._reporter, self._lock = device, reporter, threading.RLock()
+        self.matchers = device.config.matchers()  # The handlers start afresh when this is replaced.
         self._alarms: set[str] = set()
         # By source, how the store's file was when a decision met a damaged record in it.
         self._damaged: dict[str, int] = {}
 
     def check(self) -> None:
-        parts = self._parts
+        device = self._device
         with self._lock:
             try:
-                self.matchers = parts.config.matchers()
-                parts.store.hashing_keys()
+                self.matchers = device.config.matchers()
+                device.store.hashing_keys()
                 self._reporter.flush()
                 self._check_clock()
-                if event := parts.door_rules.log_change(parts.events):
+                if event := device.door_rules.log_change(device.events):
                     self._reporter.announce(event)
-                self._set_alarm("out_of_date", parts.door_rules.is_out_of_date())
-                self._set_alarm("no_rules", parts.door_rules.are_groups_missing())
+                self._set_alarm("out_of_date", device.door_rules.is_out_of_date())
+                self._set_alarm("no_rules", device.door_rules.are_groups_missing())
             except Exception as error:
                 self._reporter.fault(SITE, error)
             else:
@@ -46,12 +46,12 @@ class HealthMonitor:
             self.check()
             if SITE not in self._reporter.faults:
                 if isinstance(error, HushgateError) and error.reason == "store_damaged":
-                    self._damaged[source] = self._parts.store.modified()
+                    self._damaged[source] = self._device.store.modified()
                 self._reporter.fault(f"deciding for {source}", error)
 
     def decision_made(self, source: str) -> None:
         # Another person's record is no sign that the damaged one has been mended.
-        if source not in self._damaged or self._damaged[source] != self._parts.store.modified():
+        if source not in self._damaged or self._damaged[source] != self._device.store.modified():
             self._damaged.pop(source, None)
             self._reporter.recovered(f"deciding for {source}")
 
@@ -61,7 +61,7 @@ class HealthMonitor:
             self._reporter.record("alarm" if is_raised else "recovered", reason)
 
     def _check_clock(self) -> None:
-        state_file, now = self._parts.state, self._parts.clock.whole_seconds()
+        state_file, now = self._device.state, self._device.clock.whole_seconds()
         latest = state_file.read().latest_time
         self._set_alarm("clock_backwards", ran_backwards(now, latest))
         if latest is None or now >= latest.replace(second=0) + CLOCK_STEP:

@@ -43,7 +43,7 @@ class KeypadHandler:
             # A PIN counts too: only a sample can show that it was right.
             is_pin = isinstance(outcome, Pending) and outcome.claim.factor is Factor.PIN
             if (is_pin or isinstance(outcome, Failed)) and not is_repeat:
-                self._cap.fail(controller.clock.monotonic())
+                self._cap.count(controller.clock.monotonic())
             if isinstance(outcome, Failed) and outcome.reason in (
                 "unknown_card",
                 "card_not_enough",

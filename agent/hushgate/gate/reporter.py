@@ -6,13 +6,13 @@ from contextlib import suppress
 
 import msgspec
 
+from hushgate.device.context import DeviceContext
 from hushgate.door import Door
 from hushgate.errors import HushgateError, SiteError
 from hushgate.events import EVENTS_LOST, Event
 from hushgate.gate.announcer import Announcer, Listener
 from hushgate.gate.display import Display
 from hushgate.gate.event_buffer import EventBuffer
-from hushgate.gate.parts import GateParts
 from hushgate.gate.prompts import PROMPT, WORDS, cue_for
 from hushgate.support.paths import GATE_LOCK_FILE
 
@@ -23,13 +23,15 @@ MOMENTARY = ("locked_out", "stale_command", "no_card", "card_does_not_fit", "car
 
 class Reporter:
     def __init__(
-        self, parts: GateParts, listener: Listener, display: Display | None = None
+        self, device: DeviceContext, listener: Listener, display: Display | None = None
     ) -> None:
-        self.display = display or Display(clock=parts.clock)
-        self._config, self._clock, self._events = parts.config, parts.clock, parts.events
+        self.display = display or Display(clock=device.clock)
+        self._config, self._clock, self._events = device.config, device.clock, device.events
         self.door: Door | None = None  # It reports here, so it is made later.
-        name = parts.config.settings.door.name
-        self._buffer = EventBuffer(parts.events, parts.folder / GATE_LOCK_FILE, name, parts.clock)
+        name = device.config.settings.door.name
+        self._buffer = EventBuffer(
+            device.events, device.folder / GATE_LOCK_FILE, name, device.clock
+        )
         self._announcer = Announcer(listener)
         self._prompted: dict[str, float] = {}
         # By subject, the reason of each fault that has not yet passed.

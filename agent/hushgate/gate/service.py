@@ -12,6 +12,7 @@ from hushgate.capture import keypad
 from hushgate.capture.clip import Clip
 from hushgate.capture.live import LiveSource, is_live, open_live
 from hushgate.capture.sensors import Sensor, sensor_of
+from hushgate.device.context import DeviceContext
 from hushgate.encode.modalities import usual_modality
 from hushgate.errors import UsageError
 from hushgate.gate import systemd
@@ -23,7 +24,6 @@ from hushgate.gate.display import Display
 from hushgate.gate.face_handler import FaceHandler
 from hushgate.gate.health import SITE
 from hushgate.gate.keypad_handler import KeypadHandler
-from hushgate.gate.parts import GateParts
 from hushgate.gate.reporter import Reporter
 from hushgate.gate.stills import Stills
 from hushgate.gate.tamper import TamperGuard
@@ -46,7 +46,7 @@ HUNG = 60
 
 
 def run_gate(
-    parts: GateParts,
+    device: DeviceContext,
     sources: Sequence[str | LiveSource | keypad.Keypad],
     listener: Listener,
     stop: threading.Event,
@@ -58,30 +58,30 @@ def run_gate(
 
     Raises SiteError if the tamper input trips. `relay_line` is a simulated lock.
     """
-    if not (sources := sources or parts.config.settings.gate.sources):
+    if not (sources := sources or device.config.settings.gate.sources):
         hint = "Name one, such as camera:0, here or under gate.sources in site.toml."
         raise UsageError("no_source", "The gate has no source.", hint)
     with ExitStack() as cleanup:
         cleanup.enter_context(
-            held_alone(parts.folder / GATE_LOCK_FILE, "A gate is running on this site.")
+            held_alone(device.folder / GATE_LOCK_FILE, "A gate is running on this site.")
         )
-        tamper = cleanup.enter_context(TamperGuard(parts))
-        parts.config.require_first_update()
+        tamper = cleanup.enter_context(TamperGuard(device))
+        device.config.require_first_update()
         # On a busy machine, threads that wait for each other cost seconds and gain nothing.
         cleanup.enter_context(threadpool_limits(1))
         cleanup.callback(cv2.setNumThreads, cv2.getNumThreads())
         cv2.setNumThreads(1)
         if not tamper.must_stop:
-            for matcher in parts.config.matchers_in_use():
+            for matcher in device.config.matchers_in_use():
                 matcher.check()
-        reporter = cleanup.enter_context(closing(Reporter(parts, listener, display)))
-        controller = AccessController(parts, reporter, relay_line)
+        reporter = cleanup.enter_context(closing(Reporter(device, listener, display)))
+        controller = AccessController(device, reporter, relay_line)
         cleanup.enter_context(controller.door)
         cleanup.enter_context(tamper.guarding(controller))
         if tamper.must_stop:
             return
         runners = [
-            _Runner(controller, _open(source, parts.clock, display, cleanup)) for source in sources
+            _Runner(controller, _open(source, device.clock, display, cleanup)) for source in sources
         ]
         cleanup.enter_context(taking_commands(controller))
         try:
@@ -115,9 +115,9 @@ def _open(
 def _handler(controller: AccessController, source: LiveSource | keypad.Keypad) -> Handler:
     if isinstance(source, keypad.Keypad):
         return KeypadHandler(controller, source)
-    for matcher in controller.parts.config.matchers_in_use():
+    for matcher in controller.device.config.matchers_in_use():
         matcher.warm_up()
-    sensor, pinned = sensor_of(source), controller.parts.config.matchers()
+    sensor, pinned = sensor_of(source), controller.device.config.matchers()
     usual = usual_modality(sensor)
     modality = "image" if usual not in pinned and "image" in pinned else usual
     if sensor is not Sensor.CAMERA:

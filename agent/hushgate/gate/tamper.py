@@ -8,11 +8,11 @@ from typing import Self
 from hushgate.crypto.custody.destroy import destroy_key
 from hushgate.crypto.custody.holders import end_other_holders
 from hushgate.crypto.custody.latch import refuse_if_latched, set_latch, tamper_error
+from hushgate.device.context import DeviceContext
 from hushgate.door.switches import Switch
 from hushgate.door.tamper import watch_tamper
 from hushgate.errors import SiteError
 from hushgate.gate.controller import AccessController
-from hushgate.gate.parts import GateParts
 
 
 class TamperGuard:
@@ -21,8 +21,8 @@ class TamperGuard:
     It needs no door, so that a gate which cannot finish starting is guarded too.
     """
 
-    def __init__(self, parts: GateParts) -> None:
-        self._parts, self._settings = parts, parts.config.settings.door.tamper
+    def __init__(self, device: DeviceContext) -> None:
+        self._device, self._settings = device, device.config.settings.door.tamper
         self._lock = threading.Lock()
         self._switch: Switch | None = None
         self._controller: AccessController | None = None
@@ -30,10 +30,10 @@ class TamperGuard:
         self._has_tripped = self._has_failed = False
 
     def __enter__(self) -> Self:
-        refuse_if_latched(self._parts.folder)
+        refuse_if_latched(self._device.folder)
         if not self._settings:
             return self
-        if self._settings.destroy_key and not self._parts.config.link:
+        if self._settings.destroy_key and not self._device.config.link:
             raise SiteError(
                 "bad_settings",
                 "`door.tamper.destroy_key` is for paired gates: a kiosk's key cannot be replaced.",
@@ -47,9 +47,11 @@ class TamperGuard:
             self._switch.close()
         for kind, reason in self._unreported:
             with suppress(SiteError):
-                self._parts.events.append(kind, reason, door=self._parts.config.settings.door.name)
+                self._device.events.append(
+                    kind, reason, door=self._device.config.settings.door.name
+                )
         if self._has_tripped:
-            raise tamper_error(self._parts.folder)
+            raise tamper_error(self._device.folder)
         if self._has_failed:
             raise SiteError("tamper_failed", "Cannot read the tamper input.", "Check the GPIO.")
 
@@ -84,7 +86,7 @@ class TamperGuard:
 
     def _secure_key(self) -> list[str]:
         """Return the reason of each step that failed. No failure stops the later steps."""
-        folder, faults = self._parts.folder, []
+        folder, faults = self._device.folder, []
         try:
             set_latch(folder)  # First, so that no new holder can appear.
         except OSError:

@@ -15,11 +15,11 @@ POLL_SECONDS = 0.25
 class TouchHandler:
     def __init__(self, controller: AccessController, source: LiveSource, modality: str) -> None:
         self.source, self._controller = source, controller
-        self._matcher = controller.parts.config.matcher(modality)
+        self._matcher = controller.device.config.matcher(modality)
         self._memory, self._cap = PictureMemory(), controller.new_failure_cap()
         # No liveness model knows what an image model is shown.
         self._is_reader = sensor_of(source) is not Sensor.CAMERA
-        self._may_open = self._is_reader or controller.parts.config.settings.allow_photos
+        self._may_open = self._is_reader or controller.device.config.settings.allow_photos
         if not self._may_open:
             advice = "This camera will open no door unless allow_photos = true."
             controller.record("gate", "no_liveness", words=advice)
@@ -47,7 +47,7 @@ class TouchHandler:
         waiting = controller.pending.waiting_for(self._matcher.modality)
         outcome, claim = controller.identify({self._matcher: [sample]}, waiting)
         if isinstance(outcome, Failed):
-            self._cap.fail(controller.clock.monotonic())
+            self._cap.count(controller.clock.monotonic())
         elif not self._may_open:
             return controller.refuse("no_liveness", outcome.person.id)
         return controller.act_on(outcome, taken, claim)

@@ -22,7 +22,7 @@ class Failures(Struct, frozen=True):
 
 
 class RateCap:
-    """A leaky bucket of failed attempts. It spaces attempts out, and never refuses one."""
+    """A leaky bucket. It spaces attempts out, and never refuses one."""
 
     def __init__(self, per_minute: int) -> None:
         self._interval = 60 / per_minute
@@ -33,5 +33,6 @@ class RateCap:
         """Return the seconds until the next attempt."""
         return max(0, self._empty_at - self._burst - now)
 
-    def fail(self, now: float) -> None:
+    def count(self, now: float) -> None:
+        """Count one attempt towards the cap."""
         self._empty_at = min(max(self._empty_at, now), now + self._burst) + self._interval

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from hushgate.crypto.custody import Passphrase
-from hushgate.site.doors.methods import DoorMethods
+from hushgate.site.doors import DoorMethods
 from hushgate.site.enrolment.methods import SampleMethods
 from hushgate.site.gates import GateMethods
 from hushgate.site.history.methods import LogMethods

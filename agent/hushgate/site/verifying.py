@@ -61,8 +61,7 @@ def verify(
 def _authenticator_at(device: DeviceContext, door: str | None) -> Authenticator:
     if door is None:
         return device.authenticator
-    from hushgate.site.doors.denial import denial_at
-    from hushgate.site.doors.names import require_door
+    from hushgate.site.doors import denial_at, require_door
 
     denial = partial(denial_at, device, require_door(device, door))
     return Authenticator(device.store, device.lockouts, denial)

@@ -8,7 +8,7 @@ from hushgate.device.configuration import Configuration
 from hushgate.device.context import DeviceContext
 from hushgate.device.own_door import own_report
 from hushgate.device.state import StateFile
-from hushgate.door_control.report import DoorReport
+from hushgate.door_control.state import DoorReport
 from hushgate.events import EventLog
 from hushgate.store import Store
 from hushgate.support.clock import Clock

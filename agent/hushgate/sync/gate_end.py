@@ -16,7 +16,7 @@ from hushgate.config.site import LivenessSettings
 from hushgate.crypto.identity import ID_BYTES, Signed
 from hushgate.crypto.receiving_keys import ReceivingKeys
 from hushgate.device.link import KioskSettings, Link, read_link, save_link
-from hushgate.door_control.lockdown import take_order
+from hushgate.door_control.state import take_order
 from hushgate.errors import HushgateError, RefusedError, SiteError
 from hushgate.events import exchange
 from hushgate.matching.encoder_versions import unpinned

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from hushgate.crypto.identity import Key, Signed
 from hushgate.device.link import KioskSettings
-from hushgate.door_control.report import DoorReport
+from hushgate.door_control.state import DoorReport
 from hushgate.encode.bundle import FileName
 from hushgate.events.exchange import ChainPart
 from hushgate.records.people import Credential, Person

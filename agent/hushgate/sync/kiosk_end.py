@@ -14,6 +14,7 @@ from msgspec import Struct
 from hushgate.crypto.identity import Signed
 from hushgate.crypto.receiving_keys import ReceivingKeys
 from hushgate.device.link import KioskSettings
+from hushgate.door_control.state import save_report_if_newer
 from hushgate.errors import RefusedError, SiteError
 from hushgate.events import exchange
 from hushgate.events.exchange import ChainPart
@@ -25,7 +26,6 @@ from hushgate.support.files import waiting_for, writing
 from hushgate.support.paths import SYNC_LOCK_FILE
 from hushgate.sync import access_records, gates, messages
 from hushgate.sync.changes import body_of, changes
-from hushgate.sync.door_reports import note_receipt
 from hushgate.sync.endpoint import Endpoint
 from hushgate.sync.envelope import altered
 from hushgate.sync.gates import Issued, PairedGate
@@ -212,7 +212,7 @@ def _confirm(store: Store, header: Header, receipt: Receipt, now: datetime) -> b
     gate.last_contact = max(gate.last_contact or contact, contact)
     gates.save_gate(store, gate)
     if receipt.door:
-        note_receipt(store, gate, receipt.door, now)
+        save_report_if_newer(store, gate.door, gate.keys.id, receipt.door, now)
     return True
 
 

@@ -7,7 +7,7 @@ import msgspec
 
 from hushgate.device.configuration import Configuration
 from hushgate.device.link import KioskSettings
-from hushgate.door_control.orders import door_orders
+from hushgate.door_control.state import door_orders
 from hushgate.matching.encoder_versions import is_in_use
 from hushgate.store import Store
 from hushgate.sync import gates

@@ -102,7 +102,7 @@ def _check_rate(console: Console, key: tuple[str, str], per_minute: int) -> None
     if seconds := math.ceil(cap.wait(now)):
         problem, hint = f"That is limited to {per_minute} a minute.", f"Wait {seconds} s."
         raise HttpError(429, "too_many", problem, hint, Retry_After=str(seconds))
-    cap.fail(now)
+    cap.count(now)
 
 
 @contextmanager

@@ -5,8 +5,8 @@ from paho.mqtt import publish
 
 from hushgate import Site
 from hushgate.door_control import client as door_client
-from hushgate.door_control.lockdown import Order, take_order
 from hushgate.door_control.protocol import command_topic
+from hushgate.door_control.state import Order, take_order
 from hushgate.support.operator import acting_as
 from tests.fleet import PASSPHRASE, apply, confirm, pair, round_trip, set_tables, update_for
 from tests.simulators.broker import HOST, Broker

@@ -96,6 +96,6 @@ def test_the_rate_cap_slows_but_never_locks_out():
     while now < 600:
         assert cap.wait(now) <= 2
         now += cap.wait(now) + 0.01
-        cap.fail(now)
+        cap.count(now)
         attempts += 1
     assert 300 <= attempts <= 320

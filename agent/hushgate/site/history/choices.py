@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from hushgate.device.context import DeviceContext
-from hushgate.site.doors.names import known_doors
+from hushgate.site.doors import known_doors
 
 
 @dataclass(frozen=True)

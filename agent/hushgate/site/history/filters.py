@@ -59,7 +59,7 @@ def _spellings(
 ) -> tuple[str, ...]:
     if logged := tuple(one for one in device.events.doors() if name_key(one) == name_key(door)):
         return logged
-    from hushgate.site.doors.names import require_door  # Slow to import, and seldom needed.
+    from hushgate.site.doors import require_door  # Slow to import, and seldom needed.
 
     try:
         with suppress(SiteError):  # With a damaged store, its gates cannot be listed.

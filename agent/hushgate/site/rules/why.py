@@ -14,8 +14,14 @@ from hushgate.policy.rules import DENIALS
 from hushgate.records.modes import CHOSEN_BY_FACE, Factor
 from hushgate.records.names import name_key
 from hushgate.records.people import Credential, Person
-from hushgate.site.doors.denial import denial_at, is_own_door
-from hushgate.site.doors.names import doors_in_rules, find_door, present_doors, require_door
+from hushgate.site.doors import (
+    denial_at,
+    doors_in_rules,
+    find_door,
+    is_own_door,
+    present_doors,
+    require_door,
+)
 from hushgate.site.history.filters import Question
 from hushgate.site.history.pages import history_page
 from hushgate.site.history.rows import HistoryRow

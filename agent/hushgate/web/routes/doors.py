@@ -1,14 +1,13 @@
 """Shows and commands doors. A door's name goes in the body, since it may hold a slash."""
 
-from dataclasses import replace
 from datetime import timedelta
 from typing import Annotated
 
 from pydantic import Field, StrictBool
 from starlette.responses import Response
 
+from hushgate.door_control.results import DoorResult
 from hushgate.errors import UsageError
-from hushgate.site.doors.results import DoorResult
 from hushgate.web.access import ThisConsole, api_router, needs
 from hushgate.web.answers import answer
 from hushgate.web.bodies import Body
@@ -30,7 +29,7 @@ class Hold(OneDoor):
 
 
 class Doors(Body):
-    """Give `door` or `all`. Neither is an error, so that no slip reaches every door."""
+    """Name a door or give `all`. Giving neither is an error."""
 
     door: Text | None = None
     all: StrictBool = False
@@ -44,17 +43,7 @@ class Doors(Body):
 @router.get("/doors", openapi_extra=needs("viewer"))
 def list_doors(console: ThisConsole) -> Response:
     """Each door's state as it was last heard. `running` is null if its gate has gone silent."""
-    zone = console.site.timezone
-    return answer(
-        [
-            replace(
-                row,
-                last_contact=row.last_contact and row.last_contact.astimezone(zone),
-                held_until=row.held_until and row.held_until.astimezone(zone),
-            )
-            for row in console.site.doors()
-        ]
-    )
+    return answer(console.site.doors())
 
 
 @router.post("/doors/unlock", openapi_extra=COMMAND)

@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from hushgate import UsageError
-from hushgate.door_control.orders import new_order, save_order
+from hushgate.door_control.state import new_order, save_order
 from tests import fleet
 from tests.support import FINGERS
 

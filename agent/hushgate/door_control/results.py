@@ -1,10 +1,12 @@
-"""What came of a door command, in words."""
+"""What an operator is told: the result of a door command, and a door's status."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
+from hushgate.door_control.client import Target
 from hushgate.door_control.protocol import Action, Reply
-from hushgate.door_control.report import DoorMode
+from hushgate.door_control.state import DoorMode
 from hushgate.errors import HushgateError
 
 DONE = {
@@ -20,7 +22,7 @@ REFUSALS = {
     "relay_failed": "Its gate cannot drive the relay. Check the wiring and the GPIO.",
     "too_late": "The command reached its gate too late to count. Try again.",
     "superseded": "A later order has reached its gate.",
-    "not_saved": "It is locked down only until its gate restarts, which cannot write its store.",
+    "not_saved": "Its gate cannot write its store, so the lockdown ends when that gate restarts.",
 }
 PANEL = (
     "The gate sends its panel no cards, but the panel can still open it. Lock it down there too."
@@ -43,7 +45,33 @@ class DoorResult:
         return self.outcome == "obeyed"
 
 
-def answered(door: str, action: Action, reply: Reply) -> DoorResult:
+@dataclass(frozen=True)
+class DoorStatus:
+    """Its times are in the site's zone."""
+
+    door: str
+    mode: DoorMode  # As its gate last said.
+    running: bool | None  # None if its gate has not been heard from lately.
+    last_contact: datetime | None
+    alarms: tuple[str, ...]
+    held_until: datetime | None
+    # `lockdown` or `normal`, if that was ordered and the gate has not confirmed it.
+    pending: str | None
+    paired: bool  # False for this machine's own door.
+    can_unlock: bool | None  # False with no relay, and None if the gate has never said.
+
+
+def result_of(
+    target: Target, action: Action, reply: Reply | HushgateError, *, is_saved: bool = False
+) -> DoorResult:
+    """`is_saved` means that the order is in the store, and applies even without an answer."""
+    door = target.door
+    if isinstance(reply, HushgateError):
+        if not is_saved:
+            return DoorResult(door, action, "unreachable", reply.reason, str(reply))
+        when = "with its next update" if target.gate else "when the gate runs"
+        words = f"Not confirmed. {reply.problem} The order is saved, and applies {when}."
+        return DoorResult(door, action, "pending", reply.reason, words)
     report = reply.report
     if reply.refusal:
         words = REFUSALS.get(reply.refusal, "Its gate refused.")
@@ -54,11 +82,3 @@ def answered(door: str, action: Action, reply: Reply) -> DoorResult:
     if action == "normal" and report.mode == "scheduled":
         words += " Its schedule has it unlocked now."
     return DoorResult(door, action, "obeyed", None, words, report.mode)
-
-
-def unanswered(door: str, action: Action, error: HushgateError, when: str | None) -> DoorResult:
-    """`when` says when a saved order will apply."""
-    if when:
-        words = f"Not confirmed. {error.problem} The order is saved, and applies {when}."
-        return DoorResult(door, action, "pending", error.reason, words)
-    return DoorResult(door, action, "unreachable", error.reason, str(error))

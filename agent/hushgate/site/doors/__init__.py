@@ -1,1 +1,0 @@
-"""Runs this machine's door, and commands every door of the site."""
