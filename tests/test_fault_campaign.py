@@ -12,7 +12,7 @@ from benchmarks.faults.tally import Broken, Tally
 from benchmarks.faults.trials import run_trials
 from hushgate import Site, SiteError
 from hushgate.device.state import State, StateFile
-from hushgate.site import key_rotation
+from hushgate.site import keys
 from hushgate.store import Store, copying
 from hushgate.sync import access_records, gate_end
 
@@ -78,7 +78,7 @@ def test_a_rotation_that_keeps_the_old_key_is_caught(tmp_path, monkeypatch):
 
 
 def test_a_rotation_that_leaves_the_gates_behind_is_caught(tmp_path, monkeypatch):
-    monkeypatch.setattr(key_rotation, "prepare_handover", lambda *_: None)
+    monkeypatch.setattr(keys, "prepare_handover", lambda *_: None)
     assert only("key rotation", tmp_path).violations[Broken.DIVERGED]
 
 

@@ -38,7 +38,7 @@ from hushgate.site import Site
 from hushgate.site.history.attendance import Attendance, attendance_csv
 from hushgate.site.history.pages import Arrivals, HistoryPage
 from hushgate.site.history.rows import HistoryRow, LogCheck, history_csv
-from hushgate.site.key_rotation import Rotation
+from hushgate.site.keys import Rotation
 from hushgate.site.people.changes import parse_person_fields
 from hushgate.site.roster.results import (
     FieldChange,

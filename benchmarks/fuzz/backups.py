@@ -8,7 +8,7 @@ from benchmarks.fuzz.envelopes import UNSIGNED_SHARE, encoded, mutate_signed, tr
 from benchmarks.fuzz.harness import Case, Fault
 from benchmarks.fuzz.sites import command, emptied, make_sites
 from hushgate import HushgateError, Site
-from hushgate.backup.format import Header, _check, _key, read_backup
+from hushgate.backup.format import BackupHeader, _check, _key, read_backup
 from hushgate.crypto.identity import Signed
 from hushgate.sync import envelope
 
@@ -21,7 +21,7 @@ def backups(folder: Path) -> Case:
         kiosk.backup(path, PASSPHRASE)
     file = io.BytesIO(whole := path.read_bytes())
     items, signed = encoded(read_backup(file, PASSPHRASE)[1]), envelope.read_header(file)
-    header = signed.unchecked(Header)
+    header = signed.unchecked(BackupHeader)
     assert header
     key = header.lock.open(PASSPHRASE)
 

@@ -23,7 +23,7 @@ from hushgate.sync.items import FilePart, Member, Revoked
 FORMAT = 1
 
 
-class Header(Struct, frozen=True):
+class BackupHeader(Struct, frozen=True):
     format: int
     kind: Literal["backup"]
     time: datetime
@@ -55,9 +55,9 @@ BackupItem = KeyItem | Member | Revoked | StoreSummary | ChainPart | FilePart | 
 
 
 def write_backup(file: IO[bytes], passphrase: str, now: datetime, items: Iterable[Struct]) -> None:
-    """Write it and read it back, since nobody else will until it is too late."""
+    """Write a backup and read it back, so that a bad one is found before it is needed."""
     lock, key = PassphraseLock.create(passphrase)
-    header = msgspec.json.encode(Header(FORMAT, "backup", now, lock))
+    header = msgspec.json.encode(BackupHeader(FORMAT, "backup", now, lock))
     envelope.write(file, Signed(header, _check(key, header)), _key(key, header), items, bytes)
     file.flush()
     for _ in envelope.read_items(file, _key(key, header), BackupItem, sodium_memcmp):
@@ -66,7 +66,7 @@ def write_backup(file: IO[bytes], passphrase: str, now: datetime, items: Iterabl
 
 def read_backup(file: IO[bytes], passphrase: str) -> tuple[datetime, Iterator[BackupItem]]:
     signed = envelope.read_header(file)
-    if (header := signed.unchecked(Header)) is None:
+    if (header := signed.unchecked(BackupHeader)) is None:
         raise RefusedError("unreadable", "It is damaged, or is no backup.", "Check the path.")
     if header.format != FORMAT:
         raise envelope.too_new()

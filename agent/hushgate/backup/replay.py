@@ -82,9 +82,8 @@ class Replay:
             ids = {event.person_id or "" for event in self._later_changes(CHANGES)}
             names = sorted(one.name for one in map(self._store.person_with_id, ids) if one)
             more = f", and {len(names) - MAX_NAMED} more" if len(names) > MAX_NAMED else ""
-            lines += [f"Its log shows changes to: {', '.join(names[:MAX_NAMED])}{more}."] * bool(
-                names
-            )
+            if names:
+                lines.append(f"Its log shows changes to: {', '.join(names[:MAX_NAMED])}{more}.")
         return tuple(lines)
 
     def _take_from_store(self, folder: Path) -> None:
@@ -166,4 +165,5 @@ class Replay:
             self._note(f"Not all revocations and changes in {path} can be read.")
 
     def _note(self, note: str) -> None:
-        self.notes += [] if note in self.notes else [note]
+        if note not in self.notes:
+            self.notes.append(note)

@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import groupby
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from hushgate.backup.format import BackupItem, KeyItem, SettingsItem, StoreSummary, read_backup
 from hushgate.backup.replay import Replay
-from hushgate.crypto.custody import move_key
+from hushgate.crypto.custody import Choice, Passphrase, move_to
 from hushgate.crypto.custody.holders import HOLDERS_FILE
 from hushgate.crypto.custody.move import PLAIN_FILES
+from hushgate.crypto.custody.passphrase import ask
 from hushgate.crypto.custody.sealed import SEALED_FILE
 from hushgate.crypto.custody.systemd import CREDENTIAL_FILE
 from hushgate.crypto.keys import SiteKey
@@ -37,7 +38,7 @@ from hushgate.support.files import (
     write_private,
     writing,
 )
-from hushgate.support.paths import GATE_LOCK_FILE, KEY_FILE, SETTINGS_FILE, STATE_FILE, STORE_FILE
+from hushgate.support.paths import GATE_LOCK_FILE, SETTINGS_FILE, STATE_FILE, STORE_FILE
 from hushgate.sync.access_records import LOST_AFTER, LOST_UNTIL
 from hushgate.sync.changes import apply_member, apply_revocation
 from hushgate.sync.envelope import altered
@@ -76,25 +77,26 @@ class Restoration:
     may_be_lost: tuple[str, ...] = ()
 
 
-def restore(
-    path: Path,
-    folder: Path,
-    passphrase: Callable[[], str],
-    *,
-    replace: bool,
-    revocations_from: Sequence[Path],
-    show_code: Callable[[str], None],
-    trust_gate: Callable[[str], bool],
-    clock: Clock,
-) -> Restoration:
+@dataclass(frozen=True)
+class OpenBackup:
+    taken: datetime
+    items: Iterator[BackupItem]
+    passphrase: str = field(repr=False)
+
+
+@contextmanager
+def opening_backup(
+    path: Path, folder: Path, passphrase: Passphrase, *, replace: bool
+) -> Iterator[OpenBackup]:
+    """Yield the backup, with `folder` locked and an empty staging folder inside it."""
     if not path.is_file():
         raise UsageError("bad_path", f"There is no file {path}.", "Name what `backup` wrote.")
     finish_swap(folder)
     _check_free(folder, replace=replace)
-    secret, staging = passphrase(), folder / STAGING
+    secret, staging = ask(passphrase), folder / STAGING
     try:
         with writing(folder), path.open("rb") as file:
-            taken, items = read_backup(file, secret)
+            backup = read_backup(file, secret)
             with (
                 locked_folder(folder),
                 held_alone(folder / GATE_LOCK_FILE, "A gate is running here."),
@@ -103,9 +105,7 @@ def restore(
                 shutil.rmtree(staging, ignore_errors=True)
                 staging.mkdir(PRIVATE_FOLDER)
                 try:
-                    return _restore(
-                        taken, items, folder, secret, revocations_from, show_code, trust_gate, clock
-                    )
+                    yield OpenBackup(*backup, secret)
                 finally:
                     shutil.rmtree(staging, ignore_errors=True)
     except RefusedError as error:
@@ -121,23 +121,21 @@ def _check_free(folder: Path, *, replace: bool) -> None:
         raise RefusedError("site_exists", f"There is a site in {folder}.", hint)
 
 
-def _restore(
-    taken: datetime,
-    items: Iterator[BackupItem],
+def restore(
+    backup: OpenBackup,
     folder: Path,
-    passphrase: str,
     revocations_from: Sequence[Path],
     show_code: Callable[[str], None],
     trust_gate: Callable[[str], bool],
     clock: Clock,
 ) -> Restoration:
-    if not isinstance(key_item := next(items, None), KeyItem):
+    if not isinstance(key_item := next(backup.items, None), KeyItem):
         raise altered()
     staging, key = folder / STAGING, SiteKey(key_item.site_key)
     Store.create(staging / STORE_FILE, key)
     with closing(Store(staging / STORE_FILE, key)) as store:
         log = EventLog(staging, key, clock=clock)
-        _unpack(items, staging, store, log)
+        _unpack(backup.items, staging, store, log)
         # Gates have had updates that the backup knows nothing of. This count is above theirs.
         store.raise_counter(LOST_AFTER, store.counter("sequence"))
         store.raise_counter("sequence", int(clock.now().timestamp() * 10**6))
@@ -157,85 +155,66 @@ def _restore(
             for person_id in sorted(replay.narrowed):
                 note("narrowing_reapplied", person_id)
             note("restored")
-        code = _keep_key(staging, key, passphrase if key_item.was_sealed else None, show_code)
+        # A key that was sealed never lands as a plain file, and its old custodian may not be here.
+        choice = Choice("passphrase", backup.passphrase) if key_item.was_sealed else Choice("file")
+        code = move_to(staging, key, choice, show_code).recovery_code
         for models in (staging / MODELS).glob("*"):
             move_in(models, folder)
         with _set_aside(folder, clock.now()) as aside:
             if aside:  # Someone may have been revoked in the last moments.
                 replay.take_from_site(aside)
-            people, doors = len(store.person_ids()), tuple(one.door for one in paired_gates(store))
-            may_be_lost = replay.may_be_lost()  # It reads names from the store.
+            doors = tuple(gate.door for gate in paired_gates(store))
+            restoration = Restoration(
+                backup.taken,
+                len(store.person_ids()),
+                len(doors),
+                replay.revocations,
+                str(aside) if aside else None,
+                code,
+                tuple(replay.notes),
+                len(replay.narrowed),
+                doors,
+                replay.may_be_lost(),
+            )
             store.close()
             _move_site(staging, folder, reversed(SITE_FILES))
-    replaced = str(aside) if aside else None
-    return Restoration(
-        taken,
-        people,
-        len(doors),
-        replay.revocations,
-        replaced,
-        code,
-        tuple(replay.notes),
-        len(replay.narrowed),
-        doors,
-        may_be_lost,
-    )
+    return restoration
 
 
 def _unpack(items: Iterator[BackupItem], staging: Path, store: Store, log: EventLog) -> None:
-    ends: dict[type, Any] = {}
+    own, summary, settings = store.identity.public, None, None
     with store.many_changes():
         for kind, run in groupby(items, type):
-            if kind is ChainPart:
+            if kind is ChainPart:  # In one transaction, which is much quicker.
                 exchange.adopt(log, cast(Iterator[ChainPart], run))
-            else:
-                ends |= _unpack_run(run, staging, store)
-        if ends.keys() != {StoreSummary, SettingsItem} or ends[StoreSummary].people != len(
-            store.person_ids()
-        ):
+                continue
+            for item in run:
+                match item:
+                    case Member():
+                        apply_member(store, item)
+                        for gate_id, sequence in item.deliveries.items():
+                            store.deliveries.note(item.person.id, gate_id, sequence)
+                    case Revoked() if one := own.open(item.signed, LABEL, Revocation):
+                        apply_revocation(store, item.signed, one, one.sequence)
+                    case FilePart():
+                        append_part(staging / MODELS, item)
+                    case StoreSummary():
+                        summary = item
+                    case SettingsItem():
+                        settings = item
+                    case _:
+                        raise altered()
+        if not (summary and settings and summary.people == len(store.person_ids())):
             raise altered()
-        _close(store, ends[StoreSummary])
-    StateFile(staging, log.key).write(ends[SettingsItem].state)
-    write_private(staging / SETTINGS_FILE, ends[SettingsItem].settings.encode())
-
-
-def _unpack_run(run: Iterator[BackupItem], staging: Path, store: Store) -> dict[type, BackupItem]:
-    """Returns what has to wait for the end."""
-    ends: dict[type, BackupItem] = {}
-    for item in run:
-        match item:
-            case Member():
-                apply_member(store, item)
-                for gate_id, sequence in item.deliveries.items():
-                    store.deliveries.note(item.person.id, gate_id, sequence)
-            case Revoked() if one := store.identity.public.open(item.signed, LABEL, Revocation):
-                apply_revocation(store, item.signed, one, one.sequence)
-            case FilePart():
-                append_part(staging / MODELS, item)
-            case _:
-                ends[type(item)] = item
-    return ends
-
-
-def _close(store: Store, closing: StoreSummary) -> None:
-    store.set_hashing_keys(closing.hashing_keys)
-    for name, value in closing.counters.items():
-        store.raise_counter(name, value)
-    keep_lockdowns(store, closing.lockdown, closing.orders)
-    for gate in closing.gates:
-        gate.confirmed, gate.issued = 0, {}
-        save_gate(store, gate)
-
-
-def _keep_key(
-    staging: Path, key: SiteKey, passphrase: str | None, show_code: Callable[[str], None]
-) -> str | None:
-    """A key that was sealed never lands as a plain file, and no other machine's TPM is here."""
-    if passphrase is None:
-        write_private(staging / KEY_FILE, key.secret)
-        return None
-    options: dict[str, Any] = {"with_key": None, "tpm_device": None, "show_code": show_code}
-    return move_key(staging, key, "passphrase", passphrase=passphrase, **options).recovery_code
+        store.set_hashing_keys(summary.hashing_keys)
+        for name, value in summary.counters.items():
+            store.raise_counter(name, value)
+        keep_lockdowns(store, summary.lockdown, summary.orders)
+        for gate in summary.gates:
+            gate.confirmed, gate.issued = 0, {}
+            save_gate(store, gate)
+    StateFile(staging, log.key).write(settings.state)
+    write_private(staging / SETTINGS_FILE, settings.settings.encode())
 
 
 @contextmanager

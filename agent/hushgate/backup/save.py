@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,17 +11,14 @@ import tomlkit
 from msgspec import Struct
 
 from hushgate.backup.format import KeyItem, SettingsItem, StoreSummary, write_backup
+from hushgate.crypto.custody.passphrase import Passphrase, ask
 from hushgate.crypto.custody.unseal import is_sealed
-from hushgate.crypto.keys import SiteKey
-from hushgate.device.configuration import Configuration
-from hushgate.device.state import State, StateFile
+from hushgate.device.context import DeviceContext
+from hushgate.device.state import State
 from hushgate.door_control.state import door_orders, read_lockdown
-from hushgate.encode.face.liveness_models import liveness_paths
-from hushgate.encode.runtime import read_model
 from hushgate.errors import RefusedError, SiteError, UsageError
-from hushgate.events import EventLog, exchange
+from hushgate.events import exchange
 from hushgate.records.people import Person
-from hushgate.store import Store
 from hushgate.store.store import damaged_credential
 from hushgate.support.files import replacing
 from hushgate.support.paths import SETTINGS_FILE
@@ -52,21 +48,7 @@ class Backup:
     notes: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class BackupSource:
-    """The parts of a kiosk that go into a backup."""
-
-    folder: Path
-    key: SiteKey
-    store: Store
-    events: EventLog
-    state: StateFile
-    config: Configuration
-
-
-def save(
-    site: BackupSource, path: Path, passphrase: Callable[[], str], now: datetime, *, replace: bool
-) -> Backup:
+def save(site: DeviceContext, path: Path, passphrase: Passphrase, *, replace: bool) -> Backup:
     if path.is_dir() or not path.parent.is_dir():
         raise UsageError("bad_path", "A backup needs a file name in a folder that exists.")
     if path.parent.resolve().is_relative_to(site.folder.resolve()):
@@ -76,16 +58,16 @@ def save(
         raise RefusedError(
             "file_exists", f"{path} exists.", "Name a new file, or replace this one."
         )
-    contents, secret = _Contents(site), passphrase()
+    contents, secret = _Contents(site), ask(passphrase)
     with replacing(path) as draft, draft.open("w+b") as file:
-        write_backup(file, secret, now, contents)
+        write_backup(file, secret, site.clock.whole_seconds(), contents)
     return Backup(str(path), contents.people, path.stat().st_size, tuple(contents.notes))
 
 
 class _Contents:
-    """People must be whole. The rest can be made again, so a fault there is only noted."""
+    """A damaged person stops the backup. Other parts can be made again, so they are left out."""
 
-    def __init__(self, site: BackupSource) -> None:
+    def __init__(self, site: DeviceContext) -> None:
         self._site, self._store = site, site.store
         self._packed: set[str] = set()
         self._credentials: set[int] = set()
@@ -134,7 +116,7 @@ class _Contents:
         return [StoreSummary(store.hashing_keys(), counters, gates, self.people, *doors)]
 
     def _files(self) -> Iterator[Struct]:
-        """What site.toml names goes in too, and site.toml is pointed at the copies."""
+        """Yield the files that site.toml names, and point its copy at the copies of them."""
         folder, settings, document = self._site.folder, self._settings, self._document
         for pinned, entry in zip(settings.encoders, document.get("encoders", ()), strict=True):
             try:
@@ -155,6 +137,8 @@ class _Contents:
             except SiteError as error:
                 self.notes.append(f"The liveness models are left out. {error.problem}")
         if (own := settings.gate.liveness) is not None:
+            from hushgate.encode.face.liveness_models import liveness_paths
+
             paths = liveness_paths(folder / own) or [folder / own]
             yield from self._copy(document["gate"], "liveness", {one.name: one for one in paths})
         for table, key in DOOR_FILES:
@@ -164,6 +148,8 @@ class _Contents:
     def _copy(
         self, table: Any, key: str, paths: dict[str, Path], tail: str = ""
     ) -> Iterator[Struct]:
+        from hushgate.encode.runtime import read_model
+
         try:
             files = {name: read_model(path, "") for name, path in paths.items()}
         except SiteError:  # The path is not quoted, in case a secret was typed in its place.

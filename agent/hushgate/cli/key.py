@@ -1,13 +1,13 @@
-"""The commands `key show`, `key seal` and `key recover`."""
+"""The commands `key show`, `key seal`, `key recover` and `key rotate`."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import click
 
 from hushgate.cli.options import json_option, open_site, read_line
 from hushgate.cli.output import say, say_json, warn
-from hushgate.cli.rotate import rotate
 from hushgate.crypto.custody import CUSTODIES
 from hushgate.crypto.custody.systemd import MODES
 from hushgate.crypto.custody.tpm import DEFAULT_DEVICE
@@ -76,6 +76,25 @@ def recover(folder: Path | None, /, custody: str, **settings: str | None) -> Non
         _move(site, custody, settings)
 
 
+@key.command()
+def rotate() -> None:
+    """Give this kiosk a new key and identity, after a theft or a leaked backup.
+
+    A key that a passphrase seals asks for the present one, then for a new one.
+    """
+    site = open_site()
+    rotation = site.rotate_key(
+        passphrase=partial(read_line, "New passphrase", confirm=True),
+        show_code=lambda code: say(f"Recovery code: {code}"),
+    )
+    say(f"This kiosk is now {rotation.identity}. Make a new backup, and destroy the old ones.")
+    if site.key_custody().kind == "drive":
+        say("The drive's older key file now opens only earlier copies of this site. Erase it.")
+    if rotation.gates:
+        say(f"Sync now with: {', '.join(rotation.gates)}. Each obeys the old key until then.")
+    say("A thief keeps what they took. `hushgate doctor` lists who should enrol again.")
+
+
 def _move(site: Site, custody: str, settings: dict[str, str | None]) -> None:
     passphrase = read_line("New passphrase", confirm=True) if custody == "passphrase" else None
     sealing = site.seal_key(
@@ -90,6 +109,3 @@ def _move(site: Site, custody: str, settings: dict[str, str | None]) -> None:
     say(f"{sealing.custody.kind}: {sealing.custody.protection}")
     for note in sealing.notes:
         warn(note)
-
-
-key.add_command(rotate)

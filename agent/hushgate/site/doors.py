@@ -9,7 +9,6 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING
 
-from hushgate.crypto.custody import Passphrase
 from hushgate.crypto.custody.memory import forbid_core_dumps
 from hushgate.device.context import DeviceContext
 from hushgate.device.own_door import own_report
@@ -34,10 +33,8 @@ from hushgate.records.names import name_key
 from hushgate.records.people import Person
 from hushgate.site.base import SiteBase
 from hushgate.store.lookup import near_names
-from hushgate.support.clock import SYSTEM_CLOCK, Clock
 from hushgate.support.dates import parse_moment
 from hushgate.support.operator import current_operator
-from hushgate.support.paths import PathLike, site_folder
 from hushgate.support.text import ignore
 from hushgate.sync.gates import PairedGate, gate_at, paired_gates
 from hushgate.sync.mqtt_sync import HEARTBEAT
@@ -106,18 +103,6 @@ class DoorMethods(SiteBase):
             replace(row, running=None) if row.paired and row.running and row.door in silent else row
             for row in self.doors()
         ]
-
-    @staticmethod
-    def rearm(
-        folder: PathLike | None,
-        *,
-        passphrase: Passphrase | None = None,
-        clock: Clock = SYSTEM_CLOCK,
-    ) -> bool:
-        """Let a site open again after a tamper alarm. Return False if there was none."""
-        from hushgate.site import key_custody
-
-        return key_custody.rearm(site_folder(folder), passphrase, clock)
 
     def reset_clock(self) -> datetime:
         """Trust the present time, after a clock that ran ahead has been put back."""

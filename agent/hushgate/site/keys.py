@@ -1,27 +1,50 @@
-"""`Site`'s methods for its key and its backups."""
-
-from __future__ import annotations
+"""Seals, rotates and re-arms the site key, and backs up and restores a kiosk."""
 
 import os
+import tempfile
 from collections.abc import Callable, Sequence
-from functools import partial
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
+from hushgate.backup.restore import Restoration, opening_backup, restore
+from hushgate.backup.save import Backup, save
 from hushgate.config.site import read_settings
-from hushgate.crypto.custody import Custody, Passphrase, read_custody
-from hushgate.crypto.custody.passphrase import ask
+from hushgate.crypto.custody import (
+    Choice,
+    Custody,
+    Passphrase,
+    Sealing,
+    has_key,
+    move_to,
+    read_custody,
+    reseal,
+)
+from hushgate.crypto.custody.key_files import hand_to_owner
+from hushgate.crypto.custody.latch import clear_latch, is_latched, tamper_error
+from hushgate.crypto.custody.unseal import unseal_key
+from hushgate.crypto.keys import SiteKey, new_key
 from hushgate.device.context import DeviceContext
+from hushgate.device.rekeying import rekey
+from hushgate.device.swap import settle
 from hushgate.site.base import SiteBase
+from hushgate.store import Store
 from hushgate.support.clock import SYSTEM_CLOCK, Clock
-from hushgate.support.paths import PathLike, site_folder
+from hushgate.support.paths import STORE_FILE, PathLike, site_folder
 from hushgate.support.text import ignore
+from hushgate.sync.gates import paired_gates
+from hushgate.sync.handover import prepare_handover
 
-if TYPE_CHECKING:
-    from hushgate.backup.restore import Restoration
-    from hushgate.backup.save import Backup
-    from hushgate.crypto.custody import Sealing
-    from hushgate.site.key_rotation import Rotation
+
+@dataclass(frozen=True)
+class Rotation:
+    """`gates` are the doors that must now sync. A key in a file has no recovery code."""
+
+    identity: str
+    gates: tuple[str, ...]
+    recovery_code: str | None = field(repr=False)
 
 
 class KeyMethods(SiteBase):
@@ -53,12 +76,19 @@ class KeyMethods(SiteBase):
         effect, and stops it by raising. To recover, open the site with `recovery_code=` first.
         With no `tang_thumbprint` the server is trusted on first use. `drive` is a folder on it.
         """
-        from hushgate.crypto.custody import Choice
-        from hushgate.site import key_custody
+
+        def check_key() -> None:
+            # After a rotation by another process, sealing the old key would destroy the new one.
+            settle(self.folder)
+            with closing(Store(self.folder / STORE_FILE, self.key)) as store:
+                store.hashing_keys()
 
         tpm, drive = (None if one is None else os.fspath(one) for one in (tpm_device, drive))
         choice = Choice(custody, passphrase, with_key, tpm, tang_url, tang_thumbprint, drive)
-        return key_custody.seal(self.device, choice, show_code)
+        sealing = move_to(self.folder, self.key, choice, show_code, check_key)
+        self.device.changes.record(f"key_to_{custody}")
+        hand_to_owner(self.events.path)
+        return sealing
 
     def rotate_key(
         self, *, passphrase: Passphrase | None = None, show_code: Callable[[str], None] = ignore
@@ -67,28 +97,59 @@ class KeyMethods(SiteBase):
 
         `passphrase` is the new one, if one seals the key. Gates follow at their next sync.
         """
-        from hushgate.site.key_rotation import rotate
+        kiosk, key = self._kiosk, SiteKey(new_key())
+        doors = tuple(gate.door for gate in paired_gates(kiosk.store))
+        code: str | None = None
 
-        rotation = rotate(self._kiosk, passphrase, show_code)
-        self._attach(DeviceContext(self.folder, None, rotation.recovery_code, self.device.clock))
-        return rotation
+        def prepare(store: Store) -> None:
+            prepare_handover(store, kiosk.store.identity)
+            kiosk.changes.keep_in(store, "key_rotated")
+
+        def keep_key(staging: Path) -> None:
+            nonlocal code
+            code = reseal(self.folder, staging, key, passphrase, show_code)
+
+        kiosk.close()
+        rekey(self.folder, kiosk.key, key, prepare, keep_key)
+        self._attach(DeviceContext(self.folder, None, code, kiosk.clock))
+        return Rotation(self.store.identity.id, doors, code)
+
+    @staticmethod
+    def rearm(
+        folder: PathLike | None,
+        *,
+        passphrase: Passphrase | None = None,
+        clock: Clock = SYSTEM_CLOCK,
+    ) -> bool:
+        """Let a site open again after a tamper alarm. Return False if there was none."""
+        folder = site_folder(folder)
+        read_settings(folder)
+        if not is_latched(folder):
+            return False
+        if not has_key(folder):
+            raise tamper_error(folder)
+        passphrase = cache(passphrase) if callable(passphrase) else passphrase
+        unseal_key(folder, passphrase)  # Only someone who can unseal the key may re-arm.
+        clear_latch(folder)
+        with closing(DeviceContext(folder, passphrase, None, clock)) as device:
+            device.changes.record("tamper_rearmed")
+            hand_to_owner(device.events.path)
+        return True
 
     def backup(self, file: PathLike, passphrase: Passphrase, *, replace: bool = False) -> Backup:
         """Write one encrypted file. Enrolment, sync and a gate may all run meanwhile."""
-        from hushgate.backup.save import BackupSource, save
-
-        kiosk = self._kiosk
-        source = BackupSource(
-            kiosk.folder, kiosk.key, kiosk.store, kiosk.events, kiosk.state, kiosk.config
-        )
-        now = kiosk.clock.whole_seconds()
-        return save(source, Path(file), partial(ask, passphrase), now, replace=replace)
+        return save(self._kiosk, Path(file), passphrase, replace=replace)
 
     def open_backup(self, passphrase: Passphrase) -> tuple[Backup, BinaryIO]:
         """Return a backup as an open file that has no name left. The log records it."""
-        from hushgate.site.backup_download import open_backup
-
-        return open_backup(self.device, lambda file: self.backup(file, passphrase))
+        day = self.device.clock.now().astimezone(self.timezone).date()
+        # A backup is checked by reading it back, so it needs a file. That file is encrypted.
+        with tempfile.TemporaryDirectory(prefix="hushgate-") as folder:
+            made = self.backup(Path(folder, f"hushgate-{day}.backup"), passphrase)
+            # It holds the site key, so it is logged. A broken log must not stop a backup, though.
+            with self.device.changes.changing(must_log=False) as note:
+                note("backup_downloaded")
+            return made, Path(made.file).open("rb")
 
     @staticmethod
     def restore(
@@ -106,15 +167,7 @@ class KeyMethods(SiteBase):
 
         `trust_gate` is asked about each gate that would come back. False unpairs it as stolen.
         """
-        from hushgate.backup.restore import restore
-
-        return restore(
-            Path(file),
-            site_folder(folder),
-            partial(ask, passphrase),
-            replace=replace,
-            revocations_from=list(map(Path, revocations_from)),
-            show_code=show_code,
-            trust_gate=trust_gate,
-            clock=clock,
-        )
+        folder = site_folder(folder)
+        with opening_backup(Path(file), folder, passphrase, replace=replace) as backup:
+            sources = list(map(Path, revocations_from))
+            return restore(backup, folder, sources, show_code, trust_gate, clock)

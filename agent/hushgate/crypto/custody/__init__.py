@@ -1,7 +1,7 @@
 """Who keeps the site key: a file, a passphrase, systemd, a TPM, a Tang server or a drive."""
 
 from hushgate.crypto.custody.choice import Choice
-from hushgate.crypto.custody.move import Sealing, move_key, move_to, reseal
+from hushgate.crypto.custody.move import Sealing, move_to, reseal
 from hushgate.crypto.custody.passphrase import Passphrase
 from hushgate.crypto.custody.unseal import CUSTODIES, Custody, has_key, read_custody, read_key
 
@@ -12,7 +12,6 @@ __all__ = [
     "Passphrase",
     "Sealing",
     "has_key",
-    "move_key",
     "move_to",
     "read_custody",
     "read_key",

@@ -36,19 +36,6 @@ class Sealing:
     notes: tuple[str, ...]
 
 
-def move_key(
-    folder: Path,
-    key: SiteKey,
-    kind: str,
-    *,
-    passphrase: Passphrase | None,
-    with_key: str | None,
-    tpm_device: str | None,
-    show_code: Callable[[str], None],
-) -> Sealing:
-    return move_to(folder, key, Choice(kind, passphrase, with_key, tpm_device), show_code)
-
-
 def move_to(
     folder: Path,
     key: SiteKey,
