@@ -36,8 +36,7 @@ from hushgate.records.results import (
 from hushgate.records.views import CredentialView, PersonView
 from hushgate.site import Site
 from hushgate.site.history.attendance import Attendance, attendance_csv
-from hushgate.site.history.pages import Arrivals, HistoryPage
-from hushgate.site.history.rows import HistoryRow, LogCheck, history_csv
+from hushgate.site.history.log import Arrivals, HistoryPage, HistoryRow, LogCheck, history_csv
 from hushgate.site.keys import Rotation
 from hushgate.site.people.changes import parse_person_fields
 from hushgate.site.roster.results import (

@@ -2,8 +2,8 @@
 
 import click
 
-from hushgate.cli.log import csv_option, log_filters, open_log, require_one_format
-from hushgate.cli.options import json_option
+from hushgate.cli.log import csv_option, log_filters, require_one_format
+from hushgate.cli.options import json_option, open_site
 from hushgate.cli.output import counted, say, say_json, say_lines, warn
 from hushgate.site.history.attendance import Attendance, attendance_csv
 
@@ -15,7 +15,7 @@ from hushgate.site.history.attendance import Attendance, attendance_csv
 def attendance(as_json: bool, as_csv: bool, **filters: str | None) -> None:
     """Show each person's first and last admission of each day. Default: today."""
     require_one_format(as_json, as_csv)
-    rows = open_log().attendance(**filters)
+    rows = open_site().attendance(**filters)
     if as_csv:
         say_lines(attendance_csv(rows))
     elif as_json:
@@ -23,9 +23,10 @@ def attendance(as_json: bool, as_csv: bool, **filters: str | None) -> None:
             say_json(row.as_text())
     elif rows:
         _show(rows)
+    elif any(filters[name] for name in ("on", "since", "until")):
+        warn("No admissions found.")
     else:
-        is_today = not any(filters[name] for name in ("on", "since", "until"))
-        warn(f"No admissions found{' today. For another day, add --on DAY' * is_today}.")
+        warn("No admissions found today. For another day, add --on DAY.")
 
 
 def _show(rows: list[Attendance]) -> None:

@@ -3,17 +3,15 @@
 import json
 import sys
 from collections.abc import Callable
-from contextlib import closing
 from itertools import chain
 
 import click
 
-from hushgate.cli.options import json_option, site_passphrase
+from hushgate.cli.options import json_option, open_site
 from hushgate.cli.output import counted, say, say_json, say_lines, warn
 from hushgate.errors import SiteError
 from hushgate.events import KINDS
-from hushgate.site.history.reader import LogReader
-from hushgate.site.history.rows import HistoryRow, LogCheck
+from hushgate.site.history.log import HistoryRow, LogCheck, history_csv
 from hushgate.support.text import printable
 
 FILTERS = (
@@ -30,11 +28,6 @@ def log_filters(command: Callable[..., None]) -> Callable[..., None]:
     for flag, metavar, text in reversed(FILTERS):
         command = click.option(flag, metavar=metavar, help=text)(command)
     return command
-
-
-def open_log() -> LogReader:
-    context = click.get_current_context()
-    return context.with_resource(closing(LogReader(context.obj, passphrase=site_passphrase)))
 
 
 def require_one_format(as_json: bool, as_csv: bool) -> None:
@@ -55,12 +48,12 @@ def log(
     require_one_format(as_json, as_csv)
     if check and (as_csv or kind or any(filters.values())):
         raise click.UsageError("--check reads the whole log. Give it alone, or with --json.")
-    site = open_log()
+    site = open_site()
     if check:
         return _show_check(site.check_log(), as_json=as_json)
-    if as_csv:
-        return say_lines(site.history_as_csv(kind=kind, warn=warn, **filters))
     rows = site.history(kind=kind, warn=warn, **filters)
+    if as_csv:
+        return say_lines(history_csv(rows))
     if as_json:
         return say_lines(json.dumps(row.as_text()) + "\n" for row in rows)
     if (first := next(rows, None)) is None:
@@ -72,7 +65,7 @@ def _line(row: HistoryRow) -> str:
     when, who = f"{row.time:%Y-%m-%d %H:%M:%S %z}", row.person or row.person_id
     by = row.operator and f"by {row.operator}"
     text = "  ".join(filter(None, (when, f"{row.kind:<9}", row.reason_in_full, row.door, who, by)))
-    return (text if text.isprintable() else printable(text)) + "\n"
+    return printable(text) + "\n"
 
 
 def _show_check(check: LogCheck, *, as_json: bool) -> None:

@@ -81,7 +81,7 @@ def list_groups(as_json: bool) -> None:
             continue
         doors = "all doors" if one.doors is None else ", ".join(one.doors) or "no door"
         hours = "always" if one.hours is None else "; ".join(one.hours) or "never"
-        say(f"{name}  {doors}  {hours}" + "  also on holidays" * one.on_holidays)
+        say(f"{name}  {doors}  {hours}" + ("  also on holidays" if one.on_holidays else ""))
 
 
 @click.command()
@@ -123,7 +123,7 @@ def _report(site: Site, change: RuleChange) -> None:
 
 def _describe(change: RuleChange) -> None:
     for one in change.effects:
-        names = ", ".join(one.people[:MAX_NAMED]) + ", ..." * (len(one.people) > MAX_NAMED)
+        names = ", ".join(one.people[:MAX_NAMED]) + (", ..." if len(one.people) > MAX_NAMED else "")
         people = counted(len(one.people), "person", "people")
         say(f"{one.door}: {VERBS[one.change]} {people} ({names})")
     for warning in change.warnings:

@@ -12,12 +12,14 @@ from hushgate.crypto.custody import Passphrase
 from hushgate.site.doors import DoorMethods
 from hushgate.site.enrolment.methods import SampleMethods
 from hushgate.site.gates import GateMethods
-from hushgate.site.history.methods import LogMethods
+from hushgate.site.history.attendance import AttendanceMethods
+from hushgate.site.history.log import LogMethods
 from hushgate.site.keys import KeyMethods
 from hushgate.site.operator_methods import OperatorMethods
 from hushgate.site.people.methods import PeopleMethods
 from hushgate.site.roster.methods import RosterMethods
-from hushgate.site.rules.methods import RuleMethods
+from hushgate.site.rules.editing import RuleMethods
+from hushgate.site.rules.why import WhyMethods
 from hushgate.site.upkeep import DiagnosticMethods
 from hushgate.support.clock import SYSTEM_CLOCK, Clock
 from hushgate.support.paths import PathLike, site_folder
@@ -30,7 +32,9 @@ class Site(
     RosterMethods,
     RuleMethods,
     DoorMethods,
+    WhyMethods,
     LogMethods,
+    AttendanceMethods,
     GateMethods,
     KeyMethods,
     OperatorMethods,

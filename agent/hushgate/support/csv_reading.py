@@ -4,23 +4,29 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 from hushgate.errors import UsageError
 
 TABLE_BYTES = 2**28
 TABLE_ROWS = 1_000_000
 TABLE_CELLS = 50_000_000
+# A file that is streamed has none of the limits above, so each of its lines has one.
+LINE_CHARACTERS = 2**22
+SAMPLE_CHARACTERS = 2**22
 SAMPLE_ROWS = 100
 SEPARATORS = ",;\t|"
-SEPARATOR_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t ]*(?=[\r\n])', re.IGNORECASE)
+SEPARATOR_LINE = re.compile(r'\A"?sep=([^\r\n"])"?[,;\t ]*(?=[\r\n])', re.IGNORECASE)
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 SAVE_AS_CSV = "Save it as CSV UTF-8."
 END = "\0"
+
+# Says whether a cell is a heading that the caller knows.
+IsHeading = Callable[[str], bool]
 
 
 class Row(NamedTuple):
@@ -28,41 +34,87 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     """Every row is as wide as the header. A column with data but no heading is headed ""."""
 
     header: list[str]
     rows: list[Row]
 
 
+class CsvFile:
+    """Each loop over it reads the rows anew. A path is streamed, so it may be of any length."""
+
+    def __init__(self, source: Path | bytes, name: str, encoding: str, known: IsHeading) -> None:
+        self._source, self._name, self._encoding, self._known = source, name, encoding, known
+        if isinstance(source, bytes):
+            _refuse_workbook(source, name)
+            if len(source) > TABLE_BYTES:
+                raise _too_big(f"{TABLE_BYTES >> 20} MiB")
+        elif source.is_file():
+            with source.open("rb") as file:
+                _refuse_workbook(file.read(4), name)
+        else:
+            problem = f"{name} is not a file that can be read twice."
+            raise UsageError("bad_table", problem, "Check the path; save a pipe's output first.")
+        start = "".join(self._first_lines())
+        declared = SEPARATOR_LINE.match(start)
+        samples = {one: _sample(start, one) for one in (declared[1] if declared else SEPARATORS)}
+        self.separator = max(samples, key=lambda one: _fit(samples[one], known))
+
+    def __iter__(self) -> Iterator[Row]:
+        """Yield the rows that are not empty, any title and the header included."""
+        return _parse_rows(self._lines(), self.separator)
+
+    def header(self) -> Row:
+        rows = _sample("".join(self._first_lines()), self.separator)
+        if not rows:
+            next(iter(self), None)  # Raises if an open quote is why there is no sample.
+        return rows[_header_place(rows, self._name, self._known)]
+
+    def table(self) -> TextTable:
+        return table_of(list(islice(self, TABLE_ROWS + SAMPLE_ROWS + 1)), self._name, self._known)
+
+    def _first_lines(self) -> Iterator[str]:
+        length = 0
+        for line in self._lines():
+            yield line
+            if (length := length + len(line)) > SAMPLE_CHARACTERS:
+                return
+
+    def _open(self) -> TextIO:
+        if isinstance(self._source, bytes):
+            return io.StringIO(self._source.decode(self._encoding, "surrogateescape"), newline="")
+        return self._source.open(encoding=self._encoding, errors="surrogateescape", newline="")
+
+    def _lines(self) -> Iterator[str]:
+        number, limit = 1, -1 if isinstance(self._source, bytes) else LINE_CHARACTERS
+        with suppress(UnicodeError, LookupError), self._open() as file:
+            while END not in (line := file.readline(limit)):
+                if not line:
+                    return
+                if len(line) == limit:
+                    problem = f"Line {number} has {LINE_CHARACTERS:,} characters or more."
+                    raise UsageError("bad_table", problem, "Check that the file is CSV.")
+                line.encode()  # A byte that could not be decoded raises here, on its own line.
+                yield line.removeprefix("\ufeff") if number == 1 else line
+                number += 1
+        raise UsageError(
+            "bad_encoding",
+            f"Cannot read {self._name} as {self._encoding} text, from line {number}.",
+            f"{SAVE_AS_CSV} Or name its encoding, such as cp1252 or utf-16.",
+        )
+
+
 def read_table(
-    path: Path, *, encoding: str = "utf-8-sig", known: Callable[[str], bool] = lambda cell: False
-) -> Table:
+    path: Path, *, encoding: str = "utf-8-sig", known: IsHeading = lambda cell: False
+) -> TextTable:
     """Read a table. Where `known` recognises no heading, the table's shape shows the header."""
-    return csv_table(read_content(path), str(path), encoding, known)
+    return CsvFile(read_content(path), str(path), encoding, known).table()
 
 
-def csv_table(content: bytes, name: str, encoding: str, known: Callable[[str], bool]) -> Table:
-    text, separator, _ = find_separator(_decoded(content, name, encoding), known)
-    rows = list(islice(parse_rows(_lines(text), separator), TABLE_ROWS + SAMPLE_ROWS + 1))
-    return table_of(rows, name, known)
-
-
-def find_separator(text: str, known: Callable[[str], bool]) -> tuple[str, str, list[Row]]:
-    """Return the text without any `sep=` line, its separator, and its first rows."""
-    separators = SEPARATORS
-    if declared := SEPARATOR_LINE.match(text):
-        text, separators = text[declared.end() :], declared[1]
-    samples = {separator: _sample(text, separator) for separator in separators}
-    separator = max(samples, key=lambda one: _fit(samples[one], known))
-    return text, separator, samples[separator]
-
-
-def table_of(rows: list[Row], name: str, known: Callable[[str], bool]) -> Table:
-    """Find the header among rows that are not empty, and drop the columns that are."""
-    if not rows:
-        raise UsageError("bad_table", f"{name} is empty.", "Give it a header and rows.")
-    header, *rows = rows[header_place(rows[:SAMPLE_ROWS], known) :]
+def table_of(rows: list[Row], name: str, known: IsHeading) -> TextTable:
+    """Find the header among the rows, and drop the columns that are empty."""
+    header, *rows = rows[_header_place(rows[:SAMPLE_ROWS], name, known) :]
     width = max(len(row.cells) for row in (header, *rows))
     if len(rows) > TABLE_ROWS or width * len(rows) > TABLE_CELLS:
         raise _too_big(f"{TABLE_ROWS:,} rows and {TABLE_CELLS:,} cells")
@@ -70,7 +122,7 @@ def table_of(rows: list[Row], name: str, known: Callable[[str], bool]) -> Table:
     for row in (header, *rows):
         row.cells.extend([""] * (width - len(row.cells)))
         row.cells[:] = [row.cells[at] for at in used]
-    return Table(header.cells, rows)
+    return TextTable(header.cells, rows)
 
 
 def read_content(path: Path) -> bytes:
@@ -82,34 +134,17 @@ def read_content(path: Path) -> bytes:
         raise UsageError("bad_table", problem, "Check the path.") from None
 
 
-def refuse_workbook(start: bytes, name: str) -> None:
+def _refuse_workbook(start: bytes, name: str) -> None:
     if start.startswith(WORKBOOK_STARTS):
         problem = f"{name} is a workbook (.xlsx, .xls or .ods), not CSV."
         raise UsageError("bad_table", problem, SAVE_AS_CSV)
 
 
-def _decoded(content: bytes, name: str, encoding: str) -> str:
-    refuse_workbook(content, name)
-    if len(content) > TABLE_BYTES:
-        raise _too_big(f"{TABLE_BYTES >> 20} MiB")
-    with suppress(UnicodeError, LookupError):
-        if END not in (text := content.decode(encoding)):
-            return text.removeprefix("\ufeff")
-    raise UsageError(
-        "bad_encoding",
-        f"Cannot read {name} as {encoding} text.",
-        f"{SAVE_AS_CSV} Or name its encoding, such as cp1252 or utf-16.",
-    )
-
-
-def _lines(text: str) -> Iterable[str]:
-    return io.StringIO(text, newline="")
-
-
-def parse_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+def _parse_rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
     """Yield the rows that are not empty, without their trailing empty cells."""
+    first = SEPARATOR_LINE.sub("", next(lines, ""))
     # An open quote swallows END. Strict mode would notice too, but refuses padded quotes.
-    reader = csv.reader(chain(lines, [END]), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(chain([first], lines, [END]), delimiter=separator, skipinitialspace=True)
     line = 1
     with suppress(csv.Error):
         for raw in reader:
@@ -130,18 +165,20 @@ def parse_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
 def _sample(text: str, separator: str) -> list[Row]:
     rows: list[Row] = []
     with suppress(UsageError):  # The wrong separator can make good quotes look open.
-        rows.extend(islice(parse_rows(_lines(text), separator), SAMPLE_ROWS))
+        rows.extend(islice(_parse_rows(io.StringIO(text, newline=""), separator), SAMPLE_ROWS))
     return rows
 
 
-def _fit(rows: list[Row], known: Callable[[str], bool]) -> tuple[int, int, int]:
+def _fit(rows: list[Row], known: IsHeading) -> tuple[int, int, int]:
     """Score a separator: the right one shows the most headings, or splits the most rows."""
     headings = max((sum(map(known, row.cells)) for row in rows), default=0)
     widths = [len(row.cells) for row in rows if len(row.cells) > 1]
     return headings, len(widths), max(Counter(widths).values(), default=0)
 
 
-def header_place(rows: list[Row], known: Callable[[str], bool]) -> int:
+def _header_place(rows: list[Row], name: str, known: IsHeading) -> int:
+    if not rows:
+        raise UsageError("bad_table", f"{name} is empty.", "Give it a header and rows.")
     headings = [sum(map(known, row.cells)) for row in rows]
     if any(headings):
         return headings.index(max(headings))

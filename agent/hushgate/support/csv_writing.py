@@ -1,31 +1,45 @@
 """Writes CSV in which users' text cannot become a spreadsheet formula."""
 
 import csv
-import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from types import SimpleNamespace
 
 from hushgate.support.text import printable
 
 # Without it, Excel misreads names in other scripts.
 BYTE_ORDER_MARK = "\ufeff"
+FORMULA = r"""[\s"]*[-=+@\uff0b\uff0d\uff1d\uff20]"""
 # Also after a semicolon or comma, where a spreadsheet in another locale starts a new cell.
-FORMULA_START = re.compile(r"""(^|[;,])(?=[\s"]*[-=+@\uff0b\uff0d\uff1d\uff20])""")
-FORMULA_GUARD = re.compile(FORMULA_START.pattern.replace("(?=", "'(?="))
+FORMULA_START = re.compile(f"(^|[;,])(?={FORMULA})")
+FORMULA_GUARD = re.compile(f"(^|[;,])'(?={FORMULA})")
+FORMULA_IN_ROW = re.compile(f"[;,]{FORMULA}")
+
+
+def guarded(cell: str) -> str:
+    return FORMULA_START.sub(r"\1'", printable(cell))
 
 
 def unguarded(cell: str) -> str:
-    """Return the text that `csv_lines` was given for this cell."""
     return FORMULA_GUARD.sub(r"\1", cell) if "'" in cell else cell
 
 
-def csv_lines(header: Iterable[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
-    yield BYTE_ORDER_MARK + _line(header)
-    yield from map(_line, rows)
+def csv_lines(
+    header: Iterable[str],
+    rows: Iterable[Iterable[object]],
+    separator: str = ",",
+    guard: Callable[[str], str] = guarded,
+) -> Iterator[str]:
+    """Yield the lines of a CSV file. None becomes an empty cell."""
+    # `writerow` returns what its file's `write` does, which here is the line.
+    writer = csv.writer(SimpleNamespace(write=str), delimiter=separator)
 
+    def line(row: Iterable[object]) -> str:
+        cells = ["" if cell is None else str(cell) for cell in row]
+        # Few rows need a guard, and one look at the row is much quicker than one at each cell.
+        joined = "," + ",".join(cells)
+        is_safe = joined.isprintable() and not FORMULA_IN_ROW.search(joined)
+        return writer.writerow(cells if is_safe else map(guard, cells))
 
-def _line(cells: Iterable[object]) -> str:
-    line = io.StringIO()
-    texts = (printable("" if cell is None else str(cell)) for cell in cells)
-    csv.writer(line).writerow(FORMULA_START.sub(r"\1'", text) for text in texts)
-    return line.getvalue()
+    yield BYTE_ORDER_MARK + line(header)
+    yield from map(line, rows)

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from io import BytesIO
 from typing import Any
@@ -13,7 +13,7 @@ from openpyxl import load_workbook
 from openpyxl.utils import range_boundaries
 
 from hushgate.errors import UsageError
-from hushgate.support.csv_reading import SAMPLE_ROWS, Row, Table, table_of
+from hushgate.support.csv_reading import SAMPLE_ROWS, IsHeading, Row, TextTable, table_of
 
 UNPACKED_BYTES = 2**26
 MAX_PARTS = 1000
@@ -25,7 +25,7 @@ ESCAPED_CONTROL = re.compile("_x000[9AD]_")
 SAVE_AGAIN = "Open it in a spreadsheet program, and save it as .xlsx or CSV UTF-8."
 
 
-def xlsx_table(content: bytes, name: str, known: Callable[[str], bool], sheet: str | None) -> Table:
+def xlsx_table(content: bytes, name: str, known: IsHeading, sheet: str | None) -> TextTable:
     """Read the named sheet, or else the only visible one with a heading that is `known`."""
     try:
         with ZipFile(BytesIO(content)) as archive, warnings.catch_warnings(action="ignore"):
@@ -45,7 +45,7 @@ def xlsx_table(content: bytes, name: str, known: Callable[[str], bool], sheet: s
     return table_of(rows, name, known)
 
 
-def _choose(sheets: list[Any], name: str, known: Callable[[str], bool], wanted: str | None) -> Any:
+def _choose(sheets: list[Any], name: str, known: IsHeading, wanted: str | None) -> Any:
     if wanted is not None:
         found = [one for one in sheets if one.title.casefold() == wanted.casefold()]
     else:

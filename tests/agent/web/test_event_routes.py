@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from hushgate import history_csv
 from tests.fleet import enrol
 from tests.support import sql
 from tests.web_jobs import finished
@@ -49,7 +50,7 @@ def test_a_bad_filter_is_refused(viewer, path):
 def test_the_csv_is_the_command_lines_over_several_chunks(viewer, kiosk, monkeypatch):
     monkeypatch.setattr("hushgate.web.routes.events.LINES_A_CHUNK", 2)
     text = viewer.get("events.csv?kind=granted").content.decode()
-    assert text == "".join(kiosk.history_as_csv(kind="granted"))
+    assert text == "".join(history_csv(kiosk.history(kind="granted")))
     assert text.count("\r\n") == 5
     assert ",'=1+1," in text
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import cache
 
-from hushgate.support.csv_reading import Table
+from hushgate.support.csv_reading import TextTable
 from hushgate.tabular.cells import (
     MarkEvidence,
     Value,
@@ -20,7 +20,7 @@ NUMERIC_SHARE = 0.9
 
 
 class Cells:
-    def __init__(self, table: Table, decimal: str | None, progress: ProgressCallback) -> None:
+    def __init__(self, table: TextTable, decimal: str | None, progress: ProgressCallback) -> None:
         self._table, self._decimal, self._progress = table, decimal, progress
         self._evidence = cache(self._gather_evidence)
         # By a column's place, the unit that `column` took off its numbers.

@@ -1,31 +1,18 @@
 """Each person's first and last admission of each day."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
 from datetime import date, datetime
 from operator import attrgetter
+from typing import Any
 
-from hushgate.device.context import DeviceContext
 from hushgate.events import Event
-from hushgate.events.search import Filter
 from hushgate.records.names import name_key
-from hushgate.records.people import Person
-from hushgate.site.history.filters import Question, filter_for
+from hushgate.site.base import SiteBase
+from hushgate.site.history.filters import filter_for
 from hushgate.support.csv_writing import csv_lines
-from hushgate.support.dates import in_zone
-
-CSV_COLUMNS = (
-    "date",
-    "person",
-    "employee_id",
-    "first",
-    "first_door",
-    "last",
-    "last_door",
-    "admissions",
-    "person_id",
-)
+from hushgate.support.dates import Day, Moment, in_zone
 
 
 @dataclass(frozen=True)
@@ -57,46 +44,61 @@ class DayCount:
     people: int
 
 
-def by_day(device: DeviceContext, asked: Question) -> list[DayCount]:
-    local = in_zone(device.config.rules().zone)
-    events = device.events.matching(_admissions(device, asked))
-    visits = {(local(one.time).date(), one.person_id) for one in events if one.person_id}
-    return [DayCount(*one) for one in sorted(Counter(day for day, _ in visits).items())]
-
-
-def _admissions(device: DeviceContext, asked: Question) -> Filter:
-    if asked.on is None and asked.since is None and asked.until is None:
-        asked = replace(asked, on="today")
-    return filter_for(device, replace(asked, kind="granted"))
-
-
-def attendance(
-    device: DeviceContext, asked: Question, people: Mapping[str, Person]
-) -> list[Attendance]:
-    wanted = _admissions(device, asked)
-    local, by_time = in_zone(device.config.rules().zone), attrgetter("time")
-    days: dict[tuple[date, str], tuple[Event, Event, int]] = {}
-    for event in device.events.matching(wanted):
-        if event.person_id:
-            key = local(event.time).date(), event.person_id
-            first, last, count = days.get(key, (event, event, 0))
+class AttendanceMethods(SiteBase):
+    def attendance(
+        self,
+        *,
+        person: str | None = None,
+        door: str | None = None,
+        since: Moment = None,
+        until: Moment = None,
+        on: Day = None,
+    ) -> list[Attendance]:
+        """Return a row for each day and person, by day and name. With no period, it is today's."""
+        people = {one.id: one for one in self.store.people()}
+        local, by_time = in_zone(self.timezone), attrgetter("time")
+        days: dict[tuple[date, str], tuple[Event, Event, int]] = {}
+        for visit, event in self._admissions(person, door, since, until, on):
+            first, last, count = days.get(visit, (event, event, 0))
             # A clock that was put back leaves a gate's events out of order.
-            days[key] = min(first, event, key=by_time), max(event, last, key=by_time), count + 1
-    rows = [
-        Attendance(
-            day,
-            people[id_].name if id_ in people else None,
-            people[id_].employee_id if id_ in people else None,
-            local(first.time),
-            first.door,
-            local(last.time),
-            last.door,
-            count,
-            id_,
-        )
-        for (day, id_), (first, last, count) in days.items()
-    ]
-    return sorted(rows, key=lambda one: (one.date, not one.person, name_key(one.person or "")))
+            days[visit] = min(first, event, key=by_time), max(event, last, key=by_time), count + 1
+        rows = [
+            Attendance(
+                day,
+                people[id_].name if id_ in people else None,
+                people[id_].employee_id if id_ in people else None,
+                local(first.time),
+                first.door,
+                local(last.time),
+                last.door,
+                count,
+                id_,
+            )
+            for (day, id_), (first, last, count) in days.items()
+        ]
+        return sorted(rows, key=lambda one: (one.date, not one.person, name_key(one.person or "")))
+
+    def attendance_by_day(self, **filters: Any) -> list[DayCount]:
+        """Return how many people came in on each day that anyone did, filtered as `attendance`."""
+        visits = {visit for visit, _ in self._admissions(**filters)}
+        return [DayCount(*one) for one in sorted(Counter(day for day, _ in visits).items())]
+
+    def _admissions(
+        self,
+        person: str | None = None,
+        door: str | None = None,
+        since: Moment = None,
+        until: Moment = None,
+        on: Day = None,
+    ) -> Iterator[tuple[tuple[date, str], Event]]:
+        """Yield each admission, after its day and its person's ID."""
+        if on is None and since is None and until is None:
+            on = "today"
+        wanted = filter_for(self.device, person, door, since, until, on, "granted")
+        local = in_zone(self.timezone)
+        for event in self.events.matching(wanted):
+            if event.person_id:
+                yield (local(event.time).date(), event.person_id), event
 
 
 def attendance_csv(rows: Iterable[Attendance]) -> Iterator[str]:
@@ -105,4 +107,4 @@ def attendance_csv(rows: Iterable[Attendance]) -> Iterator[str]:
         vars(row) | {"first": f"{row.first:%H:%M:%S}", "last": f"{row.last:%H:%M:%S}"}
         for row in rows
     )
-    return csv_lines(CSV_COLUMNS, (map(text.get, CSV_COLUMNS) for text in texts))
+    return csv_lines((one.name for one in fields(Attendance)), (one.values() for one in texts))

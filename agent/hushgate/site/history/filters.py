@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from hushgate.device.context import DeviceContext
@@ -11,41 +10,39 @@ from hushgate.events import KINDS
 from hushgate.events.log import bounded
 from hushgate.events.search import Filter
 from hushgate.records.names import name_key
+from hushgate.site.doors import require_door
 from hushgate.store.lookup import PERSON_ID, require_person
 from hushgate.support.dates import Day, Moment, names_weekday, parse_day, parse_moment
 
 Kinds = str | Iterable[str] | None
 
 
-@dataclass(frozen=True)
-class Question:
-    person: str | None = None
-    door: str | None = None
-    since: Moment = None
-    until: Moment = None
-    on: Day = None
-    kind: Kinds = None
-
-
 def filter_for(
-    device: DeviceContext, asked: Question, unknown_door: Callable[[str], None] | None = None
+    device: DeviceContext,
+    person: str | None = None,
+    door: str | None = None,
+    since: Moment = None,
+    until: Moment = None,
+    on: Day = None,
+    kind: Kinds = None,
+    warn: Callable[[str], None] | None = None,
 ) -> Filter:
-    """A door that the site does not know is an error, unless `unknown_door` is there to hear it."""
-    person = asked.person
+    """A door that the site does not know is an error, or with `warn` a warning."""
     if person is not None and not PERSON_ID.fullmatch(person):
         person = require_person(device.store, person).id
     now = device.clock.now().astimezone(device.config.rules().zone)
-    since, until = _period(asked, now)
-    doors = () if asked.door is None else _spellings(device, asked.door, unknown_door)
-    return Filter(person, doors, since, until, _kinds(asked.kind))
+    start, end = _period(since, until, on, now)
+    doors = () if door is None else _spellings(device, door, warn)
+    return Filter(person, doors, start, end, _kinds(kind))
 
 
-def _period(asked: Question, now: datetime) -> tuple[datetime | None, datetime | None]:
-    since, until = asked.since, asked.until
-    if asked.on is not None:
+def _period(
+    since: Moment, until: Moment, on: Day, now: datetime
+) -> tuple[datetime | None, datetime | None]:
+    if on is not None:
         if since is not None or until is not None:
             raise UsageError("bad_period", "Give one day, or a start and an end, but not both.")
-        since = until = parse_day(asked.on, now.date())
+        since = until = parse_day(on, now.date())
     start, end = parse_moment(since, now), parse_moment(until, now, whole_day=True)
     if start and end and end <= start and names_weekday(until):
         end += timedelta(weeks=1)  # On a Wednesday, "Monday to Friday" means this week.
@@ -55,19 +52,18 @@ def _period(asked: Question, now: datetime) -> tuple[datetime | None, datetime |
 
 
 def _spellings(
-    device: DeviceContext, door: str, unknown: Callable[[str], None] | None
+    device: DeviceContext, door: str, warn: Callable[[str], None] | None
 ) -> tuple[str, ...]:
+    """Return each way in which the log spells this door."""
     if logged := tuple(one for one in device.events.doors() if name_key(one) == name_key(door)):
         return logged
-    from hushgate.site.doors import require_door  # Slow to import, and seldom needed.
-
     try:
         with suppress(SiteError):  # With a damaged store, its gates cannot be listed.
             require_door(device, door)
     except UsageError as error:
-        if unknown is None:
+        if warn is None:
             raise
-        unknown(str(error))
+        warn(str(error))
     return (bounded(door),)
 
 

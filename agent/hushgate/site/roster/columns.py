@@ -7,7 +7,7 @@ from hushgate.errors import UsageError
 from hushgate.records.names import name_key
 from hushgate.site.roster.results import RosterColumn
 from hushgate.site.roster.values import INACTIVE_WORDS, STATUSES, squeezed
-from hushgate.support.csv_reading import Table
+from hushgate.support.csv_reading import TextTable
 
 SYNONYMS = {
     "name": "name fullname person employee employeename staffname displayname cardholder "
@@ -62,7 +62,7 @@ class Headings:
         guessed = _guess(cell) and squeezed(cell) not in STATUSES
         return bool(guessed) or name_key(cell) in self._chosen
 
-    def columns(self, table: Table) -> list[RosterColumn]:
+    def columns(self, table: TextTable) -> list[RosterColumn]:
         headings = [one or f"Column {at + 1}" for at, one in enumerate(table.header)]
         if absent := sorted(self._typed.keys() - set(map(name_key, headings))):
             problem = f"No column is headed {self._typed[absent[0]]}."

@@ -16,7 +16,7 @@ from hushgate.site.roster import values as values
 from hushgate.site.roster.columns import IGNORE, SYNONYMS, Columns, Headings, places
 from hushgate.site.roster.results import RosterPreview, RowFault
 from hushgate.site.roster.values import bad, is_blank
-from hushgate.support.csv_reading import Table, csv_table, read_content
+from hushgate.support.csv_reading import CsvFile, TextTable, read_content
 from hushgate.support.csv_writing import unguarded
 from hushgate.support.dates import DateOrder, evident_order
 from hushgate.support.paths import PathLike
@@ -40,7 +40,7 @@ class RosterFile(Struct, frozen=True):
     encoding: str = "utf-8-sig"
     sheet: str | None = None
 
-    def table(self, headings: Headings) -> Table:
+    def table(self, headings: Headings) -> TextTable:
         if isinstance(self.source, bytes):
             content, name = self.source, self.name
         else:
@@ -49,7 +49,7 @@ class RosterFile(Struct, frozen=True):
             from hushgate.support.xlsx_reading import xlsx_table  # Slow to import.
 
             return xlsx_table(content, name, headings.is_known, self.sheet)
-        return csv_table(content, name, self.encoding, headings.is_known)
+        return CsvFile(content, name, self.encoding, headings.is_known).table()
 
 
 class RosterRow(Struct, frozen=True):

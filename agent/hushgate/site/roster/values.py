@@ -77,6 +77,8 @@ def read_moment(text: str, order: DateOrder | None) -> date:
     moment = parse_date_or_time(text, order)
     if isinstance(moment, time):
         raise UsageError("bad_date", "That is a time with no date.", "Write the date too.")
+    if isinstance(moment, datetime) and moment.time() == time.min and not moment.tzinfo:
+        return moment.date()  # Spreadsheets add 00:00 to every date.
     return moment
 
 

@@ -1,6 +1,7 @@
 """Changes the rules in site.toml, and says first whom that affects."""
 
-from collections.abc import Callable, Mapping, MutableMapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, MutableMapping
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -8,20 +9,23 @@ from typing import Any
 import msgspec
 
 from hushgate.config.site import editing_settings
-from hushgate.device.context import DeviceContext
 from hushgate.device.door_rules import hash_of
 from hushgate.diagnostics.access_checks import rule_warnings, worked_doors
 from hushgate.errors import RefusedError, UsageError
 from hushgate.policy.effects import Effect, effects
-from hushgate.policy.rules import Rules
+from hushgate.policy.rules import EVERYONE, Rules
 from hushgate.records.names import clean_name, name_key
+from hushgate.site.base import SiteBase
 from hushgate.site.people.changes import known_groups
 from hushgate.support.files import locked_folder
 from hushgate.support.toml_tables import convert_table
 
 MAX_GROUPS = 1000
 MAX_HOLIDAYS = 5000
+# What a message calls one entry of each of these tables.
+ENTRY_WORDS = {"groups": "the group", "doors": "the schedule of"}
 
+# The rules as the dictionaries and lists that site.toml has.
 Plain = dict[str, Any]
 
 
@@ -35,47 +39,97 @@ class RuleChange:
     version: str
 
 
+@dataclass(frozen=True)
+class RuleUsage:
+    """`doors` have a gate. `members` leaves out those who are offboarded."""
+
+    doors: list[str]
+    members: dict[str, int]
+    warnings: list[str]
+
+
+class RuleMethods(SiteBase):
+    """With `dry_run`, a method changes nothing, and only says who would be affected."""
+
+    def rules_table(self) -> tuple[Plain, str]:
+        """Return `[rules]` as a dictionary, and its version."""
+        rules = self.rules
+        return as_plain(rules), hash_of(rules)
+
+    def rule_usage(self) -> RuleUsage:
+        """Return what an editor shows beside the rules."""
+        rules, people = self.rules, [one for one in self.store.people() if not one.offboarded]
+        counts: Counter[str] = Counter()
+        for groups, count in Counter(one.groups for one in people).items():
+            counts.update(dict.fromkeys({EVERYONE, *map(name_key, groups)}, count))
+        doors = worked_doors(self.store, self.device.config)
+        members = {name: counts[name_key(name)] for name in rules.groups}
+        return RuleUsage(doors, members, rule_warnings(rules, people, doors))
+
+    def set_rules(
+        self, table: Mapping[str, Any], *, dry_run: bool = False, if_version: str | None = None
+    ) -> RuleChange:
+        """Replace all of `[rules]`. With `if_version`, rules that have changed are refused."""
+        return self._edit_rules(lambda _: dict(table), dry_run, if_version)
+
+    def amend_rules(
+        self, before: Mapping[str, Any], after: Mapping[str, Any], *, dry_run: bool = False
+    ) -> RuleChange:
+        """Apply what differs between two tables, and keep what others have changed meanwhile."""
+        return self._edit_rules(lambda rules: merged(dict(before), dict(after), rules), dry_run)
+
+    def set_group(self, name: str, *, dry_run: bool = False, **changes: Any) -> RuleChange:
+        """Add a group or change its `doors`, `hours` or `on_holidays`. None means all of them."""
+
+        def edit(rules: Plain) -> Plain:
+            groups, given = rules["groups"], clean_name(name)
+            key = next((one for one in groups if name_key(one) == name_key(given)), given)
+            groups[key] = groups.get(key, {}) | changes
+            return rules
+
+        return self._edit_rules(edit, dry_run)
+
+    def remove_group(self, name: str, *, dry_run: bool = False) -> RuleChange:
+        def edit(rules: Plain) -> Plain:
+            del rules["groups"][known_groups(checked_rules(rules), [name])[0]]
+            return rules
+
+        return self._edit_rules(edit, dry_run)
+
+    def set_timezone(self, zone: str) -> RuleChange:
+        return self._edit_rules(lambda rules: rules | {"timezone": zone})
+
+    def set_holidays(self, *, add: Iterable[date] = (), remove: Iterable[date] = ()) -> RuleChange:
+        def edit(rules: Plain) -> Plain:
+            return rules | {"holidays": sorted({*rules["holidays"], *add} - set(remove))}
+
+        return self._edit_rules(edit)
+
+    def _edit_rules(
+        self, edit: Callable[[Plain], Plain], dry_run: bool = False, if_version: str | None = None
+    ) -> RuleChange:
+        device = self._kiosk
+        with locked_folder(device.folder):
+            old = device.config.rules()
+            if if_version not in (None, hash_of(old)):
+                problem = "Someone else has changed the rules meanwhile."
+                raise RefusedError("changed_meanwhile", problem, "Look at them again.")
+            new = checked_rules(edit(as_plain(old)))
+            people, doors = device.store.people(), worked_doors(device.store, device.config)
+            found = effects(old, new, people, doors, had_groups=device.state.read().had_groups)
+            if applied := not dry_run and new != old:
+                with editing_settings(device.folder) as document:
+                    _write_changes(document.setdefault("rules", {}), as_plain(new))
+        if applied:
+            device.changes.record("rules_edited")
+            device.door_rules.log_change(device.events)
+        warnings = rule_warnings(new, people, doors)
+        return RuleChange(tuple(found), tuple(warnings), applied, hash_of(new if applied else old))
+
+
 def as_plain(rules: Rules) -> Plain:
-    """Return the rules as the tables and lists that site.toml has."""
     plain = msgspec.to_builtins(rules, builtin_types=(date,))
     return _without_none(plain | {"holidays": sorted(rules.holidays)})
-
-
-def edit_rules(
-    device: DeviceContext,
-    edit: Callable[[Plain], Plain],
-    *,
-    dry_run: bool,
-    if_version: str | None = None,
-) -> RuleChange:
-    with locked_folder(device.folder):
-        old = device.config.rules()
-        if if_version not in (None, hash_of(old)):
-            problem = "Someone else has changed the rules meanwhile."
-            raise RefusedError("changed_meanwhile", problem, "Look at them again.")
-        new = checked_rules(edit(as_plain(old)))
-        people, doors = device.store.people(), worked_doors(device.store, device.config)
-        found = effects(old, new, people, doors, had_groups=device.state.read().had_groups)
-        if applied := not dry_run and new != old:
-            with editing_settings(device.folder) as document:
-                _merge(document.setdefault("rules", {}), as_plain(new))
-    if applied:
-        device.changes.record("rules_edited")
-        device.door_rules.log_change(device.events)
-    warnings = rule_warnings(new, people, doors)
-    return RuleChange(tuple(found), tuple(warnings), applied, hash_of(new if applied else old))
-
-
-def with_group(name: str, changes: Mapping[str, Any], rules: Plain) -> Plain:
-    name = clean_name(name)
-    name = next((one for one in rules["groups"] if name_key(one) == name_key(name)), name)
-    rules["groups"][name] = rules["groups"].get(name, {}) | dict(changes)
-    return rules
-
-
-def without_group(name: str, rules: Plain) -> Plain:
-    del rules["groups"][known_groups(checked_rules(rules), [name])[0]]
-    return rules
 
 
 def checked_rules(plain: Plain) -> Rules:
@@ -91,6 +145,38 @@ def checked_rules(plain: Plain) -> Rules:
     return rules
 
 
+def merged(before: Plain, after: Plain, present: Plain) -> Plain:
+    """Apply one editor's changes, from `before` to `after`, to the rules that are `present`.
+
+    A group is taken whole, since nobody chose one editor's doors with another editor's hours.
+    """
+    before, after = (as_plain(checked_rules(one)) for one in (before, after))
+    versions = before, after, present
+    old, new, now = (set(one["holidays"]) for one in versions)
+    result: Plain = {"holidays": sorted((now | (new - old)) - (old - new))}
+    if zone := _chosen("the time zone", *(one.get("timezone") for one in versions)):
+        result["timezone"] = zone
+    for part, noun in ENTRY_WORDS.items():
+        tables = [one.get(part, {}) for one in versions]
+        chosen = {
+            name: _chosen(f"{noun} {name}", *(table.get(name) for table in tables))
+            for name in tables[2] | tables[1] | tables[0]
+        }
+        kept = {name: value for name, value in chosen.items() if value is not None}
+        if kept or part in present:
+            result[part] = kept
+    return result
+
+
+def _chosen(subject: str, before: Any, after: Any, present: Any) -> Any:
+    if after == before:
+        return present
+    if present not in (before, after):
+        problem = f"Someone else has changed {subject} meanwhile."
+        raise RefusedError("changed_meanwhile", problem, "Look at it again.")
+    return after
+
+
 def _without_none(table: Plain) -> Plain:
     return {
         key: _without_none(value) if isinstance(value, dict) else _as_list(value)
@@ -103,12 +189,12 @@ def _as_list(value: object) -> object:
     return list(value) if isinstance(value, tuple) else value
 
 
-def _merge(document: MutableMapping[str, Any], table: Plain) -> None:
+def _write_changes(document: MutableMapping[str, Any], table: Plain) -> None:
     """Change only what differs, so that the operator's comments stay."""
     for key in document.keys() - table.keys():
         del document[key]
     for key, value in table.items():
         if isinstance(value, dict) and key in document:
-            _merge(document[key], value)
+            _write_changes(document[key], value)
         elif document.get(key) != value:
             document[key] = value

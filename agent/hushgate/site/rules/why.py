@@ -10,10 +10,10 @@ from hushgate.config.door import DoorSettings
 from hushgate.device.context import DeviceContext
 from hushgate.encode import MODALITIES
 from hushgate.errors import SiteError
-from hushgate.policy.rules import DENIALS
+from hushgate.policy.rules import DENIALS, EVERYONE, Group, Rules, groups_at
 from hushgate.records.modes import CHOSEN_BY_FACE, Factor
 from hushgate.records.names import name_key
-from hushgate.records.people import Credential, Person
+from hushgate.records.people import Person
 from hushgate.site.doors import (
     denial_at,
     doors_in_rules,
@@ -22,10 +22,7 @@ from hushgate.site.doors import (
     present_doors,
     require_door,
 )
-from hushgate.site.history.filters import Question
-from hushgate.site.history.pages import history_page
-from hushgate.site.history.rows import HistoryRow
-from hushgate.site.rules.why_words import groups_in_words, refusal_in_words, their_groups
+from hushgate.site.history.log import HistoryRow, LogMethods
 from hushgate.store.lookup import require_person
 from hushgate.support.dates import Moment, parse_moment
 from hushgate.sync.results import GateStatus
@@ -60,13 +57,46 @@ class DoorAnswer:
         return self.allowed
 
 
-def why(device: DeviceContext, name: str, door: str | None, at: Moment) -> list[DoorAnswer]:
-    person = require_person(device.store, name)
-    zone = device.config.rules().zone
-    when = parse_moment(at, device.clock.now().astimezone(zone))
-    gates = {one.door: one for one in statuses(device.folder, device.store, device.config)}
-    doors = _every_door(device) if door is None else [require_door(device, door)]
-    return [_answer(device, person, one, when, gates.get(one)) for one in doors]
+class WhyMethods(LogMethods):
+    def why(self, name: str, *, door: str | None = None, at: Moment = None) -> list[DoorAnswer]:
+        """Say for one door, or for each, whether they would get in now or `at` another time."""
+        device, person = self.device, require_person(self.store, name)
+        when = parse_moment(at, device.clock.now().astimezone(self.timezone))
+        gates = {one.door: one for one in statuses(device.folder, device.store, device.config)}
+        doors = _every_door(device) if door is None else [require_door(device, door)]
+        return [self._door_answer(person, one, when, gates.get(one)) for one in doors]
+
+    def _door_answer(
+        self, person: Person, door: str, at: datetime | None, gate: GateStatus | None
+    ) -> DoorAnswer:
+        device, rules = self.device, self.rules
+        is_own = is_own_door(device, door)
+        usable, lacks = _credentials(device, person, is_own=is_own, is_now=at is None)
+        obstacles = [] if usable or person.offboarded else lacks[:1]
+        if reason := denial_at(device, door, person, at):
+            obstacles.insert(0, Obstacle(reason, _refusal_in_words(reason, rules, person, door)))
+        groups = _groups_in_words(_their_groups(rules, person, door))
+        allowed = f"Allowed by {groups}." if groups else "With no groups, the site admits everyone."
+        first = obstacles[0] if obstacles else Obstacle("allowed", allowed)
+        notes = [one.message for one in lacks if one is not first and not person.offboarded]
+        if not is_own:
+            notes += _gate_notes(device, gate)
+        last_attempt = None
+        with suppress(SiteError):  # The rules can be explained with a broken log too.
+            page = self.history_page(person=person.id, door=door, kind="granted,denied", limit=1)
+            last_attempt = page.rows[0] if page.rows else None
+        return DoorAnswer(
+            person.name,
+            person.id,
+            door,
+            (at or device.clock.whole_seconds()).astimezone(rules.zone),
+            not obstacles,
+            first.reason,
+            first.message,
+            tuple(dict.fromkeys(usable)),
+            tuple(notes),
+            last_attempt,
+        )
 
 
 def _every_door(device: DeviceContext) -> list[str]:
@@ -82,38 +112,6 @@ def _every_door(device: DeviceContext) -> list[str]:
     return sorted(doors, key=name_key)
 
 
-def _answer(
-    device: DeviceContext, person: Person, door: str, at: datetime | None, gate: GateStatus | None
-) -> DoorAnswer:
-    rules, is_own = device.config.rules(), is_own_door(device, door)
-    usable, lacks = _credentials(device, person, is_own=is_own, is_now=at is None)
-    obstacles = [] if usable or person.offboarded else lacks[:1]
-    if reason := denial_at(device, door, person, at):
-        obstacles.insert(0, Obstacle(reason, refusal_in_words(reason, rules, person, door)))
-    groups = groups_in_words(their_groups(rules, person, door))
-    allowed = f"Allowed by {groups}." if groups else "With no groups, the site admits everyone."
-    first = obstacles[0] if obstacles else Obstacle("allowed", allowed)
-    notes = [one.message for one in lacks if one is not first and not person.offboarded]
-    if not is_own:
-        notes += _gate_notes(device, gate)
-    last_attempt = None
-    with suppress(SiteError):  # The rules can be explained with a broken log too.
-        asked = Question(person.id, door, kind=("granted", "denied"))
-        last_attempt = next(iter(history_page(device, asked, None, 1).rows), None)
-    return DoorAnswer(
-        person.name,
-        person.id,
-        door,
-        (at or device.clock.whole_seconds()).astimezone(rules.zone),
-        not obstacles,
-        first.reason,
-        first.message,
-        tuple(dict.fromkeys(usable)),
-        tuple(notes),
-        last_attempt,
-    )
-
-
 def _credentials(
     device: DeviceContext, person: Person, *, is_own: bool, is_now: bool
 ) -> tuple[list[str], list[Obstacle]]:
@@ -127,7 +125,8 @@ def _credentials(
     is_locked_out = is_own and is_now and device.lockouts.is_locked_out(person)
     locked_out = Obstacle("locked_out", DENIALS["locked_out"])
     has_finger = any(one.modality == CHOSEN_BY_FACE.modality for one in held)
-    usable, lacks = ["card"] * bool(person.card and person.card_alone), []
+    usable = ["card"] if person.card and person.card_alone else []
+    lacks = []
     for one in held:
         if sensors and MODALITIES[one.modality].sensor not in sensors:
             lacks.append(Obstacle("no_reader", f"This door has no reader for a {one.modality}."))
@@ -138,7 +137,7 @@ def _credentials(
         elif is_locked_out and one.protection.factor is Factor.PIN:
             lacks.append(locked_out)
         else:
-            usable.append(_in_words(one))
+            usable.append(f"{one.finger or one.modality} ({one.mode})")
     if person.code and is_locked_out:
         lacks.append(locked_out)
     elif person.code:
@@ -148,10 +147,6 @@ def _credentials(
     if not (usable or lacks):
         lacks.append(Obstacle("no_credential", "They have no face, finger, card or keypad code."))
     return usable, list(dict.fromkeys(lacks))
-
-
-def _in_words(credential: Credential) -> str:
-    return f"{credential.finger or credential.modality} ({credential.mode})"
 
 
 def _gate_notes(device: DeviceContext, gate: GateStatus | None) -> Iterator[str]:
@@ -164,3 +159,54 @@ def _gate_notes(device: DeviceContext, gate: GateStatus | None) -> Iterator[str]
         yield f"The gate ({heard}) has not confirmed the latest changes. Sync it."
     if gate.fault:
         yield f"The gate reports a fault: {gate.fault}."
+
+
+def _refusal_in_words(reason: str, rules: Rules, person: Person, door: str) -> str:
+    """Name the group, hours or date behind a refusal."""
+    theirs = _their_groups(rules, person, door)
+    match reason:
+        case "wrong_door":
+            return _wrong_door(rules, person, door)
+        case "out_of_hours":
+            return f"It is outside their hours: {_groups_in_words(theirs)}."
+        case "holiday":
+            return f"It is a holiday, which shuts out {', '.join(theirs)}."
+        case "expired":
+            end = f"at {person.end_time:%H:%M}" if person.end_time else "at midnight"
+            return f"Their access ended on {person.expires} {end}."
+        case "not_started":
+            return f"Their access begins on {person.starts} at {person.local_start:%H:%M}."
+        case "consent_expired" if ends := person.consent.ends:
+            day = ends.astimezone(rules.zone).date()
+            return f"Their consent ran out on {day}. Enrol them again."
+        case "offboarded" if person.offboarded:
+            return f"They were offboarded on {person.offboarded.astimezone(rules.zone).date()}."
+    return DENIALS[reason]
+
+
+def _their_groups(rules: Rules, person: Person, door: str) -> dict[str, Group]:
+    """Return their groups that have this door, as the rules spell them."""
+    keys = groups_at(rules, door).keys() & {EVERYONE, *map(name_key, person.groups)}
+    return {name: group for name, group in rules.groups.items() if name_key(name) in keys}
+
+
+def _groups_in_words(groups: dict[str, Group]) -> str:
+    return "; ".join(f"{name} ({_hours(group)})" for name, group in groups.items())
+
+
+def _hours(group: Group) -> str:
+    return "at all hours" if group.hours is None else ", ".join(group.hours) or "at no hour"
+
+
+def _wrong_door(rules: Rules, person: Person, door: str) -> str:
+    defined, here = set(map(name_key, rules.groups)), groups_at(rules, door)
+    if not person.groups:
+        problem = "They are in no group."
+    elif defined.isdisjoint(map(name_key, person.groups)):
+        return f"The rules have none of their groups ({', '.join(person.groups)})."
+    else:
+        problem = f"None of their groups ({', '.join(person.groups)}) has this door."
+    having = [name for name in rules.groups if name_key(name) in here]
+    if not having:
+        return f"{problem} No group has this door."
+    return f"{problem} The groups that have this door are: {', '.join(having)}."

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from hushgate.site.history.attendance import attendance_csv
-from hushgate.site.history.rows import LogCheck
+from hushgate.site.history.log import LogCheck, history_csv
 from hushgate.web.access import Caller, ThisConsole, api_router, needs
 from hushgate.web.answers import answer
 from hushgate.web.bodies import Body
@@ -65,7 +65,7 @@ def list_filter_choices(console: ThisConsole) -> Response:
 @router.get("/events.csv", openapi_extra=SLOW)
 def download_events(console: ThisConsole, asked: Annotated[Filters, Query()]) -> Response:
     """Every matching event, oldest first, in the same CSV as `hushgate log` writes."""
-    return _csv("events.csv", console.background_site.history_as_csv(**asked.model_dump()))
+    return _csv("events.csv", history_csv(console.background_site.history(**asked.model_dump())))
 
 
 @router.post("/events/check", openapi_extra=SLOW)

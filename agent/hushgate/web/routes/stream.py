@@ -15,7 +15,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from hushgate.errors import HushgateError
-from hushgate.site.history.pages import Arrivals
+from hushgate.site.history.log import Arrivals
 from hushgate.web.access import ThisConsole, api_router, caller, needs
 from hushgate.web.answers import HttpError, error_answer
 from hushgate.web.console import Console

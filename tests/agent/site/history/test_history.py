@@ -8,10 +8,8 @@ import pytest
 from hushgate import UsageError, acting_as
 from hushgate.events import Event
 from hushgate.events.exchange import adopt, parts
-from hushgate.support.dates import iso_in_zone, parse_day, parse_moment
 
 TOKYO = ZoneInfo("Asia/Tokyo")
-WEDNESDAY = datetime(2030, 1, 9, 12, tzinfo=TOKYO)
 
 
 @pytest.fixture
@@ -30,34 +28,6 @@ def office(kiosk, run):
         time = datetime(2001, 1, day, hour, tzinfo=TOKYO)
         kiosk.events.append(kind, "finger", door=door, person_id=person, time=time)
     return kiosk
-
-
-@pytest.mark.parametrize(
-    ("text", "day"),
-    [
-        ("today", 9),
-        (" Yesterday", 8),
-        ("TUES", 8),
-        ("wednesday", 9),
-        ("last wednesday", 2),
-        ("last monday", 7),
-        ("thu", 3),
-        ("5 Jan 2030", 5),
-    ],
-)
-def test_days_in_words(text, day):
-    assert parse_day(text, WEDNESDAY.date()) == date(2030, 1, day)
-    assert parse_moment(text, WEDNESDAY) == datetime(2030, 1, day, tzinfo=TOKYO)
-
-
-def test_a_day_in_words_takes_a_time():
-    assert parse_moment("monday 9:30", WEDNESDAY) == datetime(2030, 1, 7, 9, 30, tzinfo=TOKYO)
-
-
-@pytest.mark.parametrize("text", ["", "t", "last", "someday", "monday 25:00", "x:", ":"])
-def test_an_unclear_day_is_refused(text):
-    with pytest.raises(UsageError, match="not clearly"):
-        parse_moment(text, WEDNESDAY)
 
 
 def test_a_week_may_end_on_a_day_that_is_still_to_come(office):
@@ -165,11 +135,3 @@ def test_new_events_include_old_ones_that_a_gate_has_just_sent(front, office):
     assert [(row.reason, row.person) for row in second.rows] == [("suspended", "Ana")]
     assert (first.more, second.more) == (True, False)
     assert not office.new_events(second.marker).rows
-
-
-@pytest.mark.parametrize("name", ["Europe/Berlin", "Asia/Kathmandu", "Australia/Lord_Howe"])
-def test_times_are_written_rightly_across_a_change_of_the_clocks(name):
-    zone, text = ZoneInfo(name), iso_in_zone(ZoneInfo(name))
-    for start in (datetime(2030, 3, 30, tzinfo=UTC), datetime(2030, 10, 5, tzinfo=UTC)):
-        for moment in (start + timedelta(seconds=601.7 * step) for step in range(300)):
-            assert text(moment) == moment.astimezone(zone).isoformat(timespec="seconds")

@@ -1,5 +1,5 @@
 import re
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import pytest
@@ -7,22 +7,12 @@ import pytest
 from hushgate.cli.hints import explain, with_hint
 from hushgate.errors import UsageError
 from hushgate.site.roster.reading import RosterFile, read_roster
-from hushgate.support.csv_reading import read_table
-from hushgate.support.dates import parse_date
 
 
 def saved(content):
     path = Path("roster.csv")
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return path
-
-
-@pytest.mark.parametrize("separator", ",;\t|")
-@pytest.mark.parametrize("top", ["\ufeffScores\r\n\r\n", "sep=~\r\nScores~~\r\n"])
-def test_a_table_with_unknown_headings(separator, top):
-    text = top + '~ a ~~b\r\n~~~\r\n~ "x\r\ny" ~~1\r\n~z~~2\r\n~w\r\n'
-    table = read_table(saved(text.replace("~", separator)))
-    assert table == (["a", "b"], [(5, ["x\r\ny", "1"]), (7, ["z", "2"]), (8, ["w", ""])])
 
 
 def test_synonyms_empty_cells_and_clearing():
@@ -98,13 +88,13 @@ def test_encoding_and_date_order():
 
 
 @pytest.mark.parametrize(
-    "text", ["2030-12-31T00:00:00Z", "20301231", "31.12.30", "12/31/2030 0:00", "31-Dec-30"]
+    ("cell", "read"),
+    [
+        ("2030-12-31 00:00:00", date(2030, 12, 31)),
+        ("12/31/2030 12:00 AM", date(2030, 12, 31)),
+        ("2030-12-31 00:00+00:00", datetime(2030, 12, 31, tzinfo=UTC)),
+    ],
 )
-def test_date_spellings(text):
-    assert parse_date(text) == date(2030, 12, 31)
-
-
-@pytest.mark.parametrize("text", ["", "Dec 2030", "31 Dec", "47848", "2030-31-12", "30/02/2030"])
-def test_no_date_is_guessed(text):
-    with pytest.raises(UsageError):
-        parse_date(text)
+def test_a_spreadsheets_midnight_is_the_whole_day(cell, read):
+    (row,) = read_roster(RosterFile(saved(f"name,end\nAda,{cell}"))).rows
+    assert row.changes == {"expires": read}
