@@ -8,6 +8,7 @@ import click
 from hushgate.cli.options import json_option, modality_option, open_site
 from hushgate.cli.output import say, say_json, warn, warn_skipped
 from hushgate.diagnostics.audit import DEFAULT_EFFORT, DEFAULT_PEOPLE
+from hushgate.diagnostics.audit.page import page, store_verdict
 from hushgate.support.files import write_private
 
 
@@ -29,8 +30,6 @@ def audit(
     folder: Path, out: Path, people: int, effort: int, modality: str | None, as_json: bool
 ) -> None:
     """Measure what a thief would get, on throw-away enrolments of DIR/<person>/<files>."""
-    from hushgate.diagnostics.audit.page import page, store_verdict  # matplotlib is slow.
-
     if not os.access(out.parent, os.W_OK):
         raise click.UsageError("--out needs a folder that you can write.")
     found = open_site().audit(folder, modality=modality, people=people, effort=effort, tell=warn)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import click
@@ -15,6 +16,7 @@ from hushgate.encode import MODALITIES
 from hushgate.errors import SiteError
 from hushgate.rcph import SCHEMES
 from hushgate.site import Site
+from hushgate.support.extras import missing_extra
 
 RAREST_RATE_SHOWN = 1e-9
 
@@ -127,24 +129,21 @@ def doctor(repair: bool, as_json: bool) -> None:
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
     default="hushgate-calibration.svg",
     show_default=True,
-    help="Where to draw the trade-off: .svg, .png or .pdf.",
+    help="Where to draw the trade-off: .svg, or with the `plot` extra .png or .pdf.",
 )
 @modality_option
 @json_option
 def calibrate(folder: Path, apply: bool, plot: Path, modality: str | None, as_json: bool) -> None:
     """Measure error rates on DIR/<person>/<files>. No sample is kept."""
-    from hushgate.diagnostics.plot import (
-        PLOT_SUFFIXES,
-        plot_trade_off,
-    )  # matplotlib is slow to import.
-
-    if plot.suffix.lower() not in PLOT_SUFFIXES or not os.access(plot.parent, os.W_OK):
+    if plot.suffix.lower() not in (".svg", ".png", ".pdf") or not os.access(plot.parent, os.W_OK):
         raise click.UsageError("--plot needs a .svg, .png or .pdf file in a folder you can write.")
+    if plot.suffix.lower() != ".svg" and not find_spec("matplotlib"):
+        raise missing_extra("matplotlib")
     result = open_site().calibrate(
         folder, modality=modality, apply=apply, progress=progress_bar("Measuring")
     )
     warn_skipped(result.skipped)
-    plot_trade_off(result, plot)
+    result.plot().save(plot)
     if as_json:
         say_json({**vars(result), "applied": apply, "plot": str(plot)})
         return

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hushgate.capture import describe, expand
 from hushgate.crypto.keys import new_key
 from hushgate.diagnostics.doctor import Expectation, expect
+from hushgate.diagnostics.plot import Axis, Curve, Plot
 from hushgate.encode import Encoder, Sample
 from hushgate.encode.sampling import encode_file
 from hushgate.errors import UnusableSampleError, UsageError
@@ -48,6 +49,24 @@ class Measurement:
 
     def at(self, threshold: int) -> TradeOff:
         return self.curve[min(threshold, len(self.curve)) - 1]
+
+    def plot(self) -> Plot:
+        refused = [(one.threshold, 1 - one.recognised) for one in self.curve]
+        matched = [(one.threshold, one.false_matches) for one in self.curve]
+        fitted = [(hits, self.calibration.stranger_rate(hits)) for hits, _ in matched]
+        chosen, among = self.expectation.threshold, self.expectation.credentials
+        digits = len(str(max(len(self.curve), chosen)))
+        return Plot(
+            f"{self.probes:,} probes of {self.people:,} people",
+            Axis("Threshold (hits)", [10**power for power in range(digits + 1)], is_log=True),
+            Axis("Share of comparisons", [10**power for power in range(-7, 1)], is_log=True),
+            [
+                Curve("own people refused", "steelblue", refused),
+                Curve("false matches", "chocolate", matched),
+                Curve("false matches, extrapolated", "chocolate", fitted, is_dotted=True),
+                Curve(f"threshold for {among}", "grey", [(chosen, 1e-7), (chosen, 1)]),
+            ],
+        )
 
 
 class Gallery:

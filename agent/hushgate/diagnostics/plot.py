@@ -1,30 +1,56 @@
-"""Draws calibration's trade-off."""
+"""Line plots. SVG comes from a template; other formats need matplotlib, from the `plot` extra."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from matplotlib.figure import Figure
+import numpy as np
 
-from hushgate.diagnostics.calibration import Measurement
-
-PLOT_SUFFIXES = (".svg", ".png", ".pdf")
+from hushgate.support.templates import render
 
 
-def plot_trade_off(measurement: Measurement, path: Path) -> None:
-    curve, expected = measurement.curve, measurement.expectation
-    thresholds = [point.threshold for point in curve]
-    fitted = [measurement.calibration.stranger_rate(hits) for hits in thresholds]
-    figure = Figure(figsize=(7, 4.5), layout="constrained")
-    axes = figure.subplots()
-    axes.loglog(thresholds, [1 - point.recognised for point in curve], label="own people refused")
-    axes.loglog(thresholds, [point.false_matches for point in curve], label="false matches")
-    axes.loglog(thresholds, fitted, ":", color="C1", label="false matches, extrapolated")
-    axes.axvline(expected.threshold, color="grey", label=f"threshold for {expected.credentials}")
-    axes.set(
-        xlabel="Threshold (hits)",
-        ylabel="Share of comparisons",
-        ylim=(1e-7, 1),
-        title=f"{measurement.probes:,} probes of {measurement.people:,} people",
-    )
-    axes.grid(alpha=0.3)
-    axes.legend()
-    figure.savefig(path)
+class Axis(NamedTuple):
+    """It runs from its first tick to its last."""
+
+    label: str
+    ticks: Sequence[float]
+    is_log: bool = False
+
+    def share(self, value: float) -> float:
+        """Return how far along the axis a value lies. One beyond an end lies at that end."""
+        points = np.clip([self.ticks[0], value, self.ticks[-1]], self.ticks[0], self.ticks[-1])
+        start, place, end = np.log(points) if self.is_log else points
+        return float((place - start) / (end - start))
+
+
+class Curve(NamedTuple):
+    label: str
+    colour: str
+    points: Sequence[tuple[float, float]]
+    is_dotted: bool = False
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    x: Axis
+    y: Axis
+    curves: Sequence[Curve]
+
+    def save(self, path: Path) -> None:
+        if path.suffix.lower() == ".svg":
+            path.write_text(render("diagnostics/plot.svg", plot=self), "utf-8")
+            return
+        from matplotlib.figure import Figure
+
+        figure = Figure(figsize=(7, 4.5), layout="constrained")
+        axes = figure.subplots()
+        for label, colour, points, is_dotted in self.curves:
+            axes.plot(*np.transpose(points), ":" if is_dotted else "-", color=colour, label=label)
+        for name, (label, ticks, is_log) in (("x", self.x), ("y", self.y)):
+            axes.set(**{f"{name}label": label, f"{name}scale": "log" if is_log else "linear"})
+            axes.set(**{f"{name}lim": (ticks[0], ticks[-1])})
+        axes.set_title(self.title)
+        axes.legend()
+        figure.savefig(path)

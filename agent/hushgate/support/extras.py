@@ -6,6 +6,7 @@ EXTRAS = {
     "torch": "train",
     "onnx": "train",
     "opacus": "train",
+    "matplotlib": "plot",
     "gpiozero": "gpio",
     "paho": "mqtt",
     "osdp": "osdp",

@@ -29,6 +29,11 @@ def server(monkeypatch):
         def do_GET(self):
             server.requests.append((self.path, self.headers["Authorization"]))
             content = server.files.get(self.path.rpartition("/")[2])
+            if self.path.startswith("/moved/"):
+                self.send_response(302)
+                self.send_header("Location", self.path.removeprefix("/moved"))
+                self.end_headers()
+                return
             self.send_response(200 if content else 404)
             self.end_headers()
             try:
@@ -119,6 +124,35 @@ def test_a_trickle_is_given_up_without_a_retry(server, monkeypatch):
     with pytest.raises(SiteError, match="did not answer in time"):
         download_face_models(print)
     assert len(server.requests) <= 1
+
+
+def test_a_silent_server_is_given_up(server, monkeypatch):
+    monkeypatch.setattr(download, "STALL_SECONDS", 0.2)
+    server.files[YUNET.file] = lambda stream: time.sleep(1)
+    with pytest.raises(SiteError, match="did not answer in time"):
+        download_face_models(print)
+
+
+def test_a_redirect_is_followed(server, monkeypatch):
+    monkeypatch.setenv("HUSHGATE_MIRROR", f"{server.url}/moved")
+    download_face_models(print, [YUNET])
+    assert [path for path, _ in server.requests] == [f"/moved/{YUNET.file}", f"/{YUNET.file}"]
+
+
+def test_a_proxy_is_obeyed(server, monkeypatch):
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("http_proxy", server.url)
+    download_face_models(print, [YUNET])
+    # Only a proxy is sent the whole address.
+    assert server.requests == [(f"{server.url}/{YUNET.file}", None)]
+
+
+@pytest.mark.parametrize("port", ["", "not-a-port"])
+def test_a_password_in_the_address_is_never_shown(server, run, monkeypatch, port):
+    server.files = {}
+    monkeypatch.setenv("HUSHGATE_MIRROR", server.url.replace("//", "//me:hunter2@") + port)
+    failed = run(*INIT)
+    assert "Could not download" in failed.stderr and "hunter2" not in failed.stderr
 
 
 def test_named_folders_are_not_downloaded(server, run, face_models):

@@ -80,11 +80,23 @@ class Audit:
     pin_seconds: float
     pins_found: float
     # Format 1, then format 2. Empty if the scheme salts each record, so that none share digests.
-    store_thefts: tuple[StoreTheft, ...] = ()
-    passphrase_seconds: float = 0.0
-    gate_thefts: tuple[GateTheft, ...] = ()
+    store_thefts: tuple[StoreTheft, ...]
+    passphrase_seconds: float
+    gate_thefts: tuple[GateTheft, ...]
     # For a scheme of pairs. `recoveries` and `entropy` are then those of its single minutiae.
-    pair_guessing: PairGuessing | None = None
+    pair_guessing: PairGuessing | None
+
+    @property
+    def seconds_per_sample(self) -> float:
+        return self.hashes_per_sample * self.hash_seconds
+
+    @property
+    def seconds_per_pin(self) -> float:
+        return self.pin_seconds + self.seconds_per_sample
+
+    @property
+    def seconds_to_find_pin(self) -> float:
+        return PINS / 2 * self.seconds_per_pin
 
 
 def study(

@@ -2,10 +2,10 @@
 
 import hashlib
 import os
-import threading
-from collections.abc import Callable, Sequence
+import ssl
+import time
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from queue import Empty, SimpleQueue
 
 from hushgate.encode.face.published import HUB, RECOGNITION_MODELS, PublishedModel
 from hushgate.errors import SiteError
@@ -14,6 +14,7 @@ from hushgate.support.files import locked_folder, write_private
 # A download fails if any one chunk takes longer than this.
 STALL_SECONDS = 6.0
 CHUNK_BYTES = 2**14
+TOO_SLOW = "the server did not answer in time"
 
 
 class _FetchError(Exception):
@@ -56,42 +57,44 @@ def _url(model: PublishedModel) -> str:
 
 
 def _fetch(url: str, model: PublishedModel) -> bytes:
-    # A socket's time-out covers no name look-up, and starts again for each of a host's addresses.
-    chunks: SimpleQueue[bytes | _FetchError] = SimpleQueue()
-    threading.Thread(target=_read, args=(url, model.size, chunks), daemon=True).start()
-    content = bytearray()
+    import httpx  # Slow to import, and only `init` needs it.
+
     try:
-        while chunk := chunks.get(timeout=STALL_SECONDS):
-            if isinstance(chunk, _FetchError):
-                raise chunk
-            content += chunk
-    except Empty:
-        raise _FetchError("the server did not answer in time") from None
+        with httpx.stream(
+            "GET",
+            url,
+            headers={"Accept-Encoding": "identity"},
+            follow_redirects=True,
+            timeout=STALL_SECONDS,
+            # The system's authorities, and not httpx's own list: a proxy's is installed there.
+            verify=ssl.create_default_context(),
+        ) as answer:
+            if not answer.is_success:
+                raise _FetchError(f"HTTP {answer.status_code}")
+            content = _read(answer.iter_raw(), model.size)
+    except httpx.TimeoutException:
+        raise _FetchError(TOO_SLOW) from None
+    except (httpx.NetworkError, httpx.ProxyError, httpx.UnsupportedProtocol, ImportError) as error:
+        raise _FetchError(str(error).rstrip(".")) from None  # A SOCKS proxy gives the ImportError.
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        raise _FetchError(type(error).__name__) from None  # Its text may quote a password.
     if hashlib.sha256(content).hexdigest() != model.sha256:
         raise _FetchError("what arrived does not have the pinned sha256")
+    return content
+
+
+def _read(pieces: Iterable[bytes], size: int) -> bytes:
+    """Stop after `size` bytes. Give up on a trickle, which httpx's time-out would not notice."""
+    content, deadline = bytearray(), time.monotonic() + STALL_SECONDS
+    for piece in pieces:
+        if time.monotonic() > deadline:
+            raise _FetchError(TOO_SLOW)
+        if len(content) % CHUNK_BYTES + len(piece) >= CHUNK_BYTES:
+            deadline = time.monotonic() + STALL_SECONDS
+        content += piece
+        if len(content) > size:
+            break
     return bytes(content)
-
-
-def _read(url: str, size: int, chunks: SimpleQueue[bytes | _FetchError]) -> None:
-    """Queue the answer's chunks and then an empty one. Stop once it is longer than `size`."""
-    # Slow to import, and only `init` needs them.
-    from http.client import HTTPException
-    from urllib.error import HTTPError
-    from urllib.request import urlopen
-
-    try:
-        with urlopen(url, timeout=2 * STALL_SECONDS) as answer:
-            while size >= 0 and (chunk := answer.read(CHUNK_BYTES)):
-                chunks.put(chunk)
-                size -= len(chunk)
-        chunks.put(b"")
-    except HTTPError as error:
-        error.close()
-        chunks.put(_FetchError(f"HTTP {error.code}"))
-    except OSError as error:
-        chunks.put(_FetchError(getattr(error, "reason", error)))
-    except (HTTPException, ValueError) as error:  # Their text may quote a password in the address.
-        chunks.put(_FetchError(type(error).__name__))
 
 
 def _failure(cause: str, missing: Sequence[PublishedModel], folder: Path) -> SiteError:
