@@ -23,7 +23,14 @@ from hushgate.events import Event
 from hushgate.login import Prover
 from hushgate.matching.capture_check import CaptureTable
 from hushgate.policy.effects import Effect
-from hushgate.records.people import Consent, Credential, Person
+from hushgate.records.people import (
+    Consent,
+    Credential,
+    CredentialView,
+    Person,
+    PersonChanges,
+    PersonView,
+)
 from hushgate.records.results import (
     Decision,
     Enrolment,
@@ -33,7 +40,6 @@ from hushgate.records.results import (
     Skipped,
     Verification,
 )
-from hushgate.records.views import CredentialView, PersonView
 from hushgate.site import Site
 from hushgate.site.history.attendance import Attendance, attendance_csv
 from hushgate.site.history.log import Arrivals, HistoryPage, HistoryRow, LogCheck, history_csv
@@ -90,6 +96,7 @@ __all__ = [
     "NoMatchError",
     "Notice",
     "Person",
+    "PersonChanges",
     "PersonView",
     "Prover",
     "RefusedError",

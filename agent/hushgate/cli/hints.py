@@ -29,7 +29,7 @@ HINTS: dict[str | tuple[str, str], str] = {
     "no_site": "Use --site DIR for that.",
     "one_sample": "Use `hushgate person add-samples`.",
     "offboarded": "See `hushgate person resume` and --id.",
-    "protection_dropped": "To keep it, enrol again with --pin, --badge or --chosen-by-face.",
+    "would_drop_protection": "Add --pin, --badge or --chosen-by-face, or --drop-protection.",
     "unprotected_credential": "To erase it, run `hushgate person drop-walk-up NAME`.",
     "tampered": "Run `hushgate gate --rearm`.",
     "unclear_decimal": "Add --decimal , or --decimal . to do so.",

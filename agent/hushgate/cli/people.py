@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import click
 
@@ -21,13 +21,13 @@ from hushgate.cli.options import (
 from hushgate.cli.output import counted, progress_bar, say, say_json, warn, warn_skipped
 from hushgate.credentials.weak_spots import factor_in_words
 from hushgate.encode import FINGERS
-from hushgate.records.modes import MODES, Factor, Mode
-from hushgate.records.people import Status
+from hushgate.records.modes import MODES, Factor
+from hushgate.records.people import PersonView, Status
 from hushgate.records.results import Enrolment, FailedEnrolment
-from hushgate.records.views import PersonView
 from hushgate.site import Site
 from hushgate.support.text import printable
 
+DECIDE_PROTECTION = ("badge", "chosen_by_face", "drop_protection")
 NOBODY = "Nobody is enrolled yet. See `hushgate enroll --help`."
 
 
@@ -69,93 +69,52 @@ def enroll(
     name: str | None,
     sources: tuple[str, ...],
     from_dir: Path | None,
-    modality: str | None,
-    face: tuple[str, ...],
-    finger: tuple[str, ...],
-    which: str | None,
-    dpi: float | None,
-    replace: bool,
-    allow_similar: bool,
-    consent: bool,
     pin: bool,
-    badge: Path | None,
-    login: bool,
-    chosen_by_face: bool,
-    employee_id: str | None,
-    drop_protection: bool,
     as_json: bool,
+    **options: Any,
 ) -> None:
     """Enrol NAME from images, videos, folders, a camera or a reader."""
-    results: list[Enrolment | FailedEnrolment]
-    if from_dir is not None and (pin or badge or login or chosen_by_face or employee_id):
-        raise click.UsageError("--from-dir makes walk-up credentials. Enrol the others one by one.")
-    if from_dir is not None and name is None and not (face or finger):
-        results = open_site().enroll_from_dir(
-            from_dir,
-            modality=modality,
-            which=which,
-            dpi=dpi,
-            replace=replace,
-            allow_similar=allow_similar,
-            consent=consent,
-            progress=progress_bar("Enrolling"),
-        )
-    elif from_dir is None and name is not None and (sources or face or finger):
-        site = open_site()
-        if replace and at_terminal() and not (pin or badge or chosen_by_face or drop_protection):
-            at_risk = site.protection_at_risk(
-                name,
-                sources,
-                modality=modality,
-                face=face,
-                finger=finger,
-                which=which,
-                employee_id=employee_id,
-            )
-            kept = _ask_to_keep(name, MODES[at_risk]) if at_risk else None
-            drop_protection = bool(at_risk and not kept)
-            pin, chosen_by_face = kept is Factor.PIN, kept is Factor.FACE
-            if kept is Factor.BADGE:
-                badge = click.prompt("File for the new badge", "badge.png", type=Path, err=True)
-        results = [
-            site.enroll(
-                name,
-                sources,
-                modality=modality,
-                face=face,
-                finger=finger,
-                which=which,
-                dpi=dpi,
-                replace=replace,
-                allow_similar=allow_similar,
-                consent=consent,
-                pin=read_new_secret("PIN") if pin else None,
-                badge=badge,
-                login=login,
-                chosen_by_face=chosen_by_face,
-                prompt=warn,
-                employee_id=employee_id,
-                drop_protection=drop_protection,
-            )
-        ]
+    has_sources = bool(sources or options["face"] or options["finger"])
+    if from_dir and name is None and not has_sources:
+        if pin:
+            raise click.UsageError("--from-dir cannot ask for PINs. Enrol those people one by one.")
+        _enrol_folder(from_dir, options, as_json=as_json)
+    elif not from_dir and name is not None and has_sources:
+        _enrol_one(name, sources, options, wants_pin=pin, as_json=as_json)
     else:
         raise click.UsageError("Give NAME and at least one SOURCE, or --from-dir DIR alone.")
+
+
+def _enrol_folder(folder: Path, options: dict[str, Any], *, as_json: bool) -> None:
+    results = open_site().enroll_from_dir(folder, progress=progress_bar("Enrolling"), **options)
     for result in results:
         _report(result, as_json=as_json)
-    if badge:
-        warn(f"Print {badge} and delete it. The site cannot make it again.")
-    if not from_dir and isinstance(results[0], Enrolment):
-        _offer_to_erase(site, results[0])
     failures = [result for result in results if isinstance(result, FailedEnrolment)]
-    if from_dir:
-        warn(f"Enrolled {len(results) - len(failures)} of {len(results)}.")
+    warn(f"Enrolled {len(results) - len(failures)} of {len(results)}.")
     if failures:
         sys.exit(failures[0].error.exit_code)
 
 
-def _ask_to_keep(name: str, mode: Mode) -> Factor | None:
-    question = f"{printable(name)} has a {factor_in_words(mode)}. Keep that protection?"
-    return mode.factor if click.confirm(question, default=True, err=True) else None
+def _enrol_one(
+    name: str, sources: tuple[str, ...], options: dict[str, Any], *, wants_pin: bool, as_json: bool
+) -> None:
+    site = open_site()
+    is_decided = wants_pin or any(options[key] for key in DECIDE_PROTECTION)
+    may_ask = options["replace"] and at_terminal() and not is_decided
+    if may_ask and (at_risk := site.protection_at_risk(name, sources, **options)):
+        mode = MODES[at_risk]
+        question = f"{printable(name)} has a {factor_in_words(mode)}. Keep that protection?"
+        kept = mode.factor if click.confirm(question, default=True, err=True) else None
+        wants_pin = kept is Factor.PIN
+        options |= {"drop_protection": kept is None, "chosen_by_face": kept is Factor.FACE}
+        if kept is Factor.BADGE:
+            options["badge"] = click.prompt("File for the new badge", "badge.png", err=True)
+    pin = read_new_secret("PIN") if wants_pin else None
+    result = site.enroll(name, sources, pin=pin, prompt=warn, **options)
+    _report(result, as_json=as_json)
+    if options["badge"]:
+        warn(f"Print {options['badge']} and delete it. The site cannot make it again.")
+    _offer_to_erase(site, result)
 
 
 def _offer_to_erase(site: Site, result: Enrolment) -> None:
@@ -206,7 +165,9 @@ def _line(view: PersonView) -> str:
     }
     parts = [f"{view.number:>6}", view.name, f"({', '.join(view.ways_in()) or 'no credential'})"]
     parts += [f"{label} {text}" for label, text in details.items() if text]
-    return "  ".join(parts + [view.status.replace("_", " ").upper()] * (view.status != "active"))
+    if view.status != "active":
+        parts.append(view.status.replace("_", " ").upper())
+    return "  ".join(parts)
 
 
 @click.command()

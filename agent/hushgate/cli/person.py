@@ -14,6 +14,7 @@ from hushgate.cli.options import (
     warn_until_synced,
 )
 from hushgate.cli.output import counted, say, say_json, warn, warn_skipped
+from hushgate.records.people import PersonChanges
 from hushgate.site.people.changes import parse_person_fields
 
 
@@ -44,7 +45,7 @@ def set_person(
         changes["code"] = read_new_secret("Code") if code else None
     if not (changes or add):
         raise click.UsageError("Give something to set.")
-    saved = site.set_person(name, add=add, **changes)
+    saved = site.change_person(name, PersonChanges(**changes), add=add)
     say(f"Saved {saved.name}." + (f" At a keypad they type {saved.number}*CODE#." if code else ""))
 
 

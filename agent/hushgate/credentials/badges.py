@@ -3,10 +3,9 @@
 import re
 from dataclasses import dataclass, field
 from io import BytesIO
+from typing import Any
 
-import cv2
 import numpy as np
-from PIL import Image
 
 from hushgate.capture import Source, read_frames
 from hushgate.errors import UnusableSampleError, UsageError
@@ -44,6 +43,9 @@ class Badge:
         return f"{PREFIX}{self.person_id}-{self.secret.hex()}".upper()
 
     def png(self) -> bytes:
+        import cv2
+        from PIL import Image
+
         options = cv2.QRCodeEncoder.Params()
         options.correction_level = cv2.QRCodeEncoder_CORRECT_LEVEL_M
         modules = np.asarray(cv2.QRCodeEncoder.create(options).encode(self.text()), np.uint8)
@@ -55,6 +57,8 @@ class Badge:
 
 
 def find_badge(pixels: Pixels, side: int = SEARCH_SIDES[0]) -> Badge | None:
+    import cv2
+
     grey = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     scale = side / max(grey.shape)
     method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
@@ -70,8 +74,10 @@ def find_badge(pixels: Pixels, side: int = SEARCH_SIDES[0]) -> Badge | None:
     return badges.pop() if len(badges) == 1 else None
 
 
-def _count_finders(grey: cv2.typing.MatLike, detector: cv2.QRCodeDetectorAruco) -> int:
+def _count_finders(grey: Any, detector: Any) -> int:
     """Count finder squares as the detector finds them: markers of 5x5 bits, up to 4 wrong."""
+    import cv2
+
     bits = np.pad(np.zeros((3, 3), np.uint8), 1, constant_values=1)
     finder = cv2.aruco.Dictionary(cv2.aruco.Dictionary.getByteListFromBits(bits), 5, 4)
     markers = cv2.aruco.ArucoDetector(finder, detector.getArucoParameters())
@@ -88,3 +94,7 @@ def read_badge(source: Source) -> Badge:
         "The picture does not show one Hushgate badge.",
         "Show it flat, whole and sharp.",
     )
+
+
+def as_badge(badge: Source | Badge) -> Badge:
+    return badge if isinstance(badge, Badge) else read_badge(badge)

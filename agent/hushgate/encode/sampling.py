@@ -9,7 +9,6 @@ import numpy as np
 
 from hushgate.capture import Frame, Source, describe, expand, is_folder, read_frames
 from hushgate.capture.frames import open_file
-from hushgate.capture.images import WORKING_SIDE, decode_image, was_shrunk
 from hushgate.encode.base import FrameEncoder, Sample
 from hushgate.errors import UnusableSampleError, UsageError
 from hushgate.records.results import Skipped
@@ -20,7 +19,6 @@ from hushgate.support import limits
 MISTAKES = frozenset({"unreadable", "too_large", "several_faces"})
 # Shrinking a large photo can cause these, so it is then read again with more of its pixels.
 TOO_FEW_PIXELS = frozenset({"no_face", "too_small", "blurred"})
-DETAILED_SIDE = 2 * WORKING_SIDE
 
 
 @dataclass
@@ -93,11 +91,13 @@ def encode_file(
 
 def _in_detail(file: Source, dpi: float | None) -> Frame | None:
     """Return a photo that was shrunk for reading, at twice that size or more."""
+    from hushgate.capture.images import WORKING_SIDE, decode_image, was_shrunk
+
     if isinstance(file, np.ndarray):
         return None
     with BytesIO(file) if isinstance(file, bytes) else open_file(file) as stream:
         if not was_shrunk(stream):
             return None
         stream.seek(0)
-        pixels, scale = decode_image(stream, DETAILED_SIDE)
+        pixels, scale = decode_image(stream, 2 * WORKING_SIDE)
     return Frame(pixels, dpi and dpi * scale)

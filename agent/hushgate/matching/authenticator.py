@@ -1,11 +1,10 @@
 """The one access decision. `verify`, `prove` and every reader at a gate ask it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
+from hushgate.credentials.badges import Badge
 from hushgate.credentials.claims import Claim
 from hushgate.credentials.keypad_codes import DIGITS, is_right_code
 from hushgate.errors import UsageError
@@ -19,9 +18,6 @@ from hushgate.records.cards import clean_card
 from hushgate.records.modes import CHOSEN_BY_FACE, Factor
 from hushgate.records.people import Person
 from hushgate.store import Store
-
-if TYPE_CHECKING:  # Slow to import, and opening a site does not need it.
-    from hushgate.credentials.badges import Badge
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,17 @@
 """A modality's present encoder, and the earlier ones under which people are still enrolled."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from hushgate.capture import Frame
 from hushgate.config.site import EncoderSettings, Settings
+from hushgate.encode import Encoder, Sample
 from hushgate.errors import SiteError, UnusableSampleError, UsageError
 from hushgate.matching.matcher import Matcher
 from hushgate.rcph import SCHEMES, Scheme
 from hushgate.store import Store
 from hushgate.support.arrays import Floats
-
-if TYPE_CHECKING:  # Slow to import, and opening a site does not need it.
-    from hushgate.capture import Frame
-    from hushgate.encode import Encoder, Sample
 
 
 def build_matchers(folder: Path, store: Store, settings: Settings) -> dict[str, Matcher]:
@@ -71,8 +66,6 @@ class EncoderVersions:
         return self.with_earlier(sample, lambda encoder: encoder.encode(frame, enrolling=False))
 
     def with_earlier(self, sample: Sample, encode: Callable[[Encoder], Sample]) -> Sample:
-        from hushgate.encode import Sample
-
         earlier: dict[str, Sample] = {}
         for matcher in self._earlier:
             if matcher.settings.hash not in (self._present.settings.hash, *earlier):

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from math import isqrt
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 
 from hushgate.config.site import DEFAULT_STRANGER_RATE, EncoderSettings, Settings
 from hushgate.credentials.claims import Claim, Secret, one_to_one
+from hushgate.encode import MODALITIES, Encoder
 from hushgate.errors import SiteError
 from hushgate.policy.threshold import Calibration, threshold
 from hushgate.policy.winner import first_hit_candidates, quorum_candidates
@@ -23,9 +23,6 @@ from hushgate.rcph.digest_table import TabulatedHasher, hasher_for
 from hushgate.records.people import Person
 from hushgate.store import Store
 from hushgate.support.arrays import Floats
-
-if TYPE_CHECKING:  # Slow to import, and opening a site does not need it.
-    from hushgate.encode import Encoder
 
 # By person ID: for each of their credentials, the probe and the places in it that hit.
 Hits = dict[str, list[tuple[Probe, NDArray[np.intp]]]]
@@ -248,8 +245,6 @@ def scheme_name(modality: str, scheme: Scheme) -> str:
 
 
 def default_stranger_rate(modality: str) -> float:
-    from hushgate.encode import MODALITIES
-
     return MODALITIES[modality].stranger_rate or DEFAULT_STRANGER_RATE
 
 

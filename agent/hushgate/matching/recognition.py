@@ -1,12 +1,11 @@
 """Finds whose samples these are. The authenticator decides what follows from that."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from hushgate.credentials.claims import Claim
+from hushgate.encode import Sample
 from hushgate.errors import UsageError
+from hushgate.login.shares import release
 from hushgate.matching.encoder_versions import EncoderVersions
 from hushgate.matching.matcher import Matcher
 from hushgate.records.modes import CHOSEN_BY_FACE, Factor, Mode
@@ -14,10 +13,7 @@ from hushgate.records.people import Person
 from hushgate.store import Store
 from hushgate.support.arrays import Floats
 
-if TYPE_CHECKING:  # Slow to import, and opening a site does not need it.
-    from hushgate.encode import Sample
-
-Samples = Mapping[Matcher, Sequence["Sample"]]
+Samples = Mapping[Matcher, Sequence[Sample]]
 
 
 def identify(store: Store, samples: Samples, claim: Claim | None = None) -> list[Person]:
@@ -53,8 +49,6 @@ def release_secret(
     store: Store, claim: Claim, codes: Mapping[Matcher, Sequence[Floats]]
 ) -> bytes | None:
     """Return the login secret, if enough shares open. It may lie under any of the matchers."""
-    from hushgate.login.shares import release
-
     with store.transaction():
         held = [
             (matcher, store.credential(id_)[0], store.shares(id_))

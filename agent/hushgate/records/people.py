@@ -1,13 +1,20 @@
-"""What the store holds about people and their credentials."""
+"""A person: their stored record and credentials, a change to them, and what front ends show."""
 
-from datetime import date, datetime, time, timedelta
-from typing import Annotated, Literal
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime, time, timedelta, tzinfo
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from msgspec import Meta, Struct, structs
+from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from hushgate.errors import RefusedError
-from hushgate.records.modes import MODES, Mode
+from hushgate.records.modes import MODES, WALK_UP, Mode
 from hushgate.support.bounded import Count, check_time
+
+Text = Annotated[str, Meta(max_length=1024)]
+if TYPE_CHECKING:
+    When = str | date | time
+else:  # JSON has only text, and msgspec cannot choose among several types that are read from it.
+    When = Annotated[str, Meta(max_length=1024, examples=["2030-01-31", "2030-01-31 17:00"])]
 
 # All but the first are also the reasons that a door gives.
 Status = Literal["active", "not_started", "expired", "consent_expired", "suspended", "offboarded"]
@@ -50,7 +57,7 @@ class Person(Struct, frozen=True):
     end_time: time | None = None
     suspended: bool = False
     offboarded: datetime | None = None
-    # The mode that an enrolment took from them, if nobody confirmed that it should.
+    # The mode that an enrolment under format 2 removed without anyone's confirmation.
     lost_mode: str | None = None
 
     @property
@@ -78,6 +85,27 @@ class Person(Struct, frozen=True):
         if self.offboarded:
             hint = "Resume them if they have come back. Give a namesake an employee ID."
             raise RefusedError("offboarded", f"{self.name} has left.", hint)
+
+
+class PersonChanges(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A field that is left out stays as it is, and None (null in JSON) clears one."""
+
+    name: Text | UnsetType = UNSET
+    employee_id: Text | UnsetType | None = UNSET
+    groups: Annotated[Sequence[Text], Meta(max_length=1000)] | UnsetType = UNSET
+    starts: When | UnsetType | None = UNSET
+    expires: When | UnsetType | None = UNSET
+    card: Text | UnsetType | None = UNSET
+    card_alone: bool | UnsetType = UNSET
+    code: Text | UnsetType | None = UNSET  # The digits of a keypad code.
+
+    def given(self) -> dict[str, Any]:
+        values = ((name, getattr(self, name)) for name in PersonChanges.__struct_fields__)
+        return {name: value for name, value in values if value is not UNSET}
+
+    def __repr__(self) -> str:
+        """Name the fields only, since one may be a keypad code."""
+        return f"PersonChanges({', '.join(self.given())})"
 
 
 class Credential(Struct, frozen=True):
@@ -114,3 +142,92 @@ class Credential(Struct, frozen=True):
 def family(encoder: str, preset: str, scheme_version: int, key_id: int) -> str:
     """Name a family of credentials. Digests can be compared only within one."""
     return f"{encoder}/{preset}/{scheme_version}/{key_id}"
+
+
+class CredentialView(Struct, frozen=True):
+    modality: str
+    finger: str | None
+    mode: str
+    preset: str
+    enrolled: datetime
+
+    def in_words(self) -> str:
+        what = self.finger or self.modality
+        return what if self.mode == WALK_UP.name else f"{what} + {self.mode}"
+
+
+class PersonView(Struct, frozen=True):
+    """A person with no hash, salt or digest. `code` only says whether they have a keypad code."""
+
+    person: str
+    id: str
+    number: int
+    name: str
+    consent: Consent
+    sequence: int
+    starts: date | None
+    expires: date | None
+    groups: tuple[str, ...]
+    card: str | None
+    card_alone: bool
+    code: bool
+    credentials: tuple[CredentialView, ...]
+    employee_id: str | None
+    start_time: time | None
+    end_time: time | None
+    suspended: bool
+    offboarded: datetime | None
+    status: Status
+
+    @classmethod
+    def of(
+        cls, person: Person, credentials: Iterable[Credential], status: Status, zone: tzinfo
+    ) -> "PersonView":
+        values = structs.asdict(person) | {
+            "person": person.name,
+            "status": status,
+            "code": bool(person.code),
+            "consent": structs.replace(person.consent, time=person.consent.time.astimezone(zone)),
+            "offboarded": person.offboarded and person.offboarded.astimezone(zone),
+            "credentials": tuple(
+                CredentialView(
+                    one.modality, one.finger, one.mode, one.preset, one.enrolled.astimezone(zone)
+                )
+                for one in credentials
+            ),
+        }
+        return cls(*(values[name] for name in cls.__struct_fields__))
+
+    def ways_in(self) -> list[str]:
+        """Name each kind of credential once."""
+        ways = list(dict.fromkeys(one.in_words() for one in self.credentials))
+        if self.card and self.card_alone:
+            ways.append("card")
+        if self.code:
+            ways.append("code")
+        return ways
+
+    def start_in_words(self) -> str:
+        return _moment(self.starts, self.start_time)
+
+    def end_in_words(self) -> str:
+        return _moment(self.expires, self.end_time)
+
+    def in_words(self) -> list[tuple[str, str]]:
+        """Return the record as labels and texts, for people to read."""
+        return [
+            ("Name", self.name),
+            ("Status", self.status.replace("_", " ")),
+            ("Employee ID", self.employee_id or "none"),
+            ("Groups", ", ".join(self.groups) or "none"),
+            ("Starts", self.start_in_words() or "no start"),
+            ("Ends", self.end_in_words() or "no end"),
+            ("Card", self.card or "none"),
+            ("Gets in by", ", ".join(self.ways_in()) or "no credential"),
+            ("Keypad number", str(self.number)),
+            ("Person ID", self.id),
+        ]
+
+
+def _moment(day: date | None, at: time | None) -> str:
+    return f"{day} {at:%H:%M}" if day and at else str(day or "")

@@ -1,11 +1,11 @@
 """What a Site's methods return. None holds a score: a score would guide a hill-climbing attack."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
 from enum import StrEnum
 
 from hushgate.errors import HushgateError
-from hushgate.records.people import Credential, Person, Status
-from hushgate.records.views import PersonView
+from hushgate.records.people import Credential, Person, PersonView, Status
 
 
 class Decision(StrEnum):
@@ -72,6 +72,7 @@ class Listing:
     person: Person
     credentials: tuple[Credential, ...]
     status: Status = "active"
+    zone: tzinfo = field(default=UTC, repr=False, compare=False)
 
     def view(self) -> PersonView:
-        return PersonView.of(self.person, self.credentials, self.status)
+        return PersonView.of(self.person, self.credentials, self.status, self.zone)

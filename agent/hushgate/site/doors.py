@@ -104,12 +104,6 @@ class DoorMethods(SiteBase):
             for row in self.doors()
         ]
 
-    def reset_clock(self) -> datetime:
-        """Trust the present time, after a clock that ran ahead has been put back."""
-        from hushgate.site.people import retention
-
-        return retention.reset_clock(self.device)
-
 
 def _unlock(
     device: DeviceContext, door: str, until: datetime | str | timedelta | None

@@ -1,7 +1,4 @@
-"""`Site`: one method for each thing that a front end can do. Each only hands its work on.
-
-A method imports its own use case, so that a command loads only what it needs.
-"""
+"""`Site` has a method for each thing that a front end can do. Each lives with its feature."""
 
 from collections.abc import Callable
 from functools import cache
@@ -10,25 +7,33 @@ from typing import Self
 
 from hushgate.crypto.custody import Passphrase
 from hushgate.site.doors import DoorMethods
-from hushgate.site.enrolment.methods import SampleMethods
+from hushgate.site.enrolment.enrolling import EnrolmentMethods
+from hushgate.site.enrolment.form import FormMethods
+from hushgate.site.enrolment.more_samples import MoreSamplesMethods
+from hushgate.site.enrolment.protection import ProtectionMethods
 from hushgate.site.gates import GateMethods
 from hushgate.site.history.attendance import AttendanceMethods
 from hushgate.site.history.log import LogMethods
 from hushgate.site.keys import KeyMethods
 from hushgate.site.operator_methods import OperatorMethods
-from hushgate.site.people.methods import PeopleMethods
+from hushgate.site.people.leaving import LeavingMethods
 from hushgate.site.roster.methods import RosterMethods
 from hushgate.site.rules.editing import RuleMethods
 from hushgate.site.rules.why import WhyMethods
 from hushgate.site.upkeep import DiagnosticMethods
+from hushgate.site.verifying import VerifyMethods
 from hushgate.support.clock import SYSTEM_CLOCK, Clock
 from hushgate.support.paths import PathLike, site_folder
 from hushgate.support.text import ignore
 
 
 class Site(
-    SampleMethods,
-    PeopleMethods,
+    EnrolmentMethods,
+    FormMethods,
+    MoreSamplesMethods,
+    ProtectionMethods,
+    VerifyMethods,
+    LeavingMethods,
     RosterMethods,
     RuleMethods,
     DoorMethods,

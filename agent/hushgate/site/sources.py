@@ -1,12 +1,9 @@
 """Sorts a request's sources by modality, and takes their samples."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,17 +14,13 @@ from hushgate.encode.modalities import usual_modality
 from hushgate.encode.sampling import Presentation, present
 from hushgate.errors import UsageError
 from hushgate.matching.encoder_versions import EncoderVersions
+from hushgate.matching.guided_capture import Prompt, guided
 from hushgate.matching.matcher import Matcher
 from hushgate.support.clock import Clock
 from hushgate.support.paths import PathLike
 from hushgate.support.text import ignore
 
-if TYPE_CHECKING:
-    from hushgate.matching.guided_capture import Prompt
-
 Sources = Source | Iterable[Source]
-
-
 Parts = dict[Matcher, list[Source]]
 
 
@@ -77,8 +70,6 @@ def take_samples(
         raise UsageError(
             "mixed_sources", "A camera or a reader must be its modality's only source."
         )
-    from hushgate.matching.guided_capture import guided
-
     with guided(matcher, str(sources[0]), request.prompt, clock) as guide:
         return Presentation(guide.enrolment() if enrolling else guide.probe())
 

@@ -1,16 +1,17 @@
 """Asks the authenticator about an operator's samples, and puts its outcome into words."""
 
-from __future__ import annotations
-
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Any
 
-from hushgate.capture import Source
+from hushgate.capture import Source, expand
+from hushgate.credentials.badges import Badge, as_badge
 from hushgate.credentials.claims import Claim
 from hushgate.credentials.keypad_codes import check_digits
 from hushgate.device.context import DeviceContext
 from hushgate.errors import NoMatchError, RefusedError, SiteError, UnusableSampleError, UsageError
+from hushgate.login import Prover
 from hushgate.matching.authenticator import (
     LOCKED_OUT,
     Authenticator,
@@ -26,36 +27,82 @@ from hushgate.policy.rules import DENIALS
 from hushgate.records.modes import Factor
 from hushgate.records.people import Person
 from hushgate.records.results import Decision, Verification
-from hushgate.site.sources import Parts, SampleRequest, label_of, listed, take_samples
-from hushgate.store import Store
+from hushgate.site.base import SiteBase
+from hushgate.site.sources import Parts, SampleRequest, Sources, label_of, listed, take_samples
 from hushgate.store.lookup import require_person
 
-if TYPE_CHECKING:
-    from hushgate.credentials.badges import Badge
-    from hushgate.login import Prover
 
+class VerifyMethods(SiteBase):
+    def verify(
+        self,
+        sources: Sources = (),
+        *,
+        name: str | None = None,
+        pin: str | None = None,
+        badge: Source | Badge | None = None,
+        door: str | None = None,
+        **samples: Any,
+    ) -> Verification:
+        """Decide on one presentation: among everyone, or against the claimed `name` or `badge`.
 
-def verify(
-    device: DeviceContext,
-    request: SampleRequest,
-    name: str | None,
-    pin: str | None,
-    badge: Source | Badge | None,
-    door: str | None = None,
-) -> Verification:
-    authenticator = _authenticator_at(device, door)
-    parts = request.by_matcher(device.config)
-    label = ", ".join(label_of(file) for files in parts.values() for file in files)
-    schemes = (one.scheme for matcher in parts for one in EncoderVersions(matcher).matchers)
-    if name is None and badge is None and not any(one.most_indexed for one in schemes):
-        raise UsageError("needs_name", "The strict preset cannot search.", "Say who it should be.")
-    if pin is not None and (name is None or badge is not None):
-        raise UsageError("bad_options", "A PIN goes with a name, and not with a badge.")
-    try:
-        outcome = _authenticate(device, authenticator, request, parts, name, pin, badge)
-    except UnusableSampleError as error:
-        return Verification(label, Decision.UNUSABLE, error.reason, str(error))
-    return _in_words(label, outcome)
+        The rules are those of `door`, or else of this machine's own. The other options are the
+        fields of `SampleRequest`.
+        """
+        device, request = self.device, SampleRequest(sources, **samples)
+        authenticator = _authenticator_at(device, door)
+        parts = request.by_matcher(device.config)
+        label = ", ".join(label_of(file) for files in parts.values() for file in files)
+        schemes = (one.scheme for matcher in parts for one in EncoderVersions(matcher).matchers)
+        if name is None and badge is None and not any(one.most_indexed for one in schemes):
+            hint = "Say who it should be."
+            raise UsageError("needs_name", "The strict preset cannot search.", hint)
+        if pin is not None and (name is None or badge is not None):
+            raise UsageError("bad_options", "A PIN goes with a name, and not with a badge.")
+        try:
+            outcome = _authenticate(device, authenticator, request, parts, name, pin, badge)
+        except UnusableSampleError as error:
+            return Verification(label, Decision.UNUSABLE, error.reason, str(error))
+        return _in_words(label, outcome)
+
+    def verify_each(self, sources: Sources, **options: Any) -> Iterator[Verification]:
+        """Decide on each file alone, in order. A folder stands for its files."""
+        return (self.verify(one, **options) for one in expand(listed(sources)))
+
+    def needs_pin(self, name: str, modality: str | None = None) -> bool:
+        return uses_factor(self.store, require_person(self.store, name), Factor.PIN, modality)
+
+    def verify_needs_pin(
+        self,
+        sources: Sources = (),
+        *,
+        name: str | None = None,
+        badge: Source | Badge | None = None,
+        **samples: Any,
+    ) -> bool:
+        """Return True if `verify` with these arguments must also be given a PIN."""
+        if name is None or badge is not None:
+            return False
+        given = SampleRequest(sources, **samples).by_modality()
+        return any(self.needs_pin(name, modality) for modality, files in given if listed(files))
+
+    def prover(
+        self, sources: Sources, *, badge: Source | Badge, verifier: str, **options: Any
+    ) -> Prover:
+        """Release the person's login secret. Raises NoMatchError unless sample and badge fit."""
+        device, request = self.device, SampleRequest(sources, **options)
+        claimed = device.authenticator.present_badge(as_badge(badge))
+        for matcher, files in request.by_matcher(device.config).items():
+            samples = take_samples(matcher, files, request, device.clock, enrolling=False).samples
+            if isinstance(claimed, Failed):
+                continue
+            match device.authenticator.present_samples({matcher: samples}, claimed.claim):
+                case Denied(reason=reason):
+                    raise RefusedError(reason, DENIALS[reason])
+                case Granted():
+                    codes = EncoderVersions(matcher).codes(samples)
+                    if secret := release_secret(device.store, claimed.claim, codes):
+                        return Prover(secret, verifier)
+        raise NoMatchError("not_recognised", "Not recognised.")
 
 
 def _authenticator_at(device: DeviceContext, door: str | None) -> Authenticator:
@@ -65,35 +112,6 @@ def _authenticator_at(device: DeviceContext, door: str | None) -> Authenticator:
 
     denial = partial(denial_at, device, require_door(device, door))
     return Authenticator(device.store, device.lockouts, denial)
-
-
-def needs_pin(store: Store, name: str, modality: str | None) -> bool:
-    return uses_factor(store, require_person(store, name), Factor.PIN, modality)
-
-
-def request_needs_pin(store: Store, name: str, request: SampleRequest) -> bool:
-    given = (modality for modality, sources in request.by_modality() if listed(sources))
-    return any(needs_pin(store, name, modality) for modality in given)
-
-
-def prover(
-    device: DeviceContext, request: SampleRequest, badge: Source | Badge, verifier: str
-) -> Prover:
-    from hushgate.login import Prover
-
-    claimed = device.authenticator.present_badge(as_badge(badge))
-    for matcher, files in request.by_matcher(device.config).items():
-        samples = take_samples(matcher, files, request, device.clock, enrolling=False).samples
-        if isinstance(claimed, Failed):
-            continue
-        match device.authenticator.present_samples({matcher: samples}, claimed.claim):
-            case Denied(reason=reason):
-                raise RefusedError(reason, DENIALS[reason])
-            case Granted():
-                codes = EncoderVersions(matcher).codes(samples)
-                if secret := release_secret(device.store, claimed.claim, codes):
-                    return Prover(secret, verifier)
-    raise NoMatchError("not_recognised", "Not recognised.")
 
 
 def _authenticate(
@@ -132,12 +150,6 @@ def _log_wrong_pin(device: DeviceContext, person: Person) -> None:
         device.events.append("denied", "not_recognised", person_id=person.id)
         if device.lockouts.has_too_many_failures(person):
             device.events.append("alarm", LOCKED_OUT, person_id=person.id)
-
-
-def as_badge(badge: Source | Badge) -> Badge:
-    from hushgate.credentials.badges import Badge, read_badge
-
-    return badge if isinstance(badge, Badge) else read_badge(badge)
 
 
 def _in_words(source: str, outcome: Outcome) -> Verification:

@@ -91,11 +91,13 @@ class Store(CredentialStore):
         return [one for one in tagged if one.card == card]
 
     def add_person(self, name: str, consent: Consent) -> Person:
+        return self.add(new_person(name, consent))
+
+    def add(self, person: Person) -> Person:
+        """Give a new person their number, and save them."""
         with self.transaction(write=True):
             number = self._next_id("last person", "people")
-            return self.save_person(
-                msgspec.structs.replace(new_person(name, consent), number=number)
-            )
+            return self.save_person(msgspec.structs.replace(person, number=number))
 
     def save_people(self, people: list[Person]) -> None:
         """Save many, and number those who are new. The counters are raised once for them all."""

@@ -56,7 +56,7 @@ def test_a_search_follows_another_process_and_reads_only_what_changed(kiosk, des
         assert names(desk) == ["Cy"]
     assert [[one.name for one in batch] for batch in read] == [["Cy"]]
     kiosk.revoke("Cy")
-    assert kiosk._directory._entries == []
+    assert kiosk._people_index._entries == []
 
 
 def test_a_search_finds_a_record_that_arrives_with_an_older_sequence(kiosk):

@@ -3,11 +3,12 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import numpy as np
 
-from hushgate.capture.live import LiveSource, live_sensor, open_live
-from hushgate.capture.live.preview import PreviewedCamera
+from hushgate.capture.live import LiveSource, is_live, live_label, live_sensor, open_live
+from hushgate.capture.live.discovery import find_devices
 from hushgate.capture.sensors import Sensor
 from hushgate.device.context import DeviceContext
 from hushgate.encode import MODALITIES, Sample
@@ -15,9 +16,8 @@ from hushgate.encode.sampling import Presentation, present
 from hushgate.errors import RefusedError, UnusableSampleError, UsageError
 from hushgate.matching.encoder_versions import EncoderVersions
 from hushgate.matching.guided_capture import TEST_TRIES, FinalTest, GuidedCapture
-from hushgate.site.enrolment.choices import own_sensors
+from hushgate.matching.matcher import Matcher
 from hushgate.site.enrolment.enrolling import require_still_pinned
-from hushgate.site.sources import SampleRequest
 
 MAX_SAMPLES = 24
 
@@ -28,6 +28,8 @@ class SampleCapture:
         self._samples: list[Sample] = []
         self._source: LiveSource | None = None
         self._busy, self._is_closed = threading.Lock(), False
+        # Gives the camera's next frame as a JPEG within a timeout, during `take_from`.
+        self.next_preview: Callable[[float], bytes | None] = lambda timeout: None
         self.modality = self._matcher.modality
         self.is_recognised, self.failed_tests = False, 0
 
@@ -64,13 +66,18 @@ class SampleCapture:
 
         `progress` is told how many samples there are, and what to say. `close` ends it.
         """
+        from hushgate.capture.live.preview import PreviewedCamera  # It loads Pillow.
+
         source, clock = own_sensors(self._device).get(sensor_id), self._device.clock
         if source is None or live_sensor(source) is not MODALITIES[self.modality].sensor:
             problem = f"This machine has no such sensor for a {self.modality}."
             raise UsageError("unknown_sensor", problem, "Check its cable, and choose again.")
         with self._alone():
             live = open_live(source, clock)
-            self._source = PreviewedCamera(live, clock) if live.sensor is Sensor.CAMERA else live
+            self._source = live
+            if live.sensor is Sensor.CAMERA:
+                self._source = camera = PreviewedCamera(live, clock)
+                self.next_preview = camera.next_preview
             with closing(self._source):
                 self._require_open()  # It may have been closed while the sensor was opened.
                 guide: GuidedCapture = GuidedCapture(
@@ -78,12 +85,7 @@ class SampleCapture:
                 )
                 self._samples, self.is_recognised = guide.enrolment(), True
 
-    def next_preview(self, timeout: float) -> bytes | None:
-        """Return the camera's next frame as a JPEG, during `take_from`."""
-        source = self._source
-        return source.next_preview(timeout) if isinstance(source, PreviewedCamera) else None
-
-    def as_request(self) -> SampleRequest:
+    def encoded(self) -> dict[Matcher, Presentation]:
         with self._alone():
             self._require_samples()
             if self.failed_tests and not self.is_recognised:
@@ -92,8 +94,7 @@ class SampleCapture:
             # The hashing key may have changed since the first sample.
             matcher = self._device.config.matcher(self.modality)
             is_same = matcher.settings.hash == self._matcher.settings.hash
-            samples = Presentation(list(self._samples))
-            return SampleRequest(encoded={matcher if is_same else self._matcher: samples})
+            return {matcher if is_same else self._matcher: Presentation(list(self._samples))}
 
     def close(self) -> None:
         """Drop the samples and release the sensor. Any thread may call it."""
@@ -124,6 +125,16 @@ class SampleCapture:
     def _require_samples(self) -> None:
         if not self._samples:
             raise UsageError("no_source", "No sample was taken yet.", "Take one first.")
+
+
+def own_sensors(device: DeviceContext) -> dict[str, str]:
+    """Return the sources that site.toml names or that are plugged in, by IDs with no password."""
+    named = [one for one in device.config.settings.gate.sources if is_live(one)]
+    labels = {live_label(one).partition("#")[0] for one in named}
+    found = [
+        one.source for one in find_devices(Path("/")) if one.modality and one.source not in labels
+    ]
+    return {f"{place} {live_label(one)}": one for place, one in enumerate(named + found, 1)}
 
 
 def _test_failed() -> RefusedError:

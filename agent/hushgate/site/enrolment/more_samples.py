@@ -1,9 +1,9 @@
 """Adds samples to someone who is enrolled. Digests cannot be merged, so they are a credential."""
 
-from dataclasses import dataclass, field
+from typing import Any
 
 from hushgate.capture import Source
-from hushgate.credentials.badges import Badge
+from hushgate.credentials.badges import Badge, as_badge
 from hushgate.credentials.claims import Claim
 from hushgate.credentials.keypad_codes import check_digits
 from hushgate.credentials.protection import Protection
@@ -17,9 +17,10 @@ from hushgate.policy.rules import DENIALS
 from hushgate.records.modes import Factor, Mode
 from hushgate.records.people import Credential, Person
 from hushgate.records.results import Enrolment, Notice
-from hushgate.site.enrolment.enrolling import labels_for, require_still_pinned
-from hushgate.site.sources import SampleRequest, take_samples
-from hushgate.site.verifying import as_badge
+from hushgate.site.base import SiteBase
+from hushgate.site.enrolment.enrolling import require_still_pinned
+from hushgate.site.enrolment.request import EnrolmentRequest
+from hushgate.site.sources import Sources, take_samples
 from hushgate.store import Store
 from hushgate.store.lookup import require_person
 
@@ -30,25 +31,24 @@ NO_MATCH = Notice(
 )
 
 
-@dataclass(frozen=True)
-class Addition:
-    which: str | None
-    pin: str | None = field(repr=False)
-    badge: Source | Badge | None = field(repr=False)
-    allow_similar: bool
+class MoreSamplesMethods(SiteBase):
+    def add_samples(
+        self, name: str, sources: Sources, *, badge: Source | Badge | None = None, **options: Any
+    ) -> Enrolment:
+        """Give someone who is often refused one more credential, in the mode that they have."""
+        request = EnrolmentRequest(sources, with_badge=badge, **options)
+        return add_samples(self._kiosk, name, request)
 
 
-def add_samples(
-    device: DeviceContext, name: str, request: SampleRequest, options: Addition
-) -> Enrolment:
+def add_samples(device: DeviceContext, name: str, request: EnrolmentRequest) -> Enrolment:
     store, parts = device.store, request.by_matcher(device.config)
     if len(parts) > 1:
         raise UsageError("mixed_sources", "Add one modality's samples at a time.")
     ((matcher, files),) = parts.items()
-    person, label = require_person(store, name), labels_for(parts, options.which)[matcher]
+    person, label = require_person(store, name), request.labels(parts)[matcher]
     present = _present_credential(store, person, matcher, label)
     shown = take_samples(matcher, files, request, device.clock, enrolling=True)
-    claim = _claim(device, person, present.protection, options)
+    claim = _claim(device, person, present.protection, request)
     is_them = any(identify(store, {matcher: [one]}, claim) for one in shown.samples)
     if claim.value and not is_them:
         # Only a match shows that the secret is the present one, and not a lost or mistyped one.
@@ -75,7 +75,7 @@ def add_samples(
             credentials,
             person.consent,
             replace=False,
-            allow_similar=options.allow_similar,
+            allow_similar=request.allow_similar,
             beside=device.clock.whole_seconds(),
         )
         note("samples_added", person.id)
@@ -100,13 +100,13 @@ def _present_credential(
     return held[0]
 
 
-def _claim(device: DeviceContext, person: Person, mode: Mode, options: Addition) -> Claim:
+def _claim(device: DeviceContext, person: Person, mode: Mode, request: EnrolmentRequest) -> Claim:
     authenticator = device.authenticator
-    if mode.factor is Factor.PIN and options.pin is not None:
-        check_digits(options.pin)
-        outcome = authenticator.present_pin(person, options.pin)
-    elif mode.factor is Factor.BADGE and options.badge is not None:
-        outcome = authenticator.present_badge(as_badge(options.badge), person)
+    if mode.factor is Factor.PIN and request.pin is not None:
+        check_digits(request.pin)
+        outcome = authenticator.present_pin(person, request.pin)
+    elif mode.factor is Factor.BADGE and request.with_badge is not None:
+        outcome = authenticator.present_badge(as_badge(request.with_badge), person)
     elif mode.factor in (Factor.PIN, Factor.BADGE):
         raise UsageError(f"needs_{mode.factor}", f"Adding to this needs their {mode.factor}.")
     else:

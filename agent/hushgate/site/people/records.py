@@ -1,60 +1,128 @@
-"""Lists, exports and erases people, and ends their lock-outs."""
+"""Lists, shows, changes and exports people's records."""
 
+import builtins
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 
-from hushgate.device.context import DeviceContext
+from hushgate.errors import RefusedError, UsageError
 from hushgate.policy.rules import EVERYONE
 from hushgate.policy.status import status
-from hushgate.records.names import name_key
-from hushgate.records.people import Person, Status
+from hushgate.records.names import clean_name, name_key
+from hushgate.records.people import Consent, Person, PersonChanges, PersonView, Status
 from hushgate.records.results import Listing
-from hushgate.site.people.changes import known_groups, without_lockout
-from hushgate.store.lookup import require_person
+from hushgate.site.base import SiteBase
+from hushgate.site.people.changes import (
+    changed,
+    check_unique,
+    known_groups,
+    newcomer,
+    without_lockout,
+)
+from hushgate.store.lookup import person_for, require_person
+from hushgate.support.templates import render
 
 
-def listing_of(device: DeviceContext, person: Person) -> Listing:
-    return _listings(device, [person])[0]
+class RecordMethods(SiteBase):
+    def list(
+        self, *, group: str | None = None, status: Status | None = None
+    ) -> builtins.list[Listing]:
+        """Return everyone, or those in a group or a state, in name order."""
+        with self.store.transaction():
+            people = sorted(self.store.people(), key=lambda person: name_key(person.name))
+            if group is not None:
+                wanted = name_key(known_groups(self.rules, [group])[0])
+                people = [one for one in people if wanted in (EVERYONE, *map(name_key, one.groups))]
+            return [one for one in self._listings(people) if status in (None, one.status)]
+
+    def person(self, name: str) -> Person:
+        """Return their whole record. It holds a hash, so show or send `person_view` instead."""
+        return require_person(self.store, name)
+
+    def person_view(self, name: str) -> PersonView:
+        return self._listings([self.person(name)])[0].view()
+
+    def export_person(self, name: str) -> dict[str, Any]:
+        """Return their record, a description of their credentials, and their events, for JSON."""
+        view = self.person_view(name)
+        events = msgspec.to_builtins([*self.events.read(view.id)])
+        return {**msgspec.to_builtins(view), "events": events}
+
+    def access_request_page(self, name: str) -> str:
+        """Return the same as an HTML page that the person can read."""
+        person, zone = self.person_view(name), self.timezone
+        return render(
+            "site/people/access_request.html",
+            person=person,
+            events=self.events.read(person.id),
+            grace_days=self.settings.retention.grace_days,
+            now=self.device.clock.now(),
+            local=lambda moment: f"{moment.astimezone(zone):%Y-%m-%d %H:%M}",
+        )
+
+    def change_person(
+        self,
+        name: str,
+        changes: PersonChanges,
+        *,
+        add: bool = False,
+        if_sequence: int | None = None,
+    ) -> Person:
+        """With `if_sequence`, a record that has changed since then is refused."""
+        device, store = self._kiosk, self.store
+        with device.changes.changing() as note:
+            if add:
+                name, consent = clean_name(name), Consent(device.clock.whole_seconds())
+                before = person_for(store, name, changes.employee_id or None)
+                before = before or store.add_person(name, consent)
+            else:
+                before = require_person(store, name)
+            if if_sequence not in (None, before.sequence):
+                problem = f"Someone else has changed {before.name} meanwhile."
+                raise RefusedError("changed_meanwhile", problem, "Look at the record again.")
+            person = changed(device, self.rules, before, changes)
+            check_unique(store, person)
+            person = store.save_person(person)
+            note("changed", person.id)
+        return person
+
+    def set_person(
+        self, name: str, *, add: bool = False, if_sequence: int | None = None, **fields: Any
+    ) -> Person:
+        """Set fields of `PersonChanges`, such as `groups`, `expires` or `card`. None clears one."""
+        return self.change_person(name, _as_changes(fields), add=add, if_sequence=if_sequence)
+
+    def add_person(self, name: str, **fields: Any) -> Person:
+        """Add someone with `set_person`'s fields. Someone who is already here is refused."""
+        with self._kiosk.changes.changing() as note:
+            person = self.store.add(newcomer(self.device, name, _as_changes(fields)))
+            note("changed", person.id)
+        return person
+
+    def rename(self, name: str, new_name: str) -> Person:
+        return self.change_person(name, PersonChanges(name=new_name))
+
+    def clear_lockout(self, name: str) -> Person:
+        """Forget their wrong keypad codes and PINs: at every gate, or at this paired gate alone."""
+        with self.device.changes.changing() as note:
+            person = self.person(name)
+            if self.link is None:
+                person = self.store.save_person(without_lockout(person))
+            note("lockout_cleared", person.id)
+        self.device.lockouts.reset_failures(person.id)
+        return person
+
+    def _listings(self, people: Iterable[Person]) -> builtins.list[Listing]:
+        now, zone, store = self.device.clock.now(), self.timezone, self.store
+        return [
+            Listing(one, tuple(store.credentials_of(one).values()), status(one, now, zone), zone)
+            for one in people
+        ]
 
 
-def everyone(device: DeviceContext, group: str | None, state: Status | None) -> list[Listing]:
-    with device.store.transaction():
-        people = sorted(device.store.people(), key=lambda person: name_key(person.name))
-        if group is not None:
-            wanted = name_key(known_groups(device.config.rules(), [group])[0])
-            people = [one for one in people if wanted in (EVERYONE, *map(name_key, one.groups))]
-        return [one for one in _listings(device, people) if state in (None, one.status)]
-
-
-def _listings(device: DeviceContext, people: list[Person]) -> list[Listing]:
-    now, zone, store = device.clock.now(), device.config.rules().zone, device.store
-    return [
-        Listing(one, tuple(store.credentials_of(one).values()), status(one, now, zone))
-        for one in people
-    ]
-
-
-def export(device: DeviceContext, name: str) -> dict[str, Any]:
-    person = require_person(device.store, name)
-    record = msgspec.to_builtins(listing_of(device, person).view())
-    return {**record, "events": msgspec.to_builtins(list(device.events.read(person.id)))}
-
-
-def revoke(device: DeviceContext, name: str) -> Person:
-    with device.changes.changing() as note:
-        person = require_person(device.store, name)
-        device.store.erase_person(person, device.clock.whole_seconds())
-        note("revoked", person.id)
-    return person
-
-
-def clear_lockout(device: DeviceContext, name: str) -> Person:
-    """At a kiosk it reaches every gate with the next update. At a paired gate it ends there."""
-    with device.changes.changing() as note:
-        person = require_person(device.store, name)
-        if device.config.link is None:
-            person = device.store.save_person(without_lockout(person))
-        note("lockout_cleared", person.id)
-    device.lockouts.reset_failures(person.id)
-    return person
+def _as_changes(fields: dict[str, Any]) -> PersonChanges:
+    settable = PersonChanges.__struct_fields__
+    if unknown := sorted(fields.keys() - settable):
+        raise UsageError("bad_field", f"{unknown[0]} cannot be set.", f"Use {sorted(settable)}.")
+    return PersonChanges(**fields)

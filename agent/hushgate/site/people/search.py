@@ -6,18 +6,17 @@ import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone, tzinfo
+from functools import cached_property
 from operator import attrgetter
 
-from hushgate.device.context import DeviceContext
 from hushgate.errors import UsageError
 from hushgate.policy.rules import EVERYONE
 from hushgate.policy.status import status
 from hushgate.records.cards import clean_card, in_other_base
 from hushgate.records.names import employee_key, name_key
-from hushgate.records.people import Person, Status
-from hushgate.records.views import PersonView
+from hushgate.records.people import Person, PersonView, Status
 from hushgate.site.people.changes import known_groups
-from hushgate.site.people.records import listing_of
+from hushgate.site.people.records import RecordMethods
 from hushgate.store import Store
 
 MAX_PAGE = 1000
@@ -37,7 +36,7 @@ class PeoplePage:
 
 
 @dataclass(frozen=True, slots=True)
-class _Entry:
+class _IndexedPerson:
     person: Person
     order: tuple[str, int]
     words: str  # Each follows a space.
@@ -45,7 +44,7 @@ class _Entry:
     groups: frozenset[str]
 
     @classmethod
-    def of(cls, person: Person) -> "_Entry":
+    def of(cls, person: Person) -> "_IndexedPerson":
         name, employee = _words(person.name), person.employee_id
         words = [*name, *_words(f"{employee or ''} {person.card or ''}")]
         return cls(
@@ -57,55 +56,62 @@ class _Entry:
         )
 
 
-class Directory:
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._revision: object = None
-        # In name order. It is replaced and never changed, so a search needs no lock.
-        self._entries: list[_Entry] = []
-
-    def search(
+class SearchMethods(RecordMethods):
+    def search_people(
         self,
-        device: DeviceContext,
-        text: str,
-        group: str | None,
-        state: Status | None,
-        limit: int,
-        offset: int,
+        text: str = "",
+        *,
+        group: str | None = None,
+        status: Status | None = None,
+        limit: int = 100,
+        offset: int = 0,
     ) -> PeoplePage:
+        """Find people by part of a name, employee ID or card. The best matches come first."""
         if not 1 <= limit <= MAX_PAGE or offset < 0:
             problem = f"A page has 1 to {MAX_PAGE:,} people, from an offset of 0 or more."
             raise UsageError("bad_limit", problem, "Ask for that many.")
         if len(text) > MAX_SEARCH_CHARACTERS:
             problem = f"A search has at most {MAX_SEARCH_CHARACTERS} characters."
             raise UsageError("bad_search", problem, "Shorten it.")
-        rules, now = device.config.rules(), device.clock.now()
-        entries, zone = self._current(device.store), rules.zone
+        rules, entries = self.rules, self._people_index.current(self.store)
         if group is not None and (key := name_key(known_groups(rules, [group])[0])) != EVERYONE:
             entries = [one for one in entries if key in one.groups]
         people = _matching(entries, text)
-        if state is not None:
-            people = _in_state(people, state, now, zone)
-        with device.store.transaction():
-            rows = tuple(listing_of(device, one).view() for one in people[offset : offset + limit])
-        return PeoplePage(rows, len(people))
+        if status is not None:
+            people = _in_state(people, status, self.device.clock.now(), rules.zone)
+        with self.store.transaction():
+            page = self._listings(people[offset : offset + limit])
+        return PeoplePage(tuple(one.view() for one in page), len(people))
 
-    def by_id(self, store: Store) -> dict[str, Person]:
-        return {one.person.id: one.person for one in self._current(store)}
+    def _people_by_id(self) -> dict[str, Person]:
+        """Return everyone from memory, so that the log need not read every record."""
+        return {one.person.id: one.person for one in self._people_index.current(self.store)}
+
+    @cached_property
+    def _people_index(self) -> "PeopleIndex":
+        return PeopleIndex()
+
+
+class PeopleIndex:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._revision: object = None
+        # In name order. It is replaced and never changed, so a search needs no lock.
+        self._entries: list[_IndexedPerson] = []
 
     def forget(self, person: Person) -> None:
         """Drop an erased person now. One whom another process erases goes at the next search."""
         with self._lock:
             self._entries = [one for one in self._entries if one.person.id != person.id]
 
-    def _current(self, store: Store) -> list[_Entry]:
+    def current(self, store: Store) -> list[_IndexedPerson]:
         with store.transaction(), self._lock:
             if (revision := store.revision()) != self._revision:
                 self._entries, self._revision = _updated(self._entries, store), revision
             return self._entries
 
 
-def _updated(entries: list[_Entry], store: Store) -> list[_Entry]:
+def _updated(entries: list[_IndexedPerson], store: Store) -> list[_IndexedPerson]:
     """Compare every sequence number, since an update or a restore can bring an older record."""
     unseen = store.person_sequences()
     kept = [one for one in entries if unseen.get(one.person.number) == one.person.sequence]
@@ -114,12 +120,12 @@ def _updated(entries: list[_Entry], store: Store) -> list[_Entry]:
         del unseen[one.person.number]
     if unseen:
         changed = store.people_changed(min(unseen.values()) - 1, everyone)
-        kept += [_Entry.of(one) for one in changed if one.number in unseen]
+        kept += [_IndexedPerson.of(one) for one in changed if one.number in unseen]
         kept.sort(key=attrgetter("order"))
     return kept
 
 
-def _matching(entries: list[_Entry], text: str) -> list[Person]:
+def _matching(entries: list[_IndexedPerson], text: str) -> list[Person]:
     """A whole card or employee ID comes first, then the starts of words, then parts of them."""
     if not (words := set(_words(text))):
         return [one.person for one in entries]

@@ -1,17 +1,15 @@
 """Applies a roster to the store."""
 
 from dataclasses import dataclass
-from datetime import datetime
 
 from msgspec.structs import replace
 
 from hushgate.device.change_log import Note
 from hushgate.device.context import DeviceContext
 from hushgate.errors import RefusedError, UsageError
-from hushgate.policy.rules import Rules
 from hushgate.records.cards import card_value
 from hushgate.records.names import employee_key
-from hushgate.records.people import Consent, Person
+from hushgate.records.people import Consent, Person, PersonChanges
 from hushgate.site.people.changes import changed
 from hushgate.site.people.leaving import erase_access
 from hushgate.site.roster.matching import Directory
@@ -26,7 +24,6 @@ from hushgate.site.roster.results import (
     RowFault,
 )
 from hushgate.site.roster.values import as_cells
-from hushgate.store import Store
 from hushgate.store.store import new_person
 
 PROGRESS_PEOPLE = 250
@@ -53,7 +50,7 @@ class _Step:
 def apply_roster(device: DeviceContext, roster: Roster, options: RosterOptions) -> RosterResult:
     """Apply all rows or none, and then enrol the photos one person at a time."""
     with device.changes.changing() as note:
-        plan = _Plan(device.store, device.config.rules(), device.clock.whole_seconds(), options)
+        plan = _Plan(device, options)
         plan.make(roster)
         applied = not (plan.faults or options.dry_run)
         if applied:
@@ -74,10 +71,11 @@ def apply_roster(device: DeviceContext, roster: Roster, options: RosterOptions) 
 class _Plan:
     """Works out every change in memory, so that a dry run finds the same faults."""
 
-    def __init__(self, store: Store, rules: Rules, now: datetime, options: RosterOptions) -> None:
-        self._store, self._rules, self._now, self._options = store, rules, now, options
-        self._zone = rules.zone
-        self._directory = Directory(store.people())
+    def __init__(self, device: DeviceContext, options: RosterOptions) -> None:
+        self._device, self._store, self._options = device, device.store, options
+        self._rules, self._now = device.config.rules(), device.clock.whole_seconds()
+        self._zone = self._rules.zone
+        self._directory = Directory(device.store.people())
         self._rows: dict[str, RosterRow] = {}
         self.steps: list[_Step] = []
         self.faults: list[RowFault] = []
@@ -153,12 +151,14 @@ class _Plan:
             person.employee_id or ""
         ):
             changes["employee_id"] = row.employee_id
-        person = changed(self._rules, person, changes)
+        person = changed(self._device, self._rules, person, PersonChanges(**changes))
         for day in row.last_days:  # The end of employment never extends access.
-            ended = changed(self._rules, replace(person, starts=None), {"expires": day})
+            ending = PersonChanges(starts=None, expires=day)
+            ended = changed(self._device, self._rules, person, ending)
             if ended.local_end < person.local_end:
                 is_before_start = ended.local_end <= person.local_start
-                person = replace(ended, starts=None if is_before_start else person.starts)
+                start = {"starts": person.starts, "start_time": person.start_time}
+                person = ended if is_before_start else replace(ended, **start)
         return person
 
     def _with_status(self, person: Person, row: RosterRow) -> Person:

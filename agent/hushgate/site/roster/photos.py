@@ -10,7 +10,9 @@ from hushgate.device.context import DeviceContext
 from hushgate.errors import HushgateError, SiteError, UsageError
 from hushgate.records.names import name_key, spoken_key
 from hushgate.records.people import Person
+from hushgate.site.enrolment.enrolling import check_batch, enrol
 from hushgate.site.enrolment.folders import files_by_owner
+from hushgate.site.enrolment.request import EnrolmentRequest
 from hushgate.site.roster.reading import RosterRow
 from hushgate.site.roster.results import RosterPhoto, RosterProgress
 from hushgate.support.paths import PathLike
@@ -24,12 +26,9 @@ class RosterPhotos:
     def __init__(
         self, device: DeviceContext, photos: Photos, modality: str | None, *, consent: bool
     ) -> None:
-        from hushgate.site.enrolment.enrolling import EnrolOptions
-
-        # What would refuse everyone is reported before any change.
+        self._device, self._request = device, EnrolmentRequest(modality=modality, consent=consent)
+        check_batch(device, self._request)
         self._modality = device.config.matcher(modality).modality
-        device.config.settings.consent.given(device.clock.whole_seconds(), explicit=consent)
-        self._device, self._options = device, EnrolOptions(None, False, False, consent)
         self._sources: Mapping[str, bytes | Path] = (
             photos if isinstance(photos, Mapping) else _files_under(Path(photos))
         )
@@ -55,15 +54,12 @@ class RosterPhotos:
 
     def enrol(self, wanted: list[RosterPhoto], progress: RosterProgress) -> list[RosterPhoto]:
         """One bad picture stops no others. A SiteError does."""
-        from hushgate.site.enrolment.enrolling import enrol
-        from hushgate.site.sources import SampleRequest
-
         results: list[RosterPhoto] = []
         for photo in wanted:
             progress("photos", len(results), len(wanted))
-            request = SampleRequest([self._sources[file] for file in photo.files], self._modality)
+            request = replace(self._request, sources=[self._sources[file] for file in photo.files])
             try:
-                enrolment = enrol(self._device, photo.person_id, request, self._options)
+                enrolment = enrol(self._device, photo.person_id, request)
                 message = " ".join(notice.message for notice in enrolment.warnings)
                 results.append(replace(photo, reason="enrolled", message=message))
             except SiteError:

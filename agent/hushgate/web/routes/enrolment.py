@@ -3,11 +3,10 @@
 from pydantic import Base64Bytes
 from starlette.responses import Response
 
-from hushgate.credentials.badges import Badge
+from hushgate.records.people import PersonChanges
 from hushgate.site import Site
 from hushgate.site.enrolment.capture import SampleCapture
 from hushgate.site.enrolment.form import EnrolmentForm, Way
-from hushgate.site.people.changes import parse_person_fields
 from hushgate.web.access import Caller, ThisConsole, api_router, needs
 from hushgate.web.answers import answer
 from hushgate.web.bodies import Body
@@ -41,13 +40,9 @@ class Form(Body):
     capture: str | None = None
 
     def parsed(self) -> EnrolmentForm:
-        details = parse_person_fields(**self.details.model_dump(exclude={"groups"}))
-        details["groups"] = self.details.groups
-        return EnrolmentForm(
-            details={key: value for key, value in details.items() if value},
-            badge=Badge.require(self.badge) if self.badge else self.badge_picture,
-            **self.model_dump(exclude={"details", "badge", "badge_picture", "capture"}),
-        )
+        details = PersonChanges(**self.details.model_dump())
+        rest = self.model_dump(exclude={"details", "badge_picture"})
+        return EnrolmentForm(details=details, badge_picture=self.badge_picture, **rest)
 
 
 @router.get("/enrolment", openapi_extra=needs("desk"))

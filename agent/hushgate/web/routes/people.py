@@ -12,9 +12,8 @@ from starlette.responses import Response
 
 from hushgate.credentials.keypad_codes import is_easy_to_guess
 from hushgate.errors import UsageError
-from hushgate.records.people import Status
+from hushgate.records.people import PersonChanges, PersonView, Status
 from hushgate.records.results import Notice
-from hushgate.records.views import PersonView
 from hushgate.site import Site
 from hushgate.site.people.changes import parse_person_fields
 from hushgate.web.access import ThisConsole, api_router, needs
@@ -103,7 +102,9 @@ def read_person(console: ThisConsole, known: KnownId) -> Response:
 def change_person(console: ThisConsole, known: KnownId, body: Changes) -> Response:
     """With the record's `sequence` as `if_sequence`, one that has changed since is refused."""
     changes = body.changes()
-    console.site.set_person(known, if_sequence=body.if_sequence, new_name=body.name, **changes)
+    if body.name is not None:
+        changes["name"] = body.name
+    console.site.change_person(known, PersonChanges(**changes), if_sequence=body.if_sequence)
     return answer(_saved(console.site, known, body))
 
 

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from hushgate import RefusedError
 from hushgate.cli import people as people_commands
@@ -18,10 +19,17 @@ def doctors_warnings(site):
     return " ".join(one.detail for one in site.doctor().checks if one.subject == "protection")
 
 
-def test_a_script_that_drops_a_pin_is_told_and_doctor_remembers(finger_site, run):
+def test_a_script_drops_a_pin_only_if_it_says_so(finger_site, run):
     finger_site.enroll("loop", LOOP, replace=True, pin=PIN)
-    done = run("enroll", "loop", *LOOP, "--replace", "--json")
+    refused = run("enroll", "loop", *LOOP, "--replace")
+    assert refused.exit_code == 5 and "--drop-protection" in refused.stderr
+    assert finger_site.verify(PROBE, name="loop", pin=PIN) and not finger_site.verify(PROBE)
+    done = run("enroll", "loop", *LOOP, "--replace", "--drop-protection", "--json")
     assert done.lines[0]["warnings"] == ["protection_dropped"] and "PIN" in done.stderr
+
+
+def test_doctor_lists_a_mode_that_format_2_dropped_until_the_loss_is_confirmed(finger_site):
+    finger_site.store.save_person(replace(finger_site.person("loop"), lost_mode="pin"))
     assert "loop (pin)" in doctors_warnings(finger_site)
     finger_site.enroll("loop", LOOP, replace=True, drop_protection=True)
     assert not doctors_warnings(finger_site)
@@ -68,7 +76,7 @@ def test_added_samples_need_the_present_secret_and_keep_the_mode(finger_site):
     finger_site.add_samples("loop", LOOP[2], badge=badge)
     assert [one.mode for one in finger_site.person_view("loop").credentials] == ["badge"] * 2
     assert finger_site.verify(PROBE, badge=badge) and not finger_site.verify(PROBE)
-    finger_site.enroll("loop", LOOP[:2], replace=True, pin=PIN)
+    finger_site.enroll("loop", LOOP[:2], replace=True, pin=PIN, drop_protection=True)
     with pytest.raises(RefusedError, match="do not match"):
         finger_site.add_samples("loop", LOOP[2], pin="999999")
     assert not finger_site.add_samples("loop", LOOP[2], pin=PIN).warnings

@@ -1,0 +1,53 @@
+"""What an enrolment asks for. Python, the command line, the console and rosters all build one."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from hushgate.capture import Source
+from hushgate.credentials.badges import Badge
+from hushgate.credentials.protection import Protection, choose_protection
+from hushgate.encode import MODALITIES
+from hushgate.errors import UsageError
+from hushgate.matching.matcher import Matcher
+from hushgate.records.people import PersonChanges
+from hushgate.site.sources import Parts, SampleRequest
+from hushgate.support.paths import PathLike
+
+
+@dataclass(frozen=True)
+class EnrolmentRequest(SampleRequest):
+    which: str | None = None  # A finger's label.
+    replace: bool = False
+    allow_similar: bool = False
+    consent: bool = False
+    employee_id: str | None = None
+    # With these, the person must be new, and they are saved together with the credential.
+    details: PersonChanges | None = None
+    pin: str | None = field(default=None, repr=False)
+    # A PNG file for a new badge, or True to have it as the result's `badge`.
+    badge: PathLike | Literal[True] | None = None
+    # The badge that they already have.
+    with_badge: Source | Badge | None = field(default=None, repr=False)
+    login: bool = False
+    chosen_by_face: bool = False
+    mode: str | None = None
+    # True if the operator has agreed that a PIN, badge or second factor may be lost.
+    drop_protection: bool = False
+
+    def new_protection(self) -> Protection:
+        return choose_protection(
+            pin=self.pin,
+            badge=self.badge is not None,
+            chosen_by_face=self.chosen_by_face,
+            login=self.login,
+            mode=self.mode,
+        )
+
+    def labels(self, parts: Parts) -> dict[Matcher, str | None]:
+        """Give `which` to the modalities that have such a label."""
+        which = self.which
+        labels = {one: which if which in MODALITIES[one.modality].labels else None for one in parts}
+        if which is not None and which not in labels.values():
+            problem = f"These samples cannot be labelled {which!r}."
+            raise UsageError("bad_finger", problem, "Label a fingerprint, such as right-index.")
+        return labels
