@@ -13,7 +13,7 @@ from benchmarks.fuzz.harness import Case, Fault
 from benchmarks.fuzz.mutate import mutate_bytes, mutate_list
 from hushgate.capture import Frame
 from hushgate.capture.live import r30x
-from hushgate.capture.live.r30x_link import ACKNOWLEDGE, DATA, LAST_DATA, QUIET_SECONDS, START, Link
+from hushgate.capture.live.r30x import ACKNOWLEDGE, DATA, LAST_DATA, QUIET_SECONDS, START
 
 SIDE, PAYLOAD, BYTES_A_SECOND = 160, 128, 5760
 
@@ -24,7 +24,7 @@ class Wire:
     label, wanted = "the reader", True
 
     def __init__(self, replies: bytes, noise: bytes = b"") -> None:
-        self.stopping = threading.Event()
+        self.clock, self.stopping = self, threading.Event()
         self.frame: Frame | None = None
         self._replies, self._noise, self._is_asked, self._now = replies, noise, False, 0.0
 
@@ -91,5 +91,5 @@ def _framed(packet: bytes) -> bytes:
 
 def _touch(wire: Any) -> Any:
     wire.clock = wire
-    r30x._serve(Link(wire, wire.label, wire.stopping, wire), wire)
+    r30x._serve(r30x.ReaderModule(wire, wire), wire)
     return wire.frame.pixels

@@ -21,9 +21,9 @@ from benchmarks.soak.camera import Camera
 from benchmarks.soak.record import Source
 from hushgate import cli
 from hushgate.door import Door
+from hushgate.gate.controller import AccessController
 from hushgate.gate.face_handler import FaceHandler
-from hushgate.gate.keypad_handler import KeypadHandler
-from hushgate.gate.touch_handler import TouchHandler
+from hushgate.gate.handlers import KeypadHandler, TouchHandler
 
 HANDLERS = {FaceHandler: Source.CAMERA, TouchHandler: Source.READER, KeypadHandler: Source.KEYPAD}
 
@@ -64,7 +64,8 @@ def main() -> None:
     cv2.VideoCapture = lambda *_: Camera(Path(sys.argv[2]))  # type: ignore[assignment, misc]
     for handler, source in HANDLERS.items():
         _before(handler, "step", lambda source=source: setattr(_thread, "source", source))
-    _before(Door, "admit", lambda person_id, *_: _tell("admit", "", person_id))
+    _before(AccessController, "_admit", lambda person, *_: setattr(_thread, "person_id", person.id))
+    _before(Door, "admit", lambda _: _tell("admit", "", _thread.person_id))
     _before(Door, "prompt", lambda _, prompt: _tell_event(prompt))
     _before(Door, "publish", _tell_event)
     cli.main(sys.argv[3:])

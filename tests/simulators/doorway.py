@@ -14,6 +14,7 @@ from gpiozero.pins.mock import MockFactory
 from hushgate import Site
 from hushgate.capture import Frame, read_frames
 from hushgate.capture.images import as_rgb
+from hushgate.capture.sensors import Sensor
 from tests.support import ShiftedClock
 
 RELAY_PIN = 17
@@ -60,7 +61,8 @@ class Feed:
     """A live source that gives what it is shown; an exception is raised in place of a frame."""
 
     def __init__(self, modality="face"):
-        self.label = self.modality = modality
+        self.label = modality
+        self.sensor = Sensor.CAMERA if modality == "face" else Sensor.FINGER_READER
         self._queue = queue.Queue()
         self._holding = False
         self.delay = 0  # How long ago each frame was taken.

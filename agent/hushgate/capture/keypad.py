@@ -8,13 +8,15 @@ import struct
 import threading
 import time
 from collections import deque
+from dataclasses import dataclass, field
 
-from hushgate.capture.entries import Entry, Typing
 from hushgate.errors import SiteError, UsageError
 from hushgate.support.clock import SYSTEM_CLOCK, Clock
 
-__all__ = ["INPUT_EVENT", "KEYS", "PREFIX", "Entry", "Keypad"]
-
+ENDS, ESCAPE, BACKSPACE = "\r\n#", "\0", "\b"
+MAX_CHARACTERS = 128
+# Half an entry must not join the next person's.
+IDLE_SECONDS = 10
 PREFIX = "keypad:"
 INPUT_EVENT = struct.Struct("llHHi")
 SYNC_EVENT, KEY_EVENT = 0, 1
@@ -37,6 +39,54 @@ POLL_SECONDS = 0.1
 CLOSE_SECONDS = 1.0
 
 
+@dataclass(frozen=True)
+class KeypadEntry:
+    """A card number, a badge or a code. `arrived` is when its last key came, in monotonic time."""
+
+    text: str = field(repr=False)
+    arrived: float
+
+
+class _Typing:
+    """Joins typed characters into entries, and drops any entry that is not whole."""
+
+    def __init__(self) -> None:
+        self._text, self._spoilt, self._last_key = "", False, float("-inf")
+        self._lost = 0
+
+    def press(self, key: str, when: float) -> KeypadEntry | None:
+        """Add a character, and return the entry if that ends a whole one."""
+        if when - self._last_key > IDLE_SECONDS:
+            self.clear()
+        self._last_key = when
+        if key in ENDS or key == ESCAPE:
+            text = self._text
+            self.clear()
+            return KeypadEntry(text, when) if text and key != ESCAPE else None
+        if self._spoilt:
+            return None
+        if key == BACKSPACE:
+            self._text = self._text[:-1]
+        elif len(self._text) < MAX_CHARACTERS:
+            self._text += key
+        else:
+            self.spoil(when)
+        return None
+
+    def spoil(self, when: float) -> None:
+        """Count this entry as lost, and ignore the rest of it, which could be another card."""
+        self._text, self._spoilt, self._last_key = "", True, when
+        self._lost += 1
+
+    def clear(self) -> None:
+        self._text, self._spoilt = "", False
+
+    def take_lost(self) -> int:
+        """Return how many entries were spoilt since the last call."""
+        lost, self._lost = self._lost, 0
+        return lost
+
+
 class Keypad:
     """Reads on a thread of its own, so that an entry is timed even while the caller is busy."""
 
@@ -47,13 +97,13 @@ class Keypad:
         self._changed = threading.Condition()
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name=source, daemon=True)
-        self._entries: deque[Entry] = deque(maxlen=MAX_WAITING)
-        self._typing, self._shifted = Typing(), False
+        self._entries: deque[KeypadEntry] = deque(maxlen=MAX_WAITING)
+        self._typing, self._shifted = _Typing(), False
         self._overflowed, self._ended = 0, False
         self._fault: str | None = None
         self._unreported: str | None = None
 
-    def next_entry(self, timeout: float) -> Entry | None:
+    def next_entry(self, timeout: float) -> KeypadEntry | None:
         """Return the oldest entry that waits, or None if the time runs out.
 
         Once none waits, raises SiteError while the device is away, and EOFError if standard input
@@ -154,7 +204,8 @@ class Keypad:
 
     def _press(self, key: str, when: float) -> None:
         if entry := self._typing.press(key, when):
-            self._overflowed += len(self._entries) == MAX_WAITING
+            if len(self._entries) == MAX_WAITING:
+                self._overflowed += 1
             self._entries.append(entry)
 
 

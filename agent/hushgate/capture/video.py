@@ -1,6 +1,7 @@
-"""Picks a few evenly spaced, lit frames from a video file."""
+"""Reads video files: a few lit frames for a sample, or every frame as a stand-in camera."""
 
 import os
+import time
 from collections.abc import Iterator
 from io import BufferedIOBase
 from typing import Any
@@ -8,15 +9,24 @@ from typing import Any
 import cv2
 import numpy as np
 
-from hushgate.capture.lighting import highlights, is_lit
+from hushgate.capture.frames import Frame, open_file
+from hushgate.capture.mounting import split_mounting
+from hushgate.capture.sensors import Sensor
 from hushgate.errors import UnusableSampleError
 from hushgate.support import limits
 from hushgate.support.arrays import Pixels
+from hushgate.support.clock import SYSTEM_CLOCK, Clock
 
 HEADER_BYTES = 200
 STILL_IMAGE_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"mif1", b"msf1", b"avif")
 TRANSPORT_PACKET = 188
 LOG_LEVEL_SILENT = 0
+USUAL_RATE = 25
+# These tell lit frames from dark ones, such as an infrared camera gives between its flashes.
+DARK = 24
+UNLIT_RATIO = 0.4
+HIGHLIGHT_PERCENTILE = 98
+SAMPLE_STEP = 8
 
 
 def is_video(header: bytes) -> bool:
@@ -43,16 +53,20 @@ def open_video(stream: BufferedIOBase) -> cv2.VideoCapture:
     """Open a video from a stream, because some file names crash OpenCV."""
     silence_opencv()
     video = cv2.VideoCapture(stream, cv2.CAP_FFMPEG, [])  # type: ignore[call-overload]
-    pixels = video.get(cv2.CAP_PROP_FRAME_WIDTH) * video.get(cv2.CAP_PROP_FRAME_HEIGHT)
-    if pixels > limits.VIDEO_FRAME_PIXELS:
+    if is_too_large(video):
         video.release()
         raise UnusableSampleError("too_large", "The video is above 8K.", "Scale it down.")
     video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
     return video
 
 
+def is_too_large(video: cv2.VideoCapture) -> bool:
+    pixels = video.get(cv2.CAP_PROP_FRAME_WIDTH) * video.get(cv2.CAP_PROP_FRAME_HEIGHT)
+    return pixels > limits.VIDEO_FRAME_PIXELS
+
+
 def decode_video(stream: BufferedIOBase) -> Iterator[Pixels]:
-    """Yield RGB frames."""
+    """Yield a few evenly spaced RGB frames, lit ones if there are any."""
     video = open_video(stream)
     try:
         stated = int(video.get(cv2.CAP_PROP_FRAME_COUNT))
@@ -71,8 +85,7 @@ def decode_video(stream: BufferedIOBase) -> Iterator[Pixels]:
                 unlit = frame
         if not used and unlit is not None:
             yield unlit  # So that the advice is about light, and not about the file.
-            return
-        if not used:
+        elif not used:
             raise UnusableSampleError(
                 "unreadable", "The video is damaged or has no frames.", "Export it again as MP4."
             )
@@ -92,3 +105,47 @@ def _lit_frame(video: cv2.VideoCapture, count: int) -> Pixels | None:
             if not (is_settled := is_lit(level, later)):
                 chosen, level = frame, later
     return None if chosen is None else np.asarray(cv2.cvtColor(chosen, cv2.COLOR_BGR2RGB), np.uint8)
+
+
+class Clip:
+    """Plays a video file as if it were a camera, for trying a gate out. No frame is dropped."""
+
+    sensor = Sensor.CAMERA
+
+    def __init__(self, path: str, clock: Clock = SYSTEM_CLOCK) -> None:
+        self.label = path
+        self._clock = clock
+        path, self._mounting = split_mounting(path)
+        self._stream = open_file(path)
+        if not is_video(self._stream.read(HEADER_BYTES)):
+            self._stream.close()
+            hint = "A gate takes a camera, a reader, a keypad or a recorded video."
+            raise UnusableSampleError("unreadable", f"{path} is not a video.", hint)
+        self._stream.seek(0)
+        self._video = open_video(self._stream)
+        rate = self._video.get(cv2.CAP_PROP_FPS)
+        self._interval = 1 / (rate if 1 <= rate <= 1000 else USUAL_RATE)
+        self._due = 0.0
+
+    def next_frame(self, timeout: float) -> Frame | None:
+        """Return the next frame, or raise EOFError after the last."""
+        decoded, frame = self._video.read()
+        if not decoded:
+            raise EOFError
+        time.sleep(max(0, self._due - self._clock.monotonic()))
+        self._due = self._clock.monotonic() + self._interval
+        rgb = np.asarray(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB), np.uint8)
+        return Frame(self._mounting.correct(rgb), taken=self._clock.monotonic())
+
+    def close(self) -> None:
+        self._video.release()
+        self._stream.close()
+
+
+def highlights(pixels: Pixels) -> float:
+    return float(np.percentile(pixels[::SAMPLE_STEP, ::SAMPLE_STEP], HIGHLIGHT_PERCENTILE))
+
+
+def is_lit(level: float, neighbour: float = 0) -> bool:
+    """Return True unless a frame's highlights are dark, or far below its neighbour's."""
+    return level >= max(DARK, neighbour * UNLIT_RATIO)

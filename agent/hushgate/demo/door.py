@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from hushgate.capture import Frame, read_frames
-from hushgate.capture.keypad import Entry, Keypad
+from hushgate.capture.keypad import Keypad, KeypadEntry
 from hushgate.capture.sensors import Sensor
 from hushgate.credentials.badges import read_badge
 from hushgate.demo.prints import FINGERS
@@ -52,9 +52,9 @@ class _Reader:
 class _Keypad(Keypad):
     def __init__(self) -> None:
         super().__init__("simulated keypad")
-        self.lines: queue.Queue[Entry] = queue.Queue(MAX_WAITING)
+        self.lines: queue.Queue[KeypadEntry] = queue.Queue(MAX_WAITING)
 
-    def next_entry(self, timeout: float) -> Entry | None:
+    def next_entry(self, timeout: float) -> KeypadEntry | None:
         return _take(self.lines, timeout)
 
 
@@ -84,7 +84,7 @@ class SimulatedDoor:
         """Enter a card's number, or `NUMBER*DIGITS`. On a keypad, # is the Enter key."""
         if not (text := text.strip().removesuffix("#")):
             raise UsageError("bad_entry", "Nothing was typed.")
-        entry = Entry(text.upper(), self._site.device.clock.monotonic())
+        entry = KeypadEntry(text.upper(), self._site.device.clock.monotonic())
         _offer(self._keypad.lines, entry)
 
     def scan(self, picture: bytes) -> None:

@@ -3,20 +3,17 @@
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
-from datetime import datetime
 from enum import Enum, auto
 from pathlib import Path
 from typing import Protocol, Self
 
 from hushgate.config.door import DoorSettings, OsdpSettings, OutputSettings
 from hushgate.door.faults import Fault, Report
-from hushgate.door.frames import card_frame
-from hushgate.door.gpio import input_line, output_line
+from hushgate.door.gpio import Pulser, input_line, output_line
 from hushgate.door.hook import Hook
 from hushgate.door.mqtt import MqttPublisher
-from hushgate.door.pulse import Pulser
 from hushgate.door.switches import KEPT_UNLOCKED, Contact, ExitButton, Switch
-from hushgate.door.wiegand import WiegandSender
+from hushgate.door.wiegand import WiegandSender, card_frame
 from hushgate.door.worker import Worker
 from hushgate.support.clock import SYSTEM_CLOCK, Clock
 from hushgate.support.extras import missing_extra
@@ -62,7 +59,6 @@ class Door:
         relay_line: object = None,
     ) -> None:
         """`relay_line` stands in for the relay's GPIO line, at a simulated door."""
-        self._relay_line = relay_line
         self._clock = clock
         self._pulse_seconds = settings.relay.pulse_seconds if settings.relay else LIGHT_SECONDS
         self._lock = threading.Lock()
@@ -78,7 +74,7 @@ class Door:
         self._stack.callback(self._reports.close)
         self._links = self._stack.enter_context(ExitStack())
         try:
-            self._start(settings, folder)
+            self._start(settings, folder, relay_line)
         except BaseException:
             self._stack.close()
             raise
@@ -103,8 +99,8 @@ class Door:
             return None
         return "card_does_not_fit" if card else "no_card"
 
-    def admit(self, person_id: str, number: int, card: str | None) -> None:
-        """Pulse the relay and send the card. Only `card` ever identifies someone to a panel."""
+    def admit(self, card: str | None) -> None:
+        """Pulse the relay, and send the card to each panel."""
         if fault := self.card_fault(card):
             self._report("fault", fault)
             self.refuse()
@@ -158,10 +154,10 @@ class Door:
         if self._buzzer:
             self._buzzer.pulse(CHIRP_SECONDS, "prompt")
         if self._mqtt:
-            self._mqtt.publish_prompt({key: _plain(prompt.get(key)) for key in PROMPT_KEYS})
+            self._mqtt.publish_prompt(_only(PROMPT_KEYS, prompt))
 
     def publish(self, event: Mapping[str, object]) -> None:
-        public = {key: _plain(event.get(key)) for key in EVENT_KEYS}
+        public = _only(EVENT_KEYS, event)
         for listener in (self._mqtt, self._hook):
             if listener:
                 listener.publish(public)
@@ -183,8 +179,8 @@ class Door:
         with stack:
             self.lock()
 
-    def _start(self, settings: DoorSettings, folder: Path) -> None:
-        self._relay = self._output("relay", settings.relay, self._relay_line)
+    def _start(self, settings: DoorSettings, folder: Path, relay_line: object) -> None:
+        self._relay = self._output("relay", settings.relay, relay_line)
         self._green = self._output("green_led", settings.green_led)
         self._red = self._output("red_led", settings.red_led)
         self._buzzer = self._output("buzzer", settings.buzzer)
@@ -201,9 +197,8 @@ class Door:
             )
             self._links.callback(self._mqtt.close)
         if button := settings.exit_button:
-            self._watch(
-                "exit_button", button.pin, ExitButton(button.normally_closed, self._let_out)
-            )
+            on_sample = ExitButton(button.normally_closed, self._let_out)
+            self._watch("exit_button", button.pin, on_sample)
         if contact := settings.contact:
             watcher = Contact(contact, self._relay, self._report, self._show_position, self._clock)
             self._watch("contact", contact.pin, watcher)
@@ -242,10 +237,9 @@ class Door:
         self._reports.put((kind, reason))
 
 
-def _plain(value: object) -> str | None:
-    if isinstance(value, datetime):
-        return value.isoformat()
-    return None if value is None else str(value)
+def _only(keys: Sequence[str], fields: Mapping[str, object]) -> dict[str, object]:
+    """Keep every other field, such as a name, from the broker and the hook."""
+    return {key: fields.get(key) for key in keys}
 
 
 def _osdp_reader(settings: OsdpSettings, folder: Path, report: Report, clock: Clock) -> Panel:

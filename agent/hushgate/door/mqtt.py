@@ -1,4 +1,4 @@
-"""Publishes a door's events and position."""
+"""Publishes a door's events and position, and describes them to Home Assistant."""
 
 import json
 import threading
@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from hushgate.door.faults import Fault, Report
-from hushgate.door.home_assistant import discovery
 from hushgate.door.worker import Worker
 from hushgate.support.mqtt import QUEUED_MESSAGES, MqttClient, MqttSettings, topic_level
 
@@ -18,7 +17,7 @@ class MqttPublisher:
         self, settings: MqttSettings, name: str, has_contact: bool, folder: Path, report: Report
     ) -> None:
         self._base = f"{settings.topic}/{topic_level(name)}"
-        self._retained = discovery(name, self._base, has_contact) if settings.discovery else {}
+        self._retained = _discovery(name, self._base, has_contact) if settings.discovery else {}
         self._lock = threading.Lock()
         self._tried = threading.Event()
         self._offline = Fault("broker_offline", report)
@@ -55,3 +54,38 @@ class MqttPublisher:
                 self._client.publish(topic, payload, retain=True)
         self._tried.set()
         self._offline.set(not connected)
+
+
+def _discovery(name: str, base: str, has_contact: bool) -> dict[str, str]:
+    """Return the retained message for each topic. No entity takes a command, so none unlocks."""
+    node = topic_level(base)
+    events = f"{base}/event"
+    entities: dict[tuple[str, str], dict[str, object]] = {
+        ("sensor", "last_event"): {
+            "name": "Last event",
+            "state_topic": events,
+            "value_template": "{{ value_json.kind }}",
+            "json_attributes_topic": events,
+            "force_update": True,
+        },
+        ("binary_sensor", "contact"): {
+            "name": "Door",
+            "device_class": "door",
+            "state_topic": f"{base}/contact",
+            "payload_on": "open",
+            "payload_off": "closed",
+        },
+    }
+    common = {
+        "availability_topic": f"{base}/status",
+        "device": {"identifiers": [node], "name": name, "manufacturer": "Hushgate"},
+    }
+    # An empty message removes the entity of a contact that is no longer fitted.
+    return {
+        f"homeassistant/{component}/{node}/{key}/config": (
+            json.dumps({**entity, **common, "unique_id": f"{node}_{key}"})
+            if has_contact or key != "contact"
+            else ""
+        )
+        for (component, key), entity in entities.items()
+    }

@@ -5,6 +5,7 @@ one. So it is shown only whole commands to its own address.
 """
 
 from binascii import crc_hqx
+from collections.abc import Sequence
 
 MARK = b"\xff"
 START = b"\x53"
@@ -48,6 +49,12 @@ def sequence(packet: bytes) -> int:
 def is_encrypted(reply: bytes) -> bool:
     control, _, block_type = reply.removeprefix(MARK)[CONTROL : CONTROL + 3]
     return bool(control & HAS_SECURITY_BLOCK) and block_type == ENCRYPTED_REPLY
+
+
+def packed(frame: Sequence[int]) -> bytes:
+    """Pack the bits into bytes, first bit first, padded with zeros on the right."""
+    value = int("".join(map(str, frame)), 2) << -len(frame) % 8
+    return value.to_bytes((len(frame) + 7) // 8)
 
 
 def _intact(packet: bytes) -> bool:

@@ -1,6 +1,7 @@
 """Appears to an access panel as an OSDP card reader, over the secure channel only."""
 
 import os
+import re
 import threading
 from collections import deque
 from collections.abc import Sequence
@@ -12,11 +13,12 @@ import osdp
 
 from hushgate.config.door import OsdpSettings
 from hushgate.door.faults import Fault, Report
-from hushgate.door.frames import packed
-from hushgate.door.osdp_key import read_key, save_first_key
-from hushgate.door.osdp_packets import CommandFinder, is_encrypted, sequence
+from hushgate.door.osdp_packets import CommandFinder, is_encrypted, packed, sequence
 from hushgate.door.port import Port
+from hushgate.errors import SiteError
 from hushgate.support.clock import Clock
+from hushgate.support.files import write_private
+from hushgate.support.secret_files import read_secret
 
 REFRESH_SECONDS = 0.02
 # Two seconds, less the time that a panel allows for a reply to arrive.
@@ -26,6 +28,8 @@ REPLY_SECONDS = 0.1
 FIRST_CONTACT_SECONDS = 10.0
 REOPEN_SECONDS = 1.0
 READ_BYTES = 4096
+# The standard's install key, which everybody knows.
+DEFAULT_KEY = bytes(range(0x30, 0x40))
 
 
 class _Mailbox(osdp.Channel):
@@ -64,7 +68,7 @@ class OsdpReader:
         self._clock = clock
         self._key_file = folder / settings.key_file
         needs_key = settings.install_mode and not os.path.lexists(self._key_file)
-        self._key = None if needs_key else read_key(self._key_file)
+        self._key = None if needs_key else _read_key(self._key_file)
         self._port = Port(settings.device, settings.baud, "door.osdp.device")
         self._offline = Fault("panel_offline", report)
         self._keyless = Fault("panel_key_awaited", report)
@@ -163,7 +167,7 @@ class OsdpReader:
             self._settle(delivered=moved_on and self._is_secure())
         if read and taken and reply:
             self._mark_sent(read, reply)
-        if self._is_late_or_bare(reply):
+        if self._is_late_or_unencrypted(reply):
             # libosdp repeats a missed reply for as long as it is asked; a new session has none.
             self._start_afresh()
         elif reply:
@@ -184,7 +188,7 @@ class OsdpReader:
             if read in self._waiting:
                 self._waiting.remove(read)
 
-    def _is_late_or_bare(self, reply: bytes) -> bool:
+    def _is_late_or_unencrypted(self, reply: bytes) -> bool:
         """Return True if the reply holds a card that is too old, or is not encrypted."""
         read = self._last_sent
         if not read or reply != read.reply:
@@ -212,8 +216,35 @@ class OsdpReader:
         """Accept the first key, and only once it is on disk."""
         if self._key:
             raise osdp.NakError
-        if not save_first_key(self._key_file, key):
+        if not _save_first_key(self._key_file, key):
             self._report("fault", "panel_key_not_saved")
             raise osdp.NakError
         self._key = key
         self._keyless.set(False)
+
+
+def _read_key(path: Path) -> bytes:
+    text = read_secret(path, "door.osdp.key_file").strip()
+    key = bytes.fromhex(text.decode()) if re.fullmatch(rb"[0-9A-Fa-f]{32}", text) else None
+    if key is None or _is_weak(key):
+        raise SiteError(
+            "bad_settings",
+            "The file that `door.osdp.key_file` names must hold a random key of 32 hex digits.",
+            "Make one with `openssl rand -hex 16`, and give the panel the same.",
+        )
+    return key
+
+
+def _save_first_key(path: Path, key: bytes) -> bool:
+    """Return True once the key is on disk. A weak key is refused, and no file is replaced."""
+    if _is_weak(key) or os.path.lexists(path):
+        return False
+    try:
+        write_private(path, f"{key.hex()}\n".encode())
+    except SiteError:
+        return False
+    return True
+
+
+def _is_weak(key: bytes) -> bool:
+    return key == DEFAULT_KEY or len(set(key)) == 1

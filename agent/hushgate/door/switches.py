@@ -1,12 +1,13 @@
-"""The exit button and the door contact."""
+"""The inputs: the exit button, the door contact and the tamper switch."""
 
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
-from hushgate.config.door import ContactSettings
+from hushgate.config.door import ContactSettings, TamperSettings
 from hushgate.door.faults import Fault, Report
-from hushgate.door.pulse import Pulser
+from hushgate.door.gpio import Pulser, input_line
 from hushgate.support.clock import Clock
 
 SAMPLE_SECONDS = 0.02
@@ -102,3 +103,15 @@ class Contact:
             and self._relay is not None
             and not self._relay.was_on_within(self._settings.grace_seconds)
         )
+
+
+def watch_tamper(settings: TamperSettings, trip: Callable[[], None], report: Report) -> Switch:
+    """Call `trip` for each sample that shows tampering. The first is taken before this returns."""
+
+    def settled(grounded: bool) -> None:
+        if grounded != settings.normally_closed:
+            trip()
+
+    line = input_line("tamper", settings.pin)
+    time.sleep(SAMPLE_SECONDS)  # A long wire reads as grounded until the pull-up has charged it.
+    return Switch(line, settled, Fault("tamper_failed", report))

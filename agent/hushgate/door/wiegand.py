@@ -22,6 +22,15 @@ QUIET_SECONDS = 0.25
 FRESH_SECONDS = 1.0
 
 
+def card_frame(card: str, length: int) -> tuple[int, ...] | None:
+    """Return the Wiegand bits, which OSDP carries too, or None if the card does not fit."""
+    width = length - 2
+    if not (card.isascii() and card.isdecimal()) or not 0 < int(card) < 1 << width:
+        return None
+    body = [int(bit) for bit in f"{int(card):0{width}b}"]
+    return (sum(body[: width // 2]) % 2, *body, 1 - sum(body[width // 2 :]) % 2)
+
+
 class WiegandSender:
     def __init__(self, settings: WiegandSettings, report: Report, clock: Clock) -> None:
         self.bits = settings.bits

@@ -1,13 +1,16 @@
 """Warns the installer, once each, of a camera that is grey, turned or squeezed."""
 
+import numpy as np
+
 from hushgate.encode.face.encoder import FaceEncoder
 from hushgate.gate.controller import AccessController
-from hushgate.gate.scene import is_grey
 from hushgate.support.arrays import Pixels
 
 # Looking for a turned face is slow, so it is seldom done.
 SECONDS_BETWEEN_SEARCHES = 5
 MOUNTING_FAULTS = ("on_its_side", "upside_down", "squeezed")
+# A frame whose channels differ by less than this on average has no colour.
+MIN_CHROMA = 1.0
 GREY = "This camera has no colour, which the liveness models need. It may refuse real people."
 
 
@@ -22,7 +25,7 @@ class CameraCheck:
         self._next_search = float("inf")
 
     def check_colour(self, rgb: Pixels) -> None:
-        if "grey_camera" not in self._warned and is_grey(rgb):
+        if "grey_camera" not in self._warned and np.ptp(rgb[::8, ::8], axis=2).mean() < MIN_CHROMA:
             self._warn("grey_camera", GREY)
 
     def search_for_turned_face(self, rgb: Pixels, now: float) -> None:

@@ -18,9 +18,9 @@ from hushgate.policy.throttle import RateCap
 from hushgate.records.modes import Factor
 from hushgate.records.people import Person
 
-# Past this, whoever presented may have left.
+# A later decision opens nothing, since the person may have left.
 MAX_DECISION_SECONDS = 2
-NEXT_STEPS = {"face": "look_at_camera", "finger": "present_finger", "image": "present_sample"}
+PROMPTS = {"face": "look_at_camera", "finger": "present_finger", "image": "present_sample"}
 
 
 class AccessController:
@@ -81,8 +81,8 @@ class AccessController:
             self.refuse("too_late", outcome.person.id)
         elif isinstance(outcome, Pending):
             self.pending.hold(outcome.claim)
-            if modality := next(filter(self.pending.waiting_for, NEXT_STEPS), None):
-                self.prompt(NEXT_STEPS[modality], again=True)
+            if modality := next(filter(self.pending.waiting_for, PROMPTS), None):
+                self.prompt(PROMPTS[modality], again=True)
         elif isinstance(outcome, Denied):
             self.refuse(outcome.reason, outcome.person.id)
         else:
@@ -103,7 +103,7 @@ class AccessController:
         """Unlock for an operator: once, or for `hold` seconds. Return why not, or None."""
 
         def obstacle() -> str | None:
-            # A broken camera is when a desk most needs to let someone in, but it ends a hold.
+            # Any fault refuses a hold. A single unlock works with a broken camera or reader.
             if hold is not None and self.reporter.faults:
                 return self._obstacle() or "gate_fault"
             return self._obstacle() or ("too_late" if self.clock.monotonic() > deadline else None)
@@ -142,7 +142,7 @@ class AccessController:
                 event = self.device.events.append("granted", reason, door=door, person_id=person.id)
                 denial = obstacle()  # A slow disk can hold that write up.
             if not denial:
-                self.door.admit(person.id, person.number, person.card)
+                self.door.admit(person.card)
         if denial:
             return self.refuse(denial, person.id)
         self.reporter.display.granted(person.name)

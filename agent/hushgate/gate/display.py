@@ -1,4 +1,4 @@
-"""What a screen at the door may show. The gate only assigns to it, and so never waits for one."""
+"""What the person at the door is told and shown. The gate never waits for a screen."""
 
 import math
 from dataclasses import dataclass
@@ -8,15 +8,32 @@ from typing import Literal
 from hushgate.capture import Frame
 from hushgate.capture.live import LiveSource
 from hushgate.capture.live.feed import Feed
-from hushgate.capture.sensors import Sensor, sensor_of
+from hushgate.capture.sensors import Sensor
 from hushgate.door_control.state import DoorMode
-from hushgate.gate.prompts import NEXT_STEPS, WORDS
 from hushgate.support.arrays import Pixels
 from hushgate.support.clock import SYSTEM_CLOCK, Clock
 
+# The prompts. None of them depends on a score or on liveness.
+NEXT_STEPS = {
+    "look_at_camera": "Now look at the camera.",
+    "present_finger": "Now put your finger on the reader.",
+    "present_sample": "Now hold it up to the camera.",
+    "present_badge_or_pin": "If you have a badge or a PIN, use it now.",
+}
+ADVICE = {
+    "too_far": "Come closer.",
+    "too_dark": "It is too dark. Step into the light.",
+    "washed_out": "Step out of the glare.",
+    "blurred": "Hold still.",
+    "covered": "Uncover your face.",
+    "face_the_camera": "Look straight at the camera.",
+    "press_again": "Press the middle of your finger on the reader again.",
+}
+WORDS = NEXT_STEPS | ADVICE
+
 # Every refusal is one kind, with no reason: a stranger must not learn how near they came.
-Kind = Literal["granted", "unlocked", "denied", "next_step", "advice"]
-Mode = DoorMode | Literal["out_of_service", "away"]
+MessageKind = Literal["granted", "unlocked", "denied", "next_step", "advice"]
+DisplayMode = DoorMode | Literal["out_of_service", "away"]
 
 # In seconds.
 MESSAGE_LIFE = 3.0
@@ -27,18 +44,25 @@ SILENCE = 3.0
 
 
 @dataclass(frozen=True)
-class Message:
+class DisplayMessage:
     number: int  # It tells a second refusal from the first.
-    kind: Kind
+    kind: MessageKind
     words: str = ""
 
 
 @dataclass(frozen=True)
-class View:
-    mode: Mode
+class DisplayView:
+    mode: DisplayMode
     # Of "face", "finger", "image", "badge" and "keypad", those that this door takes.
     inputs: tuple[str, ...] = ()
-    message: Message | None = None
+    message: DisplayMessage | None = None
+
+
+def advice_for(fault: str) -> str:
+    """Return the prompt that answers the reason why a face could not be used."""
+    if fault.startswith("covered"):
+        return "covered"
+    return {"too_small": "too_far"}.get(fault, fault if fault in ADVICE else "face_the_camera")
 
 
 class Display:
@@ -47,8 +71,8 @@ class Display:
     def __init__(self, *, show_names: bool = False, clock: Clock = SYSTEM_CLOCK) -> None:
         self._show_names, self._clock, self._numbers = show_names, clock, count(1)
         # Each with the time at which it is out of date.
-        self._view = View("away"), -math.inf
-        self._message: tuple[Message | None, float] = None, -math.inf
+        self._view = DisplayView("away"), -math.inf
+        self._message: tuple[DisplayMessage | None, float] = None, -math.inf
         self._picture: tuple[Pixels | None, float] = None, -math.inf
         self._has_camera = False
 
@@ -64,46 +88,49 @@ class Display:
     def prompt(self, prompt: str) -> None:
         self._show("next_step" if prompt in NEXT_STEPS else "advice", WORDS[prompt])
 
-    def running(self, mode: Mode, inputs: tuple[str, ...]) -> None:
-        """The gate says this on every tick."""
+    def running(self, mode: DisplayMode, inputs: tuple[str, ...]) -> None:
+        """The gate calls this on every tick. If it stops, the screen shows `away`."""
         if mode != self._view[0].mode and mode in ("lockdown", "out_of_service"):
             self._message = None, -math.inf  # A welcome is no longer true.
-        self._view = View(mode, inputs), self._clock.monotonic() + SILENCE
+        self._view = DisplayView(mode, inputs), self._clock.monotonic() + SILENCE
 
     def stopped(self) -> None:
-        self._view = View("away"), -math.inf
+        self._view = DisplayView("away"), -math.inf
         self._message = self._picture = None, -math.inf
 
     def watch(self, source: LiveSource) -> LiveSource:
         """Preview the first camera, and never a finger. Return the source for the gate to read."""
-        if self._has_camera or sensor_of(source) is not Sensor.CAMERA:
+        if self._has_camera or source.sensor is not Sensor.CAMERA:
             return source
         self._has_camera = True
         if isinstance(source, Feed):  # Its frames also arrive while the gate is busy with one.
             source.on_frame = self.show_frame
             return source
-        return _Watched(source, self)
+        return _PreviewedSource(source, self)
 
     def show_frame(self, frame: Frame) -> None:
         self._picture = frame.pixels, self._clock.monotonic() + PICTURE_LIFE
 
-    def view(self) -> View:
+    def view(self) -> DisplayView:
         now, (view, view_ends), (message, ends) = self._clock.monotonic(), self._view, self._message
         if now > view_ends:
-            return View("away")
-        return View(view.mode, view.inputs, message if now <= ends else None)
+            return DisplayView("away")
+        return DisplayView(view.mode, view.inputs, message if now <= ends else None)
 
     def picture(self) -> Pixels | None:
         pixels, ends = self._picture
         return pixels if self._clock.monotonic() <= min(ends, self._view[1]) else None
 
-    def _show(self, kind: Kind, words: str = "") -> None:
+    def _show(self, kind: MessageKind, words: str = "") -> None:
         life = NEXT_STEP_LIFE if kind == "next_step" else MESSAGE_LIFE
-        self._message = Message(next(self._numbers), kind, words), self._clock.monotonic() + life
+        self._message = (
+            DisplayMessage(next(self._numbers), kind, words),
+            self._clock.monotonic() + life,
+        )
 
 
-class _Watched:
-    """A source, such as a clip, that has a frame only when it is asked for one."""
+class _PreviewedSource:
+    """Previews a source, such as a clip, that has a frame only when it is asked for one."""
 
     sensor = Sensor.CAMERA
 

@@ -13,8 +13,9 @@ from hushgate.gate.reporter import Reporter
 
 # The relay is kept on only this far ahead, so that a gate which hangs locks its door.
 LEASE_SECONDS = 3.0
-# A relay that failed is left alone this long, or a schedule would fill the log with its faults.
+# A schedule leaves a failed relay alone this long, so that its faults do not fill the log.
 RELAY_REST_SECONDS = 60.0
+ENDINGS = {"held": "hold_ended", "scheduled": "schedule_ended", "lockdown": "lockdown_ended"}
 
 
 class DoorModes:
@@ -43,7 +44,7 @@ class DoorModes:
         return "held" if self._hold else "scheduled" if self._is_scheduled else "normal"
 
     def hold(self, seconds: float) -> None:
-        """The caller has logged it."""
+        """Hold the door open. The caller has already logged that."""
         until = self._clock.whole_seconds() + timedelta(seconds=round(seconds))
         with self._lock:
             self._hold, self._logged = (self._clock.monotonic() + seconds, until), "held"
@@ -74,7 +75,7 @@ class DoorModes:
         with self._saving:
             is_due = self._is_schedule_due()
             with self._lock:
-                self._is_scheduled &= is_due
+                self._is_scheduled = self._is_scheduled and is_due
                 self._drive()
             self._log_change(operator)
             if is_due and self.mode == "normal":
@@ -129,13 +130,8 @@ class DoorModes:
             return
         if "lockdown" in (before, mode):
             operator = operator or self._device.config.lockdown.operator
-        endings = {
-            "held": "hold_ended",
-            "scheduled": "schedule_ended",
-            "lockdown": "lockdown_ended",
-        }
-        if before in endings:
-            self._reporter.record("door", endings[before], operator=operator)
+        if before in ENDINGS:
+            self._reporter.record("door", ENDINGS[before], operator=operator)
         if mode == "lockdown":
             self._reporter.record("door", "lockdown", operator=operator)
 

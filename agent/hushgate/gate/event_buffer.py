@@ -68,11 +68,9 @@ class EventBuffer:
                 self._record_count()
 
     def _lose(self, place: int, event: Event, count: int = 1) -> None:
-        """Count an event into the one that stands for the gap, at the time of the first."""
-        place, first = self._gap or (
-            place,
-            Event("", 0, event.time, "fault", EVENTS_LOST, event.door),
-        )
+        """Add to the count of lost events. One event reports them, dated as the first was."""
+        new_gap = place, Event("", 0, event.time, "fault", EVENTS_LOST, event.door)
+        place, first = self._gap or new_gap
         self._gap = place, msgspec.structs.replace(first, count=(first.count or 0) + count)
 
     def _record_count(self) -> None:

@@ -12,10 +12,10 @@ from hushgate.encode.face import quality
 from hushgate.encode.face.detect import Face
 from hushgate.encode.face.encoder import FaceEncoder
 from hushgate.errors import SiteError, UnusableSampleError
-from hushgate.gate.badge_handler import BadgeHandler
 from hushgate.gate.camera_check import CameraCheck
 from hushgate.gate.controller import AccessController
-from hushgate.gate.prompts import advice_for
+from hushgate.gate.display import advice_for
+from hushgate.gate.handlers import POLL_SECONDS, BadgeHandler, Handler
 from hushgate.gate.replay import FrameMemory
 from hushgate.gate.scene import Scene
 from hushgate.gate.visit import FRAMES_PER_ATTEMPT, Evidence, Visit
@@ -24,7 +24,6 @@ from hushgate.matching.encoder_versions import EncoderVersions
 from hushgate.support.arrays import Pixels
 
 # In seconds.
-POLL = 0.25
 STALE = 0.5
 # The first frames follow each other at once. Later ones are spread out, to see another pose.
 BETWEEN_LOOKS = 0.15
@@ -47,7 +46,9 @@ NO_LIVENESS = (
 )
 
 
-class FaceHandler:
+class FaceHandler(Handler):
+    takes = "face"
+
     def __init__(self, controller: AccessController, source: LiveSource) -> None:
         config = controller.device.config
         self.source, self._controller, self._settings = source, controller, config.settings.gate
@@ -67,7 +68,7 @@ class FaceHandler:
         self._previous: Visit | None = None
 
     def step(self) -> None:
-        frame = self.source.next_frame(POLL)
+        frame = self.source.next_frame(POLL_SECONDS)
         now = self._controller.clock.monotonic()
         self._end_what_is_over(now)
         if frame is None or now - (frame.taken or now) > STALE:
@@ -141,7 +142,7 @@ class FaceHandler:
         claim = self._controller.pending.waiting_for("face")
         if claim and claim is not visit.evidence.claim:  # A badge or a PIN asks for a new decision.
             visit.evidence = Evidence(self._settings.min_liveness, claim)
-            visit.may_search &= not visit.is_decided
+            visit.may_search = visit.may_search and not visit.is_decided
             visit.is_decided, visit.refuse_at = False, None
         if visit.is_collecting and not self._cap.wait(taken):
             self._weigh(visit, rgb, face, sample, taken)
@@ -149,12 +150,9 @@ class FaceHandler:
 
     def _visit_at(self, now: float) -> Visit:
         # After an absence this may be someone else, unless a badge or a PIN has come meanwhile.
-        waiting = self._visit if self._visit and self._visit.refuse_at is not None else None
-        if (
-            waiting
-            and now - waiting.seen > LOST
-            and not self._controller.pending.waiting_for("face")
-        ):
+        visit = self._visit
+        was_away = visit and visit.refuse_at is not None and now - visit.seen > LOST
+        if was_away and not self._controller.pending.waiting_for("face"):
             self._end_visit()
             self._previous = None
         if self._visit is None:
@@ -240,8 +238,8 @@ class FaceHandler:
         visit.faults[fault] += 1
         prompt = advice_for(fault)
         is_wanted = visit.is_collecting and visit.prompts[prompt] < MAX_PROMPTS_EACH
-        if is_wanted and visit.faults[fault] > ODD_FRAMES:
-            visit.prompts[prompt] += self._controller.prompt(prompt)
+        if is_wanted and visit.faults[fault] > ODD_FRAMES and self._controller.prompt(prompt):
+            visit.prompts[prompt] += 1
 
     def _refuse(self, visit: Visit, reason: str) -> None:
         visit.is_decided, visit.refuse_at = True, None
@@ -279,5 +277,6 @@ class FaceHandler:
         )
 
     def _remember(self, frame: Frame) -> None:
-        for pixels in (*frame.dropped, frame.pixels) if self._visit else ():
-            self._memory.remember(pixels)
+        if self._visit:
+            for pixels in (*frame.dropped, frame.pixels):
+                self._memory.remember(pixels)

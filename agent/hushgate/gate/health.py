@@ -1,4 +1,4 @@
-"""Watches what a gate cannot decide without."""
+"""Checks the parts of a site that every decision needs."""
 
 import threading
 from datetime import timedelta
@@ -20,7 +20,7 @@ class HealthMonitor:
         self._device, self._reporter, self._lock = device, reporter, threading.RLock()
         self.matchers = device.config.matchers()  # The handlers start afresh when this is replaced.
         self._alarms: set[str] = set()
-        # By source, how the store's file was when a decision met a damaged record in it.
+        # By source, the store's modification stamp when a decision met a damaged record.
         self._damaged: dict[str, int] = {}
 
     def check(self) -> None:
@@ -41,7 +41,7 @@ class HealthMonitor:
                 self._reporter.recovered(SITE)
 
     def decision_failed(self, source: str, error: Exception) -> None:
-        """Record the fault: as the site's if a check finds one, else until a decision works."""
+        """Record a fault of the site if a check finds one, or else a fault of this source."""
         with self._lock:
             self.check()
             if SITE not in self._reporter.faults:
@@ -50,7 +50,7 @@ class HealthMonitor:
                 self._reporter.fault(f"deciding for {source}", error)
 
     def decision_made(self, source: str) -> None:
-        # Another person's record is no sign that the damaged one has been mended.
+        # Reading another person's record does not show that the damaged one was repaired.
         if source not in self._damaged or self._damaged[source] != self._device.store.modified():
             self._damaged.pop(source, None)
             self._reporter.recovered(f"deciding for {source}")

@@ -49,7 +49,8 @@ class PendingClaim:
 
     def failed(self, claim: Claim) -> None:
         with self._lock:
-            self._tries += claim is self._claim
+            if claim is self._claim:
+                self._tries += 1
         self.expire()
 
     def expire(self) -> None:

@@ -1,24 +1,30 @@
 """Sends a gate's events to its log, its door's outputs and its listener, and tracks its faults."""
 
 import math
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 
 import msgspec
 
 from hushgate.device.context import DeviceContext
-from hushgate.door import Door
+from hushgate.door import EVENT_KEYS, Cue, Door
+from hushgate.door.worker import Worker
 from hushgate.errors import HushgateError, SiteError
 from hushgate.events import EVENTS_LOST, Event
-from hushgate.gate.announcer import Announcer, Listener
-from hushgate.gate.display import Display
+from hushgate.gate.display import NEXT_STEPS, WORDS, Display
 from hushgate.gate.event_buffer import EventBuffer
-from hushgate.gate.prompts import PROMPT, WORDS, cue_for
 from hushgate.support.paths import GATE_LOCK_FILE
 
 SECONDS_BETWEEN_PROMPTS = 2
 # Alarms and faults that are over as soon as they are logged.
 MOMENTARY = ("locked_out", "stale_command", "no_card", "card_does_not_fit", "card_not_delivered")
+# Hears each event, logged or not, with words for the operator; and each prompt, with its words.
+Listener = Callable[[Event, str], None]
+
+MAX_WAITING = 1000
+# A listener that keeps up hears of each decision before the next is made.
+LISTENER_WAIT_SECONDS = 0.2
 
 
 class Reporter:
@@ -27,12 +33,12 @@ class Reporter:
     ) -> None:
         self.display = display or Display(clock=device.clock)
         self._config, self._clock, self._events = device.config, device.clock, device.events
-        self.door: Door | None = None  # It reports here, so it is made later.
+        self.door: Door | None = None  # Set later, since a door needs `record`.
         name = device.config.settings.door.name
         self._buffer = EventBuffer(
             device.events, device.folder / GATE_LOCK_FILE, name, device.clock
         )
-        self._announcer = Announcer(listener)
+        self._announcer = _Announcer(listener)
         self._prompted: dict[str, float] = {}
         # By subject, the reason of each fault that has not yet passed.
         self.faults: dict[str, str] = {}
@@ -56,7 +62,7 @@ class Reporter:
         self.announce(event, words)
 
     def log_now(self, kind: str, reason: str, operator: str | None = None) -> Event:
-        """Log what is about to unlock the door. Raises SiteError unless it is on the disk."""
+        """Log an unlock before it happens. Raises SiteError if the log cannot be written."""
         self.flush()
         return self._events.append_all([self._event(kind, reason, None, operator)])[0]
 
@@ -64,9 +70,10 @@ class Reporter:
         return tuple(sorted({*self._standing.copy(), *self.faults.copy().values()}))
 
     def record_lost(self, count: int) -> None:
-        """Log that so many presentations were dropped before they could be looked at."""
-        self._buffer.add(self._gap(count))
-        self.announce(self._gap(count), f"Presentations that could not be read: {count:,}.")
+        """Log how many presentations were dropped before they could be read, if any were."""
+        if count:
+            self._buffer.add(self._gap(count))
+            self.announce(self._gap(count), f"Presentations that could not be read: {count:,}.")
 
     def flush(self) -> None:
         self._buffer.flush()
@@ -83,9 +90,10 @@ class Reporter:
             return False
         self._prompted[prompt] = now
         self.display.prompt(prompt)
-        event = self._event(PROMPT, prompt)
+        event = self._event("prompt", prompt)  # The listener hears it, but it is never logged.
         if self.door:
-            self.door.prompt(cue_for(prompt), {**public_event(event), "message": WORDS[prompt]})
+            cue = Cue.NEXT_STEP if prompt in NEXT_STEPS else Cue.TRY_AGAIN
+            self.door.prompt(cue, {**public_event(event), "message": WORDS[prompt]})
         self._announcer.announce(event, WORDS[prompt])
         return True
 
@@ -135,4 +143,31 @@ class Reporter:
 
 def public_event(event: Event) -> dict[str, object]:
     fields = msgspec.to_builtins(event)
-    return {key: fields[key] for key in ("time", "door", "kind", "reason", "person_id")}
+    return {key: fields[key] for key in EVENT_KEYS}
+
+
+class _Announcer:
+    """Calls the listener from a thread of its own, so that it can never hold up the door."""
+
+    def __init__(self, listener: Listener) -> None:
+        self._listener, self._is_behind = listener, False
+        self._latest: threading.Event | None = None
+        self._worker = Worker("The listener", self._tell, MAX_WAITING)
+
+    def announce(self, event: Event, words: str) -> None:
+        self._latest = heard = threading.Event()
+        self._worker.put((event, words, heard))
+        if not self._is_behind:
+            self._is_behind = not heard.wait(LISTENER_WAIT_SECONDS)
+
+    def close(self) -> None:
+        self._worker.close()
+
+    def _tell(self, item: tuple[Event, str, threading.Event]) -> None:
+        event, words, heard = item
+        try:
+            self._listener(event, words)
+        finally:
+            if heard is self._latest:
+                self._is_behind = False
+            heard.set()

@@ -1,39 +1,34 @@
 """Runs the handlers, watches the site's health, and locks on the way out."""
 
+import os
+import socket
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import cv2
 from threadpoolctl import threadpool_limits
 
-from hushgate.capture import keypad
-from hushgate.capture.clip import Clip
+from hushgate.capture.keypad import PREFIX, Keypad
 from hushgate.capture.live import LiveSource, is_live, open_live
-from hushgate.capture.sensors import Sensor, sensor_of
+from hushgate.capture.sensors import Sensor
+from hushgate.capture.video import Clip
 from hushgate.device.context import DeviceContext
 from hushgate.encode.modalities import usual_modality
 from hushgate.errors import UsageError
-from hushgate.gate import systemd
-from hushgate.gate.announcer import Listener
-from hushgate.gate.badge_handler import BadgeHandler
-from hushgate.gate.command_channels import taking_commands
+from hushgate.gate.commands import taking_commands
 from hushgate.gate.controller import AccessController
 from hushgate.gate.display import Display
 from hushgate.gate.face_handler import FaceHandler
+from hushgate.gate.handlers import BadgeHandler, Handler, KeypadHandler, TouchHandler
 from hushgate.gate.health import SITE
-from hushgate.gate.keypad_handler import KeypadHandler
-from hushgate.gate.reporter import Reporter
-from hushgate.gate.stills import Stills
+from hushgate.gate.reporter import Listener, Reporter
+from hushgate.gate.scene import Stills
 from hushgate.gate.tamper import TamperGuard
-from hushgate.gate.touch_handler import TouchHandler
 from hushgate.support.clock import Clock
 from hushgate.support.files import held_alone
 from hushgate.support.paths import GATE_LOCK_FILE
-
-Handler = BadgeHandler | FaceHandler | TouchHandler | KeypadHandler
-INPUTS = {BadgeHandler: "badge", FaceHandler: "face", KeypadHandler: "keypad"}
 
 # In seconds.
 TICK = 0.1
@@ -47,7 +42,7 @@ HUNG = 60
 
 def run_gate(
     device: DeviceContext,
-    sources: Sequence[str | LiveSource | keypad.Keypad],
+    sources: Sequence[str | LiveSource | Keypad],
     listener: Listener,
     stop: threading.Event,
     *,
@@ -62,10 +57,9 @@ def run_gate(
         hint = "Name one, such as camera:0, here or under gate.sources in site.toml."
         raise UsageError("no_source", "The gate has no source.", hint)
     with ExitStack() as cleanup:
-        cleanup.enter_context(
-            held_alone(device.folder / GATE_LOCK_FILE, "A gate is running on this site.")
-        )
-        tamper = cleanup.enter_context(TamperGuard(device))
+        lock_file = device.folder / GATE_LOCK_FILE
+        cleanup.enter_context(held_alone(lock_file, "A gate is running on this site."))
+        tamper = cleanup.enter_context(TamperGuard(device.folder, device.config, device.events))
         device.config.require_first_update()
         # On a busy machine, threads that wait for each other cost seconds and gain nothing.
         cleanup.enter_context(threadpool_limits(1))
@@ -89,7 +83,7 @@ def run_gate(
         finally:
             controller.stop()
             reporter.display.stopped()
-            systemd.notify("STOPPING=1")
+            _notify_systemd("STOPPING=1")
             for runner in runners:
                 if runner.is_alive():
                     runner.join(HEALTH_CHECK)
@@ -99,25 +93,22 @@ def run_gate(
 
 
 def _open(
-    source: str | LiveSource | keypad.Keypad,
-    clock: Clock,
-    display: Display | None,
-    cleanup: ExitStack,
-) -> LiveSource | keypad.Keypad:
-    if isinstance(source, str) and source.startswith(keypad.PREFIX):
-        return cleanup.enter_context(closing(keypad.Keypad(source, clock=clock)))
+    source: str | LiveSource | Keypad, clock: Clock, display: Display | None, cleanup: ExitStack
+) -> LiveSource | Keypad:
+    if isinstance(source, str) and source.startswith(PREFIX):
+        return cleanup.enter_context(closing(Keypad(source, clock=clock)))
     if isinstance(source, str):
         source = open_live(source, clock=clock) if is_live(source) else Clip(source, clock=clock)
     cleanup.callback(source.close)
-    return display.watch(source) if display and not isinstance(source, keypad.Keypad) else source
+    return display.watch(source) if display and not isinstance(source, Keypad) else source
 
 
-def _handler(controller: AccessController, source: LiveSource | keypad.Keypad) -> Handler:
-    if isinstance(source, keypad.Keypad):
+def _handler(controller: AccessController, source: LiveSource | Keypad) -> Handler:
+    if isinstance(source, Keypad):
         return KeypadHandler(controller, source)
     for matcher in controller.device.config.matchers_in_use():
         matcher.warm_up()
-    sensor, pinned = sensor_of(source), controller.device.config.matchers()
+    sensor, pinned = source.sensor, controller.device.config.matchers()
     usual = usual_modality(sensor)
     modality = "image" if usual not in pinned and "image" in pinned else usual
     if sensor is not Sensor.CAMERA:
@@ -138,7 +129,7 @@ def _serve(controller: AccessController, runners: list["_Runner"], stop: threadi
     controller.modes.review()
     for runner in runners:
         runner.start()
-    systemd.notify("READY=1")
+    _notify_systemd("READY=1")
     checked = controller.clock.monotonic()
     # Polled, since a signal handler that sets an event can deadlock with a wait on it.
     while not (stop.is_set() or controller.stopping.is_set()) and (
@@ -153,49 +144,48 @@ def _serve(controller: AccessController, runners: list["_Runner"], stop: threadi
             controller.health.check()
             controller.modes.review()
             if all(checked - runner.stepped < HUNG for runner in running):
-                systemd.notify("WATCHDOG=1")
+                _notify_systemd("WATCHDOG=1")
 
 
 def _update_display(controller: AccessController, runners: list["_Runner"]) -> None:
     faults, mode = controller.reporter.faults, controller.modes.mode
-    inputs = tuple(sorted({one.takes for one in runners if one.label not in faults}))
+    inputs = tuple(sorted({one.handler.takes for one in runners if one.label not in faults}))
     is_out = SITE in faults or not inputs
     controller.reporter.display.running("out_of_service" if is_out else mode, inputs)
 
 
+def _notify_systemd(state: str) -> None:
+    """See sd_notify(3)."""
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel, suppress(OSError):
+            path = "\0" + address[1:] if address.startswith("@") else address
+            channel.sendto(state.encode(), socket.MSG_DONTWAIT, path)
+
+
 class _Runner(threading.Thread):
-    def __init__(self, controller: AccessController, source: LiveSource | keypad.Keypad) -> None:
+    """Steps one source's handler, and replaces the handler when the models change."""
+
+    def __init__(self, controller: AccessController, source: LiveSource | Keypad) -> None:
         super().__init__(daemon=True)
         self._controller, self._source = controller, source
         self._matchers = controller.health.matchers
-        self._handler = _handler(controller, source)
-        self.label, self.stepped = source.label, self._controller.clock.monotonic()
-
-    @property
-    def takes(self) -> str:
-        """What a person presents to this source."""
-        if isinstance(self._handler, TouchHandler):
-            return "image" if sensor_of(self._source) is Sensor.CAMERA else "finger"
-        return INPUTS[type(self._handler)]
+        self.handler = _handler(controller, source)
+        self.label, self.stepped = source.label, controller.clock.monotonic()
 
     def run(self) -> None:
-        subject, failed = self._source.label, float("-inf")
-        while not self._controller.stopping.is_set():
+        controller, failed = self._controller, float("-inf")
+        while not controller.stopping.is_set():
             try:
-                if (matchers := self._controller.health.matchers) is not self._matchers:
-                    self._handler, self._matchers = (
-                        _handler(self._controller, self._source),
-                        matchers,
-                    )
-                self._handler.step()
-                if self._controller.clock.monotonic() - failed > STEADY:
-                    self._controller.reporter.recovered(subject)
+                if (matchers := controller.health.matchers) is not self._matchers:
+                    self.handler, self._matchers = _handler(controller, self._source), matchers
+                self.handler.step()
+                if controller.clock.monotonic() - failed > STEADY:
+                    controller.reporter.recovered(self.label)
             except EOFError:
                 break
             except Exception as error:  # Whatever it is, the door locks and the handler goes on.
-                self._controller.reporter.fault(subject, error)
-                failed = self._controller.clock.monotonic()
+                controller.reporter.fault(self.label, error)
+                failed = controller.clock.monotonic()
                 time.sleep(RETRY)
-            self.stepped = self._controller.clock.monotonic()
-        if isinstance(self._handler, FaceHandler | KeypadHandler):
-            self._handler.finish()
+            self.stepped = controller.clock.monotonic()
+        self.handler.finish()

@@ -3,15 +3,16 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Self
 
 from hushgate.crypto.custody.destroy import destroy_key
 from hushgate.crypto.custody.holders import end_other_holders
 from hushgate.crypto.custody.latch import refuse_if_latched, set_latch, tamper_error
-from hushgate.device.context import DeviceContext
-from hushgate.door.switches import Switch
-from hushgate.door.tamper import watch_tamper
+from hushgate.device.configuration import Configuration
+from hushgate.door.switches import Switch, watch_tamper
 from hushgate.errors import SiteError
+from hushgate.events import EventLog
 from hushgate.gate.controller import AccessController
 
 
@@ -21,8 +22,9 @@ class TamperGuard:
     It needs no door, so that a gate which cannot finish starting is guarded too.
     """
 
-    def __init__(self, device: DeviceContext) -> None:
-        self._device, self._settings = device, device.config.settings.door.tamper
+    def __init__(self, folder: Path, config: Configuration, events: EventLog) -> None:
+        self._folder, self._config, self._events = folder, config, events
+        self._settings = config.settings.door.tamper
         self._lock = threading.Lock()
         self._switch: Switch | None = None
         self._controller: AccessController | None = None
@@ -30,10 +32,10 @@ class TamperGuard:
         self._has_tripped = self._has_failed = False
 
     def __enter__(self) -> Self:
-        refuse_if_latched(self._device.folder)
+        refuse_if_latched(self._folder)
         if not self._settings:
             return self
-        if self._settings.destroy_key and not self._device.config.link:
+        if self._settings.destroy_key and not self._config.link:
             raise SiteError(
                 "bad_settings",
                 "`door.tamper.destroy_key` is for paired gates: a kiosk's key cannot be replaced.",
@@ -47,11 +49,9 @@ class TamperGuard:
             self._switch.close()
         for kind, reason in self._unreported:
             with suppress(SiteError):
-                self._device.events.append(
-                    kind, reason, door=self._device.config.settings.door.name
-                )
+                self._events.append(kind, reason, door=self._config.settings.door.name)
         if self._has_tripped:
-            raise tamper_error(self._device.folder)
+            raise tamper_error(self._folder)
         if self._has_failed:
             raise SiteError("tamper_failed", "Cannot read the tamper input.", "Check the GPIO.")
 
@@ -86,7 +86,7 @@ class TamperGuard:
 
     def _secure_key(self) -> list[str]:
         """Return the reason of each step that failed. No failure stops the later steps."""
-        folder, faults = self._device.folder, []
+        folder, faults = self._folder, []
         try:
             set_latch(folder)  # First, so that no new holder can appear.
         except OSError:
@@ -98,7 +98,7 @@ class TamperGuard:
         return faults
 
     def _fail(self, kind: str, reason: str) -> None:
-        """An input that cannot be read stops the gate, but is no ground to destroy a key."""
+        """An input that cannot be read stops the gate, but destroys no key."""
         with self._lock:
             self._has_failed = True
             self._unreported.append((kind, reason))

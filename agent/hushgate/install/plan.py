@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass, replace
 
 from hushgate.capture import keypad
-from hushgate.capture.live.discovery import Device, find_devices
+from hushgate.capture.live.discovery import FoundDevice, find_devices
 from hushgate.capture.live.names import is_live, live_sensor
 from hushgate.capture.sensors import Sensor
 from hushgate.config.site import Settings, read_settings
@@ -33,14 +33,14 @@ NOT_FOR = {"kiosk": (*PAIRING_ONLY, *DOOR_ONLY, "screen"), "gate": KIOSK_ONLY, "
 class Survey:
     """The machine as it is. With no site yet, it has no role and the default settings."""
 
-    devices: list[Device]
+    devices: list[FoundDevice]
     settings: Settings
     role: Role | None = None
     custody: Choice | None = None
     backups: str = DEFAULT_FOLDER
 
     @property
-    def only_sensor(self) -> Device | None:
+    def only_sensor(self) -> FoundDevice | None:
         sensors = [one for one in self.devices if one.modality]
         return sensors[0] if len(sensors) == 1 else None
 

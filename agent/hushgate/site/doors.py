@@ -41,8 +41,8 @@ from hushgate.sync.mqtt_sync import HEARTBEAT
 
 if TYPE_CHECKING:
     from hushgate.capture.live import LiveSource
-    from hushgate.gate.announcer import Listener
     from hushgate.gate.display import Display
+    from hushgate.gate.reporter import Listener
 
 # A gate that has missed two heartbeats may or may not be running.
 FRESH = timedelta(seconds=2 * HEARTBEAT + 60)

@@ -10,8 +10,7 @@ from PIL import Image
 
 from hushgate import UnusableSampleError, UsageError
 from hushgate.capture import expand, read_frames
-from hushgate.capture.clip import Clip
-from hushgate.capture.video import silence_opencv
+from hushgate.capture.video import Clip, silence_opencv
 from hushgate.support import limits
 
 PICTURE = np.dstack(

@@ -6,8 +6,7 @@ from contextlib import closing, suppress
 
 import pytest
 
-from hushgate.capture import entries
-from hushgate.capture.keypad import INPUT_EVENT, MAX_WAITING, Keypad
+from hushgate.capture.keypad import IDLE_SECONDS, INPUT_EVENT, MAX_CHARACTERS, MAX_WAITING, Keypad
 from hushgate.errors import SiteError, UsageError
 from tests.simulators.clock import StoppedClock
 from tests.simulators.doorway import wait_for
@@ -66,7 +65,7 @@ def test_a_device_is_told_to_stamp_by_a_clock_that_cannot_be_set(pipe, source, c
 
 
 def test_half_an_entry_does_not_join_one_that_is_read_with_it(pipe, source):
-    pipe.write(keys("12", time.time() - entries.IDLE_SECONDS - 1) + keys("34\n", time.time()))
+    pipe.write(keys("12", time.time() - IDLE_SECONDS - 1) + keys("34\n", time.time()))
     assert source.next_entry(PATIENCE).text == "34"
 
 
@@ -80,8 +79,8 @@ def test_no_key_of_a_numeric_pad_is_dropped(pipe, source):
     [
         keys("12") + SYN_DROPPED + keys("34\n"),
         SHIFT_DOWN + SYN_DROPPED + keys("34\n"),
-        keys("0" * entries.MAX_CHARACTERS + "7041\n"),
-        keys("0" * entries.MAX_CHARACTERS + "7\b\b\n"),
+        keys("0" * MAX_CHARACTERS + "7041\n"),
+        keys("0" * MAX_CHARACTERS + "7\b\b\n"),
     ],
     ids=["dropped", "shift", "long", "long and erased"],
 )

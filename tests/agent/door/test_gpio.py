@@ -14,7 +14,7 @@ def test_one_admission_is_one_pulse(make_door, gpio_line, eventually, clock, act
     door = make_door(relay={**LONG, "active_low": active_low})
     assert gpio_line(17).state == active_low
     gpio_line(17).clear_states()
-    door.admit("p1", 1, None)
+    door.admit(None)
     clock.advance(LONG["pulse_seconds"])
     assert eventually(lambda: levels(gpio_line(17)) == [active_low, not active_low, active_low])
 
@@ -26,7 +26,7 @@ def test_a_refusal_signals_and_stays_shut(make_door, gpio_line):
 
 def test_locking_ends_an_admission_but_not_an_exit(make_door, gpio_line, reports):
     door = make_door(relay=LONG, green_led={"pin": 5}, exit_button={"pin": 23})
-    door.admit("p1", 1, None)
+    door.admit(None)
     assert gpio_line(17).state and gpio_line(5).state
     door.lock()
     assert not gpio_line(17).state and not gpio_line(5).state
@@ -35,7 +35,7 @@ def test_locking_ends_an_admission_but_not_an_exit(make_door, gpio_line, reports
     door.lock()
     assert gpio_line(17).state
     door.close()
-    door.admit("p1", 1, None)
+    door.admit(None)
     assert levels(gpio_line(17)) == [False, True, False, True, False]
 
 
@@ -61,7 +61,7 @@ def test_forced_and_held_open(make_door, gpio_line, reports, clock):
     assert gpio_line(6).state
     gpio_line(24).drive_low()
     assert reports.next() == ("door", "closed")
-    door.admit("p1", 1, None)
+    door.admit(None)
     gpio_line(24).drive_high()
     assert reports.next() == ("door", "opened")
     clock.advance(30)
@@ -73,7 +73,7 @@ def test_a_failed_switch_off_is_retried(make_door, gpio_line, reports, monkeypat
         raise OSError
 
     door = make_door(relay=LONG)
-    door.admit("p1", 1, None)
+    door.admit(None)
     with monkeypatch.context() as patch:
         patch.setattr(gpio_line(17), "_set_state", fail)
         door.lock()

@@ -28,7 +28,7 @@ def test_a_stuck_hook_does_not_hold_the_door(make_door, gpio_line, reports, tmp_
     door = make_door(hook={"command": ["sh", "-c", script]}, relay={"pin": 17})
     for _ in range(hook.QUEUED_EVENTS + 2):
         door.publish({"kind": "alarm"})
-    door.admit("p1", 1, None)
+    door.admit(None)
     assert gpio_line(17).state
     assert reports.next() == ("fault", "hook_backlog")
     (tmp_path / "released").touch()

@@ -95,14 +95,14 @@ def test_only_an_admission_moves_the_line(lgpio, make_door, active_low, keeps_ou
     make_door(relay=relay).close()
     door = make_door(relay=relay)
     assert lgpio.levels[17] == [off]
-    door.admit("p1", 1, None)
+    door.admit(None)
     door.close()
     assert lgpio.levels[17] == [off, on, off]
     assert not lgpio.owners
 
 
 def test_the_relay_goes_off_when_python_exits(lgpio, make_door):
-    make_door(relay={"pin": 17, "active_low": True, "pulse_seconds": 60}).admit("p1", 1, None)
+    make_door(relay={"pin": 17, "active_low": True, "pulse_seconds": 60}).admit(None)
     gpiozero.devices._devices_shutdown()
     assert lgpio.levels[17] == [1, 0, 1]
 
@@ -112,7 +112,7 @@ def test_a_line_that_cannot_be_written_is_left_pulled_off(lgpio, make_door):
         raise lgpio.error
 
     door = make_door(relay={"pin": 17, "active_low": True, "pulse_seconds": 60})
-    door.admit("p1", 1, None)
+    door.admit(None)
     lgpio.gpio_write = fail
     door.close()
     assert lgpio.levels[17] == [1, 0, 1]

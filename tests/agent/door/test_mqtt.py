@@ -54,7 +54,7 @@ def test_the_door_works_without_its_broker(make_door, tmp_path, gpio_line, repor
     door = make_door(mqtt={"host": HOST, "port": broker.port}, relay={"pin": 17})
     assert reports.next() == ("fault", "broker_offline")
     door.publish({**EVENT, "reason": "stale"})
-    door.admit("p1", 1, None)
+    door.admit(None)
     assert gpio_line(17).state
     with broker, broker.listening("+/+/event") as heard:
         assert reports.next() == ("recovered", "broker_offline")

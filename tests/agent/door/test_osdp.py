@@ -6,7 +6,7 @@ import osdp
 import pytest
 
 from hushgate.door import osdp_reader
-from hushgate.door.osdp_key import DEFAULT_KEY
+from hushgate.door.osdp_reader import DEFAULT_KEY
 from hushgate.errors import SiteError
 from hushgate.records.cards import clean_card
 from tests.simulators.panel import POLL, SimulatedPanel, other_readers, packet
@@ -31,7 +31,7 @@ def panel():
 def test_the_panel_gets_the_card_once(connect, panel, reports, bits, facility):
     door = connect(panel.device, bits=bits)
     assert panel.wait_online()
-    door.admit("p1", 1, clean_card(f"{facility}:7041"))
+    door.admit(clean_card(f"{facility}:7041"))
     assert panel.next_card() == (facility, 7041)
     assert panel.next_card(1.1) is None
     assert reports.empty()
@@ -43,7 +43,7 @@ def test_a_queued_read_never_arrives_late(connect, panel, reports, clock, ending
     assert panel.wait_online()
     panel.control.stop()
     time.sleep(0.3)
-    door.admit("p1", 1, CARD)
+    door.admit(CARD)
     if ending == "lock":
         door.lock()
     else:
@@ -51,7 +51,7 @@ def test_a_queued_read_never_arrives_late(connect, panel, reports, clock, ending
         assert reports.next() == ("fault", "card_not_delivered")
     panel.control.start()
     time.sleep(0.3)
-    door.admit("p2", 2, clean_card("1:2"))
+    door.admit(clean_card("1:2"))
     assert panel.next_card() == (1, 2)
 
 
@@ -62,7 +62,7 @@ def test_a_lost_reply_is_not_repeated_late(connect, panel, reports):
     time.sleep(0.3)
     with panel.control.lock:
         panel.control.ctx.refresh()
-        door.admit("p1", 1, CARD)
+        door.admit(CARD)
         panel.cable.losing_replies = True
     panel.control.start()
     assert reports.next() == ("fault", "card_not_delivered")
@@ -78,7 +78,7 @@ def test_a_panel_without_the_key_gets_nothing(connect, reports, clock, key):
         assert not panel.control.sc_wait(panel.address, 0.8)
         clock.advance(osdp_reader.FIRST_CONTACT_SECONDS)
         assert reports.next() == ("fault", "panel_offline")
-        door.admit("p1", 1, CARD)
+        door.admit(CARD)
         assert reports.next() == ("fault", "card_not_delivered")
         assert panel.next_card(0.3) is None
 
@@ -89,7 +89,7 @@ def test_commands_from_the_panel_leave_the_link_working(connect, panel):
     status = osdp.commands.Status(type=osdp.StatusReportType.Local)
     assert panel.control.submit_command(panel.address, status)
     assert panel.control.get_event(panel.address).report == bytes(2)
-    door.admit("p1", 1, CARD)
+    door.admit(CARD)
     assert panel.next_card() == (212, 7041)
 
 
@@ -116,7 +116,7 @@ def test_the_key_cannot_be_changed_over_the_wire(connect, panel):
     time.sleep(0.5)
     panel.restart()
     assert panel.wait_online()
-    door.admit("p1", 1, CARD)
+    door.admit(CARD)
     assert panel.next_card() == (212, 7041)
 
 
@@ -133,7 +133,7 @@ def test_a_slow_panel_gets_every_card(connect, panel, reports, seconds):
     assert panel.wait_online()
     panel.cable.poll_seconds = seconds
     for number in (1, 2, 3):
-        door.admit("p1", 1, clean_card(f"1:{number}"))
+        door.admit(clean_card(f"1:{number}"))
         assert panel.next_card() == (1, number)
     just_after_a_poll(panel)
     assert reports.empty()
@@ -146,10 +146,10 @@ def test_a_very_slow_panel_keeps_its_session_and_gets_only_fresh_cards(connect, 
     just_after_a_poll(panel)
     panel.cable.poll_seconds = 7
     time.sleep(0.5)
-    door.admit("p1", 1, CARD)
+    door.admit(CARD)
     assert reports.next() == ("fault", "card_not_delivered")
     time.sleep(3.8)
-    door.admit("p2", 2, clean_card("1:2"))
+    door.admit(clean_card("1:2"))
     assert panel.next_card() == (1, 2)
     just_after_a_poll(panel)
     assert reports.empty()
@@ -160,9 +160,9 @@ def test_an_expired_read_does_not_take_a_fresh_one_with_it(connect, panel, repor
     assert panel.wait_online()
     panel.cable.poll_seconds = 60
     time.sleep(0.5)
-    door.admit("p1", 1, CARD)
+    door.admit(CARD)
     clock.advance(osdp_reader.FRESH_SECONDS - 0.2)
-    door.admit("p2", 2, clean_card("1:2"))
+    door.admit(clean_card("1:2"))
     assert reports.next() == ("fault", "card_not_delivered")
     panel.cable.poll_seconds = 0
     assert panel.next_card() == (1, 2)
@@ -178,6 +178,6 @@ def test_other_traffic_on_the_bus_costs_no_card(connect, panel, reports, overhea
     assert panel.wait_online()
     panel.cable.overheard = overheard
     for number in range(1, 7):
-        door.admit("p1", 1, clean_card(f"1:{number}"))
+        door.admit(clean_card(f"1:{number}"))
         assert panel.next_card() == (1, number)
     assert reports.empty()

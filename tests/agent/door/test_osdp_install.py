@@ -34,7 +34,7 @@ def test_the_key_is_saved_privately_and_outlives_a_restart(connect, panel, repor
     with connect(panel) as door:
         assert [reports.next(), reports.next()] == [("fault", AWAITED), ("recovered", AWAITED)]
         assert panel.wait_online()
-        door.admit("p1", 1, CARD)
+        door.admit(CARD)
         assert panel.next_card() == (212, 7041)
     saved = tmp_path / "osdp.key"
     assert bytes.fromhex(saved.read_text()) == KEY
@@ -43,7 +43,7 @@ def test_the_key_is_saved_privately_and_outlives_a_restart(connect, panel, repor
     panel.installing = False
     panel.restart()
     assert panel.wait_online()
-    door.admit("p1", 1, CARD)
+    door.admit(CARD)
     assert panel.next_card() == (212, 7041)
 
 
@@ -57,7 +57,7 @@ def test_a_second_panel_cannot_set_another_key(connect, panel, reports, tmp_path
     panel.key = KEY[::-1]
     panel.restart()
     assert not panel.control.sc_wait(panel.address, 1.5)
-    door.admit("p1", 1, CARD)
+    door.admit(CARD)
     assert panel.next_card(0.5) is None
     assert bytes.fromhex((tmp_path / "osdp.key").read_text()) == KEY
 
@@ -68,7 +68,7 @@ def test_a_waiting_card_never_answers_a_plain_poll(connect, panel):
     panel.control.stop()
     time.sleep(0.3)
     panel.cable.flush()
-    door.admit("p1", 1, CARD)
+    door.admit(CARD)
     os.write(panel.cable.handle, packet(panel.address, POLL, sequence=0))
     time.sleep(0.5)
     assert bytes.fromhex("ea0dc080") not in panel.cable.read(4096)
@@ -81,7 +81,7 @@ def test_no_card_goes_under_the_default_key(connect, reports, tmp_path, key, key
         assert reports.next() == ("fault", AWAITED)
         # A key is offered only inside a session, so one on the default key is up.
         assert reports.next() == ("fault", "panel_key_not_saved")
-        door.admit("p1", 1, CARD)
+        door.admit(CARD)
         assert reports.next() == ("fault", "card_not_delivered")
         assert panel.next_card(0.5) is None
     assert not (tmp_path / key_file).exists()

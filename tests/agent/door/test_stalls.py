@@ -53,7 +53,7 @@ def test_the_door_works_and_closes_while_both_stall(make_door, gpio_line, tmp_pa
             door.publish({"kind": "alarm"})
         door.refuse()
         door.lock()
-        door.admit("p1", 1, None)
+        door.admit(None)
 
     with StalledBroker() as broker:
         door = connected(make_door, broker, hook=HOOK, relay={"pin": 17, "pulse_seconds": 60})

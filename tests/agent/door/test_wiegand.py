@@ -4,8 +4,9 @@ import termios
 import pytest
 
 from hushgate.door import wiegand
-from hushgate.door.frames import card_frame, packed
+from hushgate.door.osdp_packets import packed
 from hushgate.door.port import Port
+from hushgate.door.wiegand import card_frame
 from hushgate.records.cards import clean_card
 from tests.simulators.clock import StoppedClock
 
@@ -52,7 +53,7 @@ def test_known_frames():
 
 
 def test_each_bit_is_one_start_bit_on_its_line(make_door, lines, ports, pulses, eventually):
-    make_door(wiegand=ports).admit("p1", 1, CARD)
+    make_door(wiegand=ports).admit(CARD)
     assert eventually(lambda: "".join(pulses) == FRAME)
     for bit, (panel_end, our_end) in zip("01", lines, strict=True):
         assert os.read(panel_end, 64) == b"\xff" * FRAME.count(bit)
@@ -64,7 +65,7 @@ def test_each_bit_is_one_start_bit_on_its_line(make_door, lines, ports, pulses, 
     [(None, "no_card"), (str(1 << 24), "card_does_not_fit"), ("4A1B", "card_does_not_fit")],
 )
 def test_no_number_is_made_up(make_door, ports, pulses, reports, gpio_line, card, reason):
-    make_door(wiegand=ports, relay={"pin": 17}).admit("p1", 1, card)
+    make_door(wiegand=ports, relay={"pin": 17}).admit(card)
     assert reports.next() == ("fault", reason)
     assert not pulses and not gpio_line(17).state
 
@@ -77,18 +78,18 @@ def test_a_stalled_frame_is_abandoned(make_door, ports, pulses, reports, clock, 
         return write(port, data)
 
     monkeypatch.setattr(Port, "write", stalling)
-    make_door(wiegand=ports).admit("p1", 1, CARD)
+    make_door(wiegand=ports).admit(CARD)
     assert reports.next() == ("fault", "card_not_delivered")
     assert set(pulses) == {FRAME[0]}
 
 
 def test_locking_drops_queued_reads(make_door, ports, pulses, eventually):
     door = make_door(wiegand=ports)
-    door.admit("p1", 1, CARD)
+    door.admit(CARD)
     assert eventually(lambda: pulses)
-    door.admit("p2", 2, "5")
+    door.admit("5")
     door.lock()
-    door.admit("p1", 1, CARD)  # Reads go in order, so the dropped one would come before this.
+    door.admit(CARD)  # Reads go in order, so the dropped one would come before this.
     assert eventually(lambda: "".join(pulses) == FRAME * 2)
 
 
@@ -96,5 +97,5 @@ def test_a_port_may_be_plugged_in_later(make_door, ports, reports, tmp_path):
     door = make_door(wiegand={**ports, "d0": str(tmp_path / "d0")})
     assert reports.next() == ("fault", "wiegand_offline")
     (tmp_path / "d0").symlink_to(ports["d0"])
-    door.admit("p1", 1, CARD)
+    door.admit(CARD)
     assert reports.next() == ("recovered", "wiegand_offline")

@@ -105,7 +105,7 @@ def test_a_lockdown_that_the_gate_cannot_save_still_locks(site, exchange, keypad
     def full(*_):
         raise SiteError("cannot_write", "The disk is full.")
 
-    monkeypatch.setattr("hushgate.gate.command_handler.set_locally", full)
+    monkeypatch.setattr("hushgate.gate.commands.set_locally", full)
     with running(site, f"keypad:{keypad.name}") as gate:
         command = Command(b"", exchange.challenge().challenge, "lockdown")
         assert exchange.command(command).refusal == "not_saved"

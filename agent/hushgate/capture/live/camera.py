@@ -9,12 +9,10 @@ import numpy as np
 
 from hushgate.capture.frames import Frame
 from hushgate.capture.images import to_eight_bits
-from hushgate.capture.lighting import highlights, is_lit
 from hushgate.capture.live.feed import Feed
 from hushgate.capture.mounting import Mounting
-from hushgate.capture.video import silence_opencv
+from hushgate.capture.video import highlights, is_lit, is_too_large, silence_opencv
 from hushgate.errors import SiteError
-from hushgate.support import limits
 from hushgate.support.arrays import Pixels
 
 OPEN_MILLISECONDS = 5000
@@ -88,8 +86,7 @@ def _connect(url: str, open_milliseconds: int, read_milliseconds: int) -> cv2.Vi
 
 
 def _first_grab(video: cv2.VideoCapture, feed: Feed) -> bool:
-    size = video.get(cv2.CAP_PROP_FRAME_WIDTH) * video.get(cv2.CAP_PROP_FRAME_HEIGHT)
-    if size > limits.VIDEO_FRAME_PIXELS:
+    if is_too_large(video):
         raise SiteError("camera_too_large", f"{feed.label} is above 8K.", "Lower its resolution.")
     return not feed.stopping.is_set() and video.grab()
 

@@ -18,7 +18,7 @@ FINGER_READERS = {
 
 
 @dataclass(frozen=True)
-class Device:
+class FoundDevice:
     """`modality` is None for what may be something else, such as the installer's keyboard."""
 
     source: str
@@ -26,17 +26,20 @@ class Device:
     modality: str | None = None
 
 
-def find_devices(root: Path) -> list[Device]:
+def find_devices(root: Path) -> list[FoundDevice]:
     def links(folder: str, pattern: str) -> list[str]:
         return [f"{folder}/{one.name}" for one in sorted((root / folder.lstrip("/")).glob(pattern))]
 
     cameras = links("/dev/v4l/by-id", "*-video-index0")
     adapters, keyboards = links("/dev/serial/by-id", "*"), links("/dev/input/by-id", "*-event-kbd")
     return [
-        *(Device(f"camera:{one}", "camera", "face") for one in cameras),
-        *(Device(f"fprint:{one}", "fingerprint reader", "finger") for one in _drivers(root)),
-        *(Device(f"r30x:{one}", "serial adapter, perhaps to a finger module") for one in adapters),
-        *(Device(f"keypad:{one}", "card reader, keypad or keyboard") for one in keyboards),
+        *(FoundDevice(f"camera:{one}", "camera", "face") for one in cameras),
+        *(FoundDevice(f"fprint:{one}", "fingerprint reader", "finger") for one in _drivers(root)),
+        *(
+            FoundDevice(f"r30x:{one}", "serial adapter, perhaps to a finger module")
+            for one in adapters
+        ),
+        *(FoundDevice(f"keypad:{one}", "card reader, keypad or keyboard") for one in keyboards),
     ]
 
 

@@ -1,17 +1,30 @@
-"""Takes one image per touch from a UART fingerprint module. Its own matcher is not used."""
+"""Takes one image per touch from a ZFM-20, R30x, AS608 or R503 module. Its matcher is unused."""
 
 import errno
 import importlib.util
 import os
+import struct
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hushgate.capture.frames import Frame
 from hushgate.capture.live.feed import Feed
-from hushgate.capture.live.r30x_link import PACKET_SECONDS, QUIET_SECONDS, Link
 from hushgate.errors import SiteError
 from hushgate.support.extras import missing_extra
 
+if TYPE_CHECKING:
+    from serial import Serial
+
+# The start code, then the factory address.
+START = b"\xef\x01\xff\xff\xff\xff"
+COMMAND, DATA, ACKNOWLEDGE, LAST_DATA = 0x01, 0x02, 0x07, 0x08
+MAX_PAYLOAD_BYTES = 256
+PACKET_SECONDS = 2.0
+# The port's read time-out, and so the silence that counts as a quiet line.
+QUIET_SECONDS = 0.1
+# Over the largest image in the smallest packets.
+MAX_LEFTOVER_BYTES = 2**16
 DEFAULT_BAUD = 57600
 BAUDS = range(9600, 115201, 9600)
 POLL_SECONDS = 0.05
@@ -23,6 +36,79 @@ SENSORS = {
     width * height // 2: (width, height, dpi)
     for width, height, dpi in [(256, 288, 500), (192, 192, 508), (208, 288, 508), (160, 160, None)]
 }
+
+
+class ReaderModule:
+    """Sends and receives the module's packets."""
+
+    def __init__(self, port: "Serial", feed: Feed) -> None:
+        self._port, self._feed = port, feed
+
+    def drain(self) -> None:
+        """Wait for silence: an abandoned upload keeps coming."""
+        dropped = 0
+        while not self._feed.stopping.is_set() and (stray := self._port.read(4096)):
+            dropped += len(stray)
+            if dropped > MAX_LEFTOVER_BYTES:
+                raise self._garbled()
+
+    def ask(self, command: int, arguments: bytes = b"") -> int:
+        """Send a command, and return the module's status."""
+        body = struct.pack(">BHB", COMMAND, len(arguments) + 3, command) + arguments
+        self._port.write(START + body + _checksum(body))
+        kind, payload = self._packet()
+        if kind != ACKNOWLEDGE or not payload:
+            raise self._garbled()
+        return payload[0]
+
+    def data(self, max_bytes: int) -> bytes:
+        """Join the payloads of an upload."""
+        joined, kind = bytearray(), DATA
+        while kind == DATA:
+            kind, payload = self._packet()
+            joined += payload
+            if kind not in (DATA, LAST_DATA) or len(joined) > max_bytes:
+                raise self._garbled()
+            if kind == DATA and not payload:  # These could go on for ever.
+                raise self._garbled()
+        return bytes(joined)
+
+    def _garbled(self) -> SiteError:
+        return SiteError(
+            "reader_garbled",
+            f"{self._feed.label} sends damaged data.",
+            "Check the baud rate and the wires, or try another serial adapter.",
+        )
+
+    def _packet(self) -> tuple[int, bytes]:
+        deadline = self._feed.clock.monotonic() + PACKET_SECONDS
+        window = self._read(len(START), deadline)
+        while window != START:
+            window = window[1:] + self._read(1, deadline)
+        head = self._read(3, deadline)
+        length = int.from_bytes(head[1:])
+        if not 2 <= length <= MAX_PAYLOAD_BYTES + 2:
+            raise self._garbled()
+        rest = self._read(length, deadline)
+        if rest[-2:] != _checksum(head + rest[:-2]):
+            raise self._garbled()
+        return head[0], rest[:-2]
+
+    def _read(self, count: int, deadline: float) -> bytes:
+        got = b""
+        while len(got) < count:
+            if self._feed.clock.monotonic() > deadline or self._feed.stopping.is_set():
+                raise SiteError(
+                    "reader_stalled",
+                    f"{self._feed.label} does not answer.",
+                    "Check the baud rate and the wires, then cut its power for a moment.",
+                )
+            got += self._port.read(count - len(got))
+        return got
+
+
+def _checksum(body: bytes) -> bytes:
+    return (sum(body) & 0xFFFF).to_bytes(2)
 
 
 def require_library() -> None:
@@ -37,7 +123,7 @@ def watch_reader(path: str, baud: int, feed: Feed) -> None:
         with serial.Serial(
             path, baud, timeout=QUIET_SECONDS, write_timeout=PACKET_SECONDS, exclusive=True
         ) as port:
-            _serve(Link(port, feed.label, feed.stopping, feed.clock), feed)
+            _serve(ReaderModule(port, feed), feed)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else "no serial port answers"
         if error.errno == errno.EWOULDBLOCK:
@@ -49,9 +135,9 @@ def watch_reader(path: str, baud: int, feed: Feed) -> None:
         ) from None
 
 
-def _serve(link: Link, feed: Feed) -> None:
-    link.drain()
-    status, _ = link.ask(VERIFY_PASSWORD, bytes(4))
+def _serve(module: ReaderModule, feed: Feed) -> None:
+    module.drain()
+    status = module.ask(VERIFY_PASSWORD, bytes(4))
     if status == WRONG_PASSWORD:
         raise SiteError(
             "reader_locked", f"{feed.label} has a password.", "Set it back to the factory's, 0."
@@ -63,7 +149,7 @@ def _serve(link: Link, feed: Feed) -> None:
         if lifted and not feed.wanted:
             feed.stopping.wait(POLL_SECONDS)
             continue
-        status, _ = link.ask(CAPTURE)
+        status = module.ask(CAPTURE)
         if status == NO_FINGER:
             lifted = True
         elif status not in POOR_CAPTURES:
@@ -71,14 +157,14 @@ def _serve(link: Link, feed: Feed) -> None:
         feed.working()
         if status == OK and lifted:
             lifted = False
-            feed.publish(_upload(link, feed))
+            feed.publish(_upload(module, feed))
         else:
             feed.stopping.wait(POLL_SECONDS)
 
 
-def _upload(link: Link, feed: Feed) -> Frame:
-    _expect_ok(link.ask(UPLOAD)[0], feed)
-    packed = np.frombuffer(link.data(max_bytes=max(SENSORS)), np.uint8)
+def _upload(module: ReaderModule, feed: Feed) -> Frame:
+    _expect_ok(module.ask(UPLOAD), feed)
+    packed = np.frombuffer(module.data(max_bytes=max(SENSORS)), np.uint8)
     if len(packed) not in SENSORS:
         raise SiteError(
             "reader_unsupported",

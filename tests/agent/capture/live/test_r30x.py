@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hushgate.capture.live import feed, r30x_link
+from hushgate.capture.live import feed, r30x
 from hushgate.errors import SiteError, UsageError
 from tests.agent.capture.live.waiting import PATIENCE, fault, opened, recovered
 from tests.simulators.r30x import START, SimulatedReader, packet
@@ -95,8 +95,8 @@ def test_a_stall_is_reported_and_passes(reader, source):
     reader.touch(picture())
     assert reader.uploaded.wait(PATIENCE)
     with pytest.raises(SiteError) as caught:
-        while not source.next_frame(2 * r30x_link.QUIET_SECONDS):
-            source.clock.advance(r30x_link.PACKET_SECONDS)
+        while not source.next_frame(2 * r30x.QUIET_SECONDS):
+            source.clock.advance(r30x.PACKET_SECONDS)
     assert caught.value.reason == "reader_stalled"
     source.clock.advance(feed.RETRY_SECONDS)
     reader.touch(picture(seed=1))

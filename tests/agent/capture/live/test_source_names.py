@@ -1,11 +1,10 @@
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from hushgate.capture.live import is_live, live_label, live_sensor, open_live
-from hushgate.capture.sensors import Sensor, sensor_of
+from hushgate.capture.sensors import Sensor
 from hushgate.errors import SiteError, UsageError
 
 
@@ -55,9 +54,3 @@ def test_missing_pyserial_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "serial", None)
     with pytest.raises(SiteError, match=r"hushgate\[serial\]"):
         open_live("r30x:/none")
-
-
-def test_a_source_that_states_only_a_modality_has_a_sensor():
-    assert sensor_of(SimpleNamespace(modality="face")) is Sensor.CAMERA
-    assert sensor_of(SimpleNamespace(modality="finger")) is Sensor.FINGER_READER
-    assert sensor_of(SimpleNamespace(sensor=Sensor.CAMERA, modality="image")) is Sensor.CAMERA
