@@ -15,8 +15,7 @@ from benchmarks.common import median_milliseconds, print_machine, print_table, s
 from hushgate import Site, UnusableSampleError
 from hushgate.capture import read_frames
 from hushgate.encode.face import quality
-from hushgate.encode.face.align import align
-from hushgate.encode.face.detect import Face
+from hushgate.encode.face.detect import Face, align
 from hushgate.encode.face.encoder import FaceEncoder
 from hushgate.support.arrays import Pixels
 from hushgate_export.exporters import export

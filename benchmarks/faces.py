@@ -12,7 +12,7 @@ from benchmarks import common
 from hushgate import RefusedError, Site, UnusableSampleError
 from hushgate.capture import read_frames
 from hushgate.capture.images import as_rgb
-from hushgate.encode.face.align import align
+from hushgate.encode.face.detect import align
 from hushgate.encode.face.encoder import FaceEncoder
 from hushgate.support.arrays import Floats
 

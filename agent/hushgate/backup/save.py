@@ -137,7 +137,7 @@ class _Contents:
             except SiteError as error:
                 self.notes.append(f"The liveness models are left out. {error.problem}")
         if (own := settings.gate.liveness) is not None:
-            from hushgate.encode.face.liveness_models import liveness_paths
+            from hushgate.encode.face.liveness import liveness_paths
 
             paths = liveness_paths(folder / own) or [folder / own]
             yield from self._copy(document["gate"], "liveness", {one.name: one for one in paths})

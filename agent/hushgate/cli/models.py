@@ -8,7 +8,7 @@ from hushgate.cli.options import json_option, open_site
 from hushgate.cli.output import say, say_json
 from hushgate.encode import MODALITIES
 from hushgate.encode.bundle import Manifest, check_bundle
-from hushgate.encode.face.liveness_models import liveness_hashes
+from hushgate.encode.face.liveness import liveness_hashes
 
 
 @click.command()

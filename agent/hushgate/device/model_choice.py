@@ -9,8 +9,12 @@ import msgspec
 from hushgate.config.site import EncoderSettings, Settings
 from hushgate.encode import MODALITIES
 from hushgate.encode.bundle import FileName
-from hushgate.encode.face.download import download_face_models, download_folder
-from hushgate.encode.face.published import LIVENESS_MODELS, RECOGNITION_MODELS
+from hushgate.encode.face.download import (
+    LIVENESS_MODELS,
+    RECOGNITION_MODELS,
+    download_face_models,
+    download_folder,
+)
 from hushgate.errors import SiteError, UsageError
 
 
@@ -56,8 +60,7 @@ def choose_folders(
 
 def checked_liveness_hashes(folder: Path) -> dict[str, str]:
     """Return the files' hashes, once the models have run and their names can travel to a gate."""
-    from hushgate.encode.face.liveness import Liveness
-    from hushgate.encode.face.liveness_models import liveness_hashes
+    from hushgate.encode.face.liveness import Liveness, liveness_hashes
 
     hashes = liveness_hashes(folder)
     try:

@@ -2,13 +2,30 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from hushgate.capture import Frame
-from hushgate.encode.quality_check import QualityCheck
 from hushgate.support.arrays import Floats
+
+if TYPE_CHECKING:
+    from hushgate.encode.face.liveness import Liveness
+
+# Named numbers that describe a capture, and not who is in it.
+Measurements = dict[str, float]
+
+LIVENESS = "liveness"
+
+
+@dataclass(frozen=True)
+class QualityCheck:
+    """Stands in for an encoder's fixed quality thresholds. It never changes a code."""
+
+    # Raises UnusableSampleError for a capture that is not good enough.
+    decide: Callable[[Measurements], None]
+    # If given, a face's measurements include its score.
+    liveness: "Liveness | None" = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +38,7 @@ class Sample:
 
 
 def encoder_hash(pipeline: str, graphs: Sequence[bytes], *settings: object) -> str:
-    hashes = [hashlib.sha256(graph).hexdigest() for graph in graphs]
-    return combined_hash(pipeline, hashes, *settings)
+    return combined_hash(pipeline, [hashlib.sha256(one).hexdigest() for one in graphs], *settings)
 
 
 def combined_hash(pipeline: str, graph_hashes: Sequence[str], *settings: object) -> str:

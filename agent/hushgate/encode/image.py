@@ -10,10 +10,9 @@ import numpy as np
 
 from hushgate.capture import Frame
 from hushgate.capture.images import as_rgb
-from hushgate.encode.base import Sample, encoder_hash
+from hushgate.encode.base import QualityCheck, Sample, encoder_hash
 from hushgate.encode.bundle import Manifest, check_bundle
 from hushgate.encode.dense import HEAD_FILE, Head
-from hushgate.encode.quality_check import QualityCheck
 from hushgate.encode.runtime import Network, read_model
 from hushgate.errors import SiteError, UnusableSampleError
 from hushgate.support.arrays import Floats, Pixels

@@ -8,9 +8,8 @@ from pkgutil import resolve_name
 from typing import Any
 
 from hushgate.capture.sensors import Sensor
-from hushgate.encode.base import Encoder
+from hushgate.encode.base import LIVENESS, Encoder
 from hushgate.encode.bundle import bundle_files
-from hushgate.encode.quality_check import LIVENESS
 from hushgate.errors import UsageError
 from hushgate.support.paths import BUNDLED_MODELS
 

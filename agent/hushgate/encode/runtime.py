@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from hushgate.encode.graph_rewrites import repair_block_quantised, without_fixed_sizes
+from hushgate.encode.onnx_graphs import repair_block_quantised, without_fixed_sizes
 from hushgate.errors import SiteError
 from hushgate.support import limits
 from hushgate.support.arrays import Floats
@@ -37,11 +37,9 @@ class Network:
                 options,
                 providers=["CPUExecutionProvider"],
             )
-            first_input = self._session.get_inputs()[0]
+            self._input_name = self._session.get_inputs()[0].name
         except Exception:  # onnxruntime's errors share no base class.
             raise _bad_model("is not an ONNX graph that onnxruntime can load") from None
-        self._input_name = first_input.name
-        self.input_shape: list[int | str | None] = first_input.shape
 
     def run(self, batch: Floats, outputs: list[str] | None = None) -> list[Floats]:
         try:

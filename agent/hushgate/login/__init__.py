@@ -1,6 +1,5 @@
 """Remote login: a verifier elsewhere holds only a public identifier and a public key."""
 
-from hushgate.login.proof import Identity, Proof, Prover
-from hushgate.login.verifier import Verifier
+from hushgate.login.proof import Identity, Proof, Prover, Verifier
 
 __all__ = ["Identity", "Proof", "Prover", "Verifier"]

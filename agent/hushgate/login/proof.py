@@ -1,18 +1,31 @@
-"""Double hashing, and a proof of knowledge. An Ed25519 signature is a Schnorr proof."""
+"""Double hashing, a proof of knowledge, and the remote side that checks it.
 
+An Ed25519 signature is a Schnorr proof.
+"""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import nacl.exceptions
 import nacl.signing
+import nacl.utils
 import numpy as np
 
 from hushgate.crypto import sodium
-from hushgate.errors import UsageError
+from hushgate.errors import RefusedError, UsageError
 from hushgate.support.arrays import Floats
 
-PUBLIC_KEY = bytes(sodium.KEY_BYTES)
+# These hashes need no secret key, so they use one of zeros.
+NO_KEY = bytes(sodium.KEY_BYTES)
 CHALLENGE_CHARACTERS = range(16, 513)
 VERIFIER_CHARACTERS = range(1, 256)
+
+CHALLENGE_BYTES = 32
+CHALLENGE_SECONDS = 120
+MAX_PENDING = 100_000
 
 
 @dataclass(frozen=True)
@@ -46,9 +59,9 @@ class Prover:
     def __init__(self, secret: bytes, verifier: str) -> None:
         if len(verifier) not in VERIFIER_CHARACTERS or not verifier.isprintable():
             raise UsageError("bad_verifier", "A verifier's name has 1 to 255 printable characters.")
-        password = sodium.derive(PUBLIC_KEY, "hushgate password", secret, verifier.encode())
+        password = sodium.derive(NO_KEY, "hushgate password", secret, verifier.encode())
         self._verifier, self._key = verifier, nacl.signing.SigningKey(password)
-        identifier = sodium.derive(PUBLIC_KEY, "hushgate identifier", password)
+        identifier = sodium.derive(NO_KEY, "hushgate identifier", password)
         self.identity = Identity(identifier.hex(), bytes(self._key.verify_key).hex())
 
     @classmethod
@@ -65,4 +78,43 @@ class Prover:
 
 
 def _statement(*parts: str) -> bytes:
-    return sodium.derive(PUBLIC_KEY, "hushgate login", *(part.encode() for part in parts))
+    return sodium.derive(NO_KEY, "hushgate login", *(part.encode() for part in parts))
+
+
+class Verifier:
+    """The remote side. It needs no site, model or sample."""
+
+    def __init__(
+        self,
+        name: str,
+        identities: Iterable[Identity] = (),
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self.name, self._clock, self._lock = name, clock, threading.Lock()
+        self.identities = {one.identifier: one for one in identities}
+        self._pending: OrderedDict[str, float] = OrderedDict()
+
+    def register(self, identity: Identity) -> None:
+        """Add an identity. An identifier is public, so knowing one must not replace its key."""
+        if self.identities.setdefault(identity.identifier, identity) != identity:
+            raise RefusedError("duplicate", "That identifier is registered with another key.")
+
+    def unregister(self, identifier: str) -> bool:
+        """Refuse this identity's proofs from now on. Return False if it was not registered."""
+        return self.identities.pop(identifier, None) is not None
+
+    def challenge(self) -> str:
+        challenge = nacl.utils.random(CHALLENGE_BYTES).hex()
+        with self._lock:
+            self._pending[challenge] = self._clock() + CHALLENGE_SECONDS
+            if len(self._pending) > MAX_PENDING:
+                self._pending.popitem(last=False)
+        return challenge
+
+    def verify(self, proof: Proof) -> Identity | None:
+        """Return the identity that the proof shows, or None. A challenge can be answered once."""
+        with self._lock:
+            deadline = self._pending.pop(proof.challenge, None)
+        identity = self.identities.get(proof.identifier)
+        is_fresh = deadline is not None and self._clock() <= deadline
+        return identity if is_fresh and identity and proof.is_valid(identity, self.name) else None

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from hushgate.capture import describe, expand
 from hushgate.encode import MODALITIES, Encoder
+from hushgate.encode.base import LIVENESS, Measurements, QualityCheck
 from hushgate.encode.face.liveness import Liveness
-from hushgate.encode.quality_check import LIVENESS, Measurements, QualityCheck
 from hushgate.encode.sampling import encode_file
 from hushgate.errors import SiteError, UnusableSampleError, UsageError
 from hushgate.records.results import Skipped

@@ -54,7 +54,7 @@ def load_liveness(folder: Path, site: Settings) -> Liveness | None:
 
 
 def check_liveness(pinned: LivenessSettings, folder: Path) -> None:
-    from hushgate.encode.face.liveness_models import liveness_hashes
+    from hushgate.encode.face.liveness import liveness_hashes
 
     models = folder / pinned.models
     if liveness_hashes(models) != pinned.sha256:

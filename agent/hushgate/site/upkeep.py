@@ -1,44 +1,60 @@
-"""`Site`'s methods for models and diagnostics."""
+"""Checks and repairs a site, and tunes its encoders to its own samples."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hushgate.config.site import EncoderSettings
+import msgspec
+
+from hushgate.config.site import EncoderSettings, editing_settings
+from hushgate.device.provisioning import as_setting, entry_identity
+from hushgate.device.rekeying import rewrite_store
 from hushgate.diagnostics.audit import DEFAULT_EFFORT, DEFAULT_PEOPLE
+from hushgate.diagnostics.doctor import Report, examine
+from hushgate.diagnostics.theft import Theft, theft_of
+from hushgate.encode import MODALITIES
+from hushgate.errors import SiteError
+from hushgate.matching.matcher import Matcher
 from hushgate.site.base import SiteBase
+from hushgate.support.files import locked_folder
 from hushgate.support.paths import PathLike
 from hushgate.support.text import ignore
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # These load image and model libraries, as do the methods' own imports.
     from hushgate.diagnostics.audit.study import Audit
     from hushgate.diagnostics.calibration import Measurement, Progress
-    from hushgate.diagnostics.doctor import Report
     from hushgate.matching.capture_check import CaptureTable
-    from hushgate.site.theft import Theft
 
 
 class DiagnosticMethods(SiteBase):
     def doctor(self, *, repair: bool = False) -> Report:
         """Check models, key and store. `repair` first rebuilds the search index."""
-        from hushgate.diagnostics.doctor import examine
-        from hushgate.site.repair import repair_store
-
         if repair:
-            repair_store(self.device)
-        return examine(self.folder, self.store, self._config, self.device.door_rules)
+            self._repair_store()
+        return examine(self.folder, self.store, self.device.config, self.device.door_rules)
+
+    def _repair_store(self) -> None:
+        """Rebuild the index. If a page is unreadable, copy everything else into a new file."""
+        try:
+            self.store.rebuild_index()
+            if not self.store.check():
+                return
+        except SiteError as error:
+            if error.reason != "store_damaged":
+                raise
+        self.store.close()
+        rewrite_store(self.folder, self.device.key)
 
     def theft(self) -> Theft:
         """Say in words what a thief would get, given the key's custody and the modes in use."""
-        from hushgate.site.theft import theft
-
-        return theft(self.device)
+        return theft_of(self.folder, self.store)
 
     def models(self) -> tuple[EncoderSettings, ...]:
         """Return the pinned encoders. Raises SiteError if any of the site's models changed."""
-        self._config.liveness()
-        for matcher in self._config.matchers_in_use():
+        self.device.config.liveness()
+        for matcher in self.device.config.matchers_in_use():
             matcher.check()
         return self.settings.encoders
 
@@ -51,10 +67,14 @@ class DiagnosticMethods(SiteBase):
         progress: Progress = iter,
     ) -> Measurement:
         """Measure error rates on `folder/<person>/<files>`; `apply` sets the threshold by them."""
-        from hushgate.site import models
+        from hushgate.diagnostics.calibration import measure
+        from hushgate.site.sources import person_folders
 
-        device = self._kiosk if apply else self.device
-        return models.calibrate(device, folder, modality, progress, apply=apply)
+        matcher = (self._kiosk if apply else self.device).config.matcher(modality)
+        result = measure(matcher, person_folders(folder), progress)
+        if apply:
+            self._set_encoder_key(matcher, "calibration", msgspec.to_builtins(result.calibration))
+        return result
 
     def audit(
         self,
@@ -65,7 +85,7 @@ class DiagnosticMethods(SiteBase):
         effort: int = DEFAULT_EFFORT,
         tell: Callable[[str], None] = ignore,
     ) -> Audit:
-        """Price a theft, on throw-away enrolments of `folder/<person>/<files>`."""
+        """Measure what a thief would get, on throw-away enrolments of `folder/<person>/<files>`."""
         from hushgate.diagnostics.audit.study import study
         from hushgate.site.sources import person_folders
 
@@ -81,12 +101,38 @@ class DiagnosticMethods(SiteBase):
         liveness: bool = True,
     ) -> CaptureTable:
         """Write a CSV of measurements, with no names, for training a capture check."""
-        from hushgate.site import models
+        from hushgate.matching.capture_check import check_is_measured, write_table
 
-        return models.capture_table(self.device, good, bad, out, modality, liveness=liveness)
+        pinned = self.matcher(modality).settings
+        check_is_measured(pinned.modality)
+        encoder = MODALITIES[pinned.modality].load(pinned.model_folder(self.folder))
+        scores = self.device.config.liveness() if liveness else None
+        return write_table(encoder, scores, [Path(good)], [Path(bad)], Path(out))
 
     def set_capture_check(self, bundle: PathLike | None, *, modality: str | None = None) -> None:
         """Let a bundle decide what is unusable. None brings the fixed thresholds back."""
-        from hushgate.site import models
+        from hushgate.matching.capture_check import check_is_measured, load_quality_check
+        from hushgate.tabular.model import TableModel
 
-        models.set_capture_check(self._kiosk, bundle, modality)
+        matcher = self._kiosk.config.matcher(modality)
+        if bundle is None:
+            return self._set_encoder_key(matcher, "capture_check", None)
+        check_is_measured(matcher.modality)
+        model = TableModel(Path(bundle), self.settings.signer)
+        load_quality_check(model, matcher.modality, self.device.config.liveness)
+        place = as_setting(Path(bundle), self.folder)
+        return self._set_encoder_key(matcher, "capture_check", place, model.manifest.signer)
+
+    def _set_encoder_key(
+        self, matcher: Matcher, key: str, value: object, signer: str | None = None
+    ) -> None:
+        """Set a key of the matcher's entry in site.toml. None removes it."""
+        with locked_folder(self.folder), editing_settings(self.folder) as document:
+            if signer:
+                document.setdefault("signer", signer)
+            for entry in document["encoders"]:
+                if entry_identity(entry) == matcher.settings.identity:
+                    entry.pop(key, None)
+                    if value is not None:
+                        entry[key] = value
+        self.device.config.refresh()

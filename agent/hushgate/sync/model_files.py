@@ -59,7 +59,7 @@ def pack_encoder(pinned: EncoderSettings, folder: Path, settings: Settings) -> P
 
 
 def pack_liveness(pinned: LivenessSettings, folder: Path) -> PackedLiveness:
-    from hushgate.encode.face.liveness_models import liveness_files
+    from hushgate.encode.face.liveness import liveness_files
     from hushgate.matching.loading import check_liveness
 
     def read() -> Files:

@@ -9,8 +9,15 @@ import pytest
 
 from hushgate import Site, SiteError
 from hushgate.encode.face import download
-from hushgate.encode.face.download import download_face_models, download_folder
-from hushgate.encode.face.published import HUB, LIVENESS_MODELS, RECOGNITION_MODELS, SFACE, YUNET
+from hushgate.encode.face.download import (
+    HUB,
+    LIVENESS_MODELS,
+    RECOGNITION_MODELS,
+    SFACE,
+    YUNET,
+    download_face_models,
+    download_folder,
+)
 from tests.support import shared
 
 MODELS = (*RECOGNITION_MODELS, *LIVENESS_MODELS)

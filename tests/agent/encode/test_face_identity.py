@@ -8,10 +8,10 @@ from benchmarks.damage import FITTED, HELD_OUT
 from hushgate import UnusableSampleError
 from hushgate.capture import Frame
 from hushgate.capture.sensors import Sensor
-from hushgate.encode.face.align import align
+from hushgate.encode.base import QualityCheck
+from hushgate.encode.face.corrections import Correction
+from hushgate.encode.face.detect import align
 from hushgate.encode.face.encoder import FaceEncoder
-from hushgate.encode.face.views import View
-from hushgate.encode.quality_check import QualityCheck
 from hushgate.matching.guided_capture import GuidedCapture
 from tests.support import ShiftedClock, saved, shared
 
@@ -109,7 +109,9 @@ def test_a_turned_picture_gives_the_upright_embedding(encoder, people, turns):
         assert (encoder.encode(Frame(turned), enrolling=False).features == expected).all()
 
 
-@pytest.mark.parametrize("view", [View(1), View(2), View(3), View(widening=2)])
+@pytest.mark.parametrize(
+    "view", [Correction(1), Correction(2), Correction(3), Correction(widening=2)]
+)
 def test_a_view_knows_where_a_point_goes(view):
     picture = np.zeros((200, 300, 3), np.uint8)
     picture[39:41, 59:61] = 255

@@ -9,9 +9,9 @@ import onnxruntime
 import pytest
 
 from hushgate.encode.face import models
+from hushgate.encode.face.download import SFACE, YUNET
 from hushgate.encode.face.models import read_face_models
-from hushgate.encode.face.published import FLOAT_SFACE, SFACE, YUNET
-from hushgate.encode.graph_rewrites import repair_block_quantised
+from hushgate.encode.onnx_graphs import repair_block_quantised
 from hushgate.encode.runtime import Network
 from tests.support import shared
 
@@ -56,9 +56,9 @@ def test_an_unknown_embedder_keeps_the_general_cosine(face_models):
 
 def test_the_float_file_stays_in_use_beside_the_quantised_one(folder, monkeypatch):
     stand_in = b"the float SFace"
-    cosine = models.SAME_PERSON_COSINES[FLOAT_SFACE.sha256]
+    cosine = models.SAME_PERSON_COSINES[models.FLOAT_SFACE_SHA256]
     monkeypatch.setitem(models.SAME_PERSON_COSINES, hashlib.sha256(stand_in).hexdigest(), cosine)
-    (folder / FLOAT_SFACE.file).write_bytes(stand_in)
+    (folder / models.FLOAT_SFACE_FILE).write_bytes(stand_in)
     alone = read_face_models(folder)
     shutil.copy(shared("models/sface") / SFACE.file, folder)
     assert read_face_models(folder) == alone

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageFilter
 
 from hushgate import UnusableSampleError
-from hushgate.encode.face.align import TEMPLATE, align
+from hushgate.encode.face.detect import TEMPLATE, align
 from tests.support import FACE_PEOPLE
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from hushgate import SiteError
-from hushgate.encode.face import liveness_models
-from hushgate.encode.face.liveness_models import liveness_files, read_liveness_graphs
-from hushgate.encode.face.published import LIVENESS_MODELS, MINIFASNET_V2
-from hushgate.encode.face.torch_weights import read_weights
+from hushgate.encode.face import liveness
+from hushgate.encode.face.download import LIVENESS_MODELS, MINIFASNET_V2
+from hushgate.encode.face.liveness import liveness_files, read_liveness_graphs
+from hushgate.encode.face.minifasnet import read_weights
 from hushgate.encode.runtime import Network
 from tests.support import shared
 
@@ -31,7 +31,7 @@ def test_built_graphs_agree_with_an_independent_export():
 
 def test_a_weight_file_with_another_hash_is_never_unpickled(tmp_path, monkeypatch):
     opened = []
-    monkeypatch.setattr(liveness_models, "read_weights", opened.append)
+    monkeypatch.setattr(liveness, "read_weights", opened.append)
     content = (shared("models/minivision") / MINIFASNET_V2.file).read_bytes()
     (tmp_path / MINIFASNET_V2.file).write_bytes(content + b"\0")
     with pytest.raises(SiteError, match="sha256"):

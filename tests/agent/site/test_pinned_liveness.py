@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from hushgate import Site, SiteError
-from hushgate.encode.face.published import LIVENESS_MODELS, MINIFASNET_V2
+from hushgate.encode.face.download import LIVENESS_MODELS, MINIFASNET_V2
 from tests import fleet
 from tests.support import shared
 

@@ -4,8 +4,8 @@ import tempfile
 import pytest
 
 from hushgate import Site
+from hushgate.diagnostics import theft
 from hushgate.records.modes import BADGE, BY_NAME, CHOSEN_BY_FACE, PIN, WALK_UP
-from hushgate.site import theft
 from hushgate.support.mqtt import MqttSettings
 from hushgate.web.routes.system import HASHES
 from tests.console import PASSWORD

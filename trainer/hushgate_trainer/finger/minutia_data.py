@@ -7,11 +7,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hushgate.encode.finger.front_end import Reading, read_print
-from hushgate.encode.finger.minutiae import Minutiae, find_minutiae
+from hushgate.encode.finger.minutiae import Minutiae, PrintReading, find_minutiae, read_print
 from hushgate.encode.finger.patches import GRID, Chart, chart, cut_patches
-from hushgate.encode.finger.ridges import read_ridges
-from hushgate.encode.finger.spacing import PERIOD
+from hushgate.encode.finger.ridges import PERIOD, read_ridges
 from hushgate.encode.runtime import Network
 from hushgate.support.arrays import Floats
 from hushgate_trainer.prints import Impression, grow_master, press
@@ -46,7 +44,7 @@ def _network(path: Path) -> Network:
     return Network(path.read_bytes())
 
 
-def _labels(truth: Minutiae, impression: Impression, reading: Reading) -> NDArray[np.intp]:
+def _labels(truth: Minutiae, impression: Impression, reading: PrintReading) -> NDArray[np.intp]:
     """Return each minutia's index on the master, or -1 if the master does not have it."""
     found = reading.minutiae
     x, y = ((found.position + 0.5) / reading.scale).astype(np.intp).T

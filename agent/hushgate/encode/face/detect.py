@@ -1,4 +1,4 @@
-"""Finds faces with YuNet, at whatever size they appear."""
+"""Finds faces with YuNet, at whatever size they appear, and aligns them for the embedder."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -33,6 +33,18 @@ MAX_CLOSE_LOOKS = 3
 TILT_GAIN = 3
 MAX_TILT = 60
 SETTLED_DEGREES = 2
+
+# The crop that SFace and ArcFace were trained on, and where its five landmarks lie.
+CROP_SIDE = 112
+TEMPLATE = np.array(
+    [
+        38.2946 + 51.6963j,
+        73.5318 + 51.5014j,
+        56.0252 + 71.7366j,
+        41.5493 + 92.3655j,
+        70.7299 + 92.2041j,
+    ]
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +142,7 @@ class Detector:
         centre = (float(face.centre[0]), float(face.centre[1]))
         forward = np.asarray(cv2.getRotationMatrix2D(centre, turn, scale), np.float64)
         forward[:, 2] += CLOSE_SIDE / 2 - face.centre
-        seen = self._detect(warp(rgb, forward, CLOSE_SIDE))
+        seen = self._detect(_warp(rgb, forward, CLOSE_SIDE))
         seen = [one for one in seen if np.abs(one.centre - CLOSE_SIDE / 2).max() < one.size / 2]
         if not seen:
             return None
@@ -175,7 +187,7 @@ def _same_place(one: Face, other: Face) -> bool:
     return bool(np.abs(one.centre - other.centre).max() < min(one.size, other.size) / 2)
 
 
-def warp(rgb: Pixels, matrix: cv2.typing.MatLike, side: int) -> Pixels:
+def _warp(rgb: Pixels, matrix: cv2.typing.MatLike, side: int) -> Pixels:
     """Warp into a square, averaging first where plain bilinear sampling would alias."""
     factor = int(1 / np.hypot(matrix[0, 0], matrix[0, 1]))
     if factor > 1:
@@ -184,3 +196,13 @@ def warp(rgb: Pixels, matrix: cv2.typing.MatLike, side: int) -> Pixels:
         picture = cv2.warpAffine(rgb, large, (side * factor, side * factor))
         return np.asarray(cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA), np.uint8)
     return np.asarray(cv2.warpAffine(rgb, matrix, (side, side)), np.uint8)
+
+
+def align(rgb: Pixels, landmarks: Floats) -> Pixels:
+    """Fit a similarity transform by least squares: in the complex plane it is a straight line."""
+    points = landmarks[:, 0].astype(np.float64) + 1j * landmarks[:, 1]
+    centred = points - points.mean()
+    turn = np.vdot(centred, TEMPLATE - TEMPLATE.mean()) / np.vdot(centred, centred).real
+    shift = TEMPLATE.mean() - turn * points.mean()
+    matrix = np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+    return _warp(rgb, matrix, CROP_SIDE)

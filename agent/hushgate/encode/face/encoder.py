@@ -8,15 +8,13 @@ import numpy as np
 
 from hushgate.capture import Frame
 from hushgate.capture.images import as_rgb
-from hushgate.encode.base import Sample
+from hushgate.encode.base import LIVENESS, QualityCheck, Sample
 from hushgate.encode.dense import Head, random_hyperplanes
 from hushgate.encode.face import quality
-from hushgate.encode.face.align import CROP_SIDE, align
-from hushgate.encode.face.detect import Detector, Face
+from hushgate.encode.face.corrections import better_correction
+from hushgate.encode.face.detect import CROP_SIDE, Detector, Face, align
 from hushgate.encode.face.identity import identity_fault
 from hushgate.encode.face.models import read_face_models
-from hushgate.encode.face.views import better_view
-from hushgate.encode.quality_check import LIVENESS, QualityCheck
 from hushgate.encode.runtime import Network
 from hushgate.errors import SiteError, UnusableSampleError
 from hushgate.support.arrays import Floats, Pixels
@@ -44,11 +42,11 @@ class FaceEncoder:
         rgb = as_rgb(frame.pixels)
         at_most = 2 if enrolling else 1
         faces = self.detector.find(rgb, at_most=at_most)
-        if view := better_view(self.detector, rgb, faces[0] if faces else None):
+        if correction := better_correction(self.detector, rgb, faces[0] if faces else None):
             # A turn is exact. A stretch is a guess, which is good enough only for a probe.
-            if enrolling and not view.quarter_turns:
-                raise view.fault()
-            rgb = view.of(rgb)
+            if enrolling and not correction.quarter_turns:
+                raise correction.fault()
+            rgb = correction.of(rgb)
             faces = self.detector.find(rgb, at_most=at_most)
         if not faces:
             raise quality.no_face(rgb)
@@ -78,8 +76,8 @@ class FaceEncoder:
 
         This is several times slower than `encode_face`.
         """
-        if view := better_view(self.detector, rgb, face):
-            return view.fault()
+        if correction := better_correction(self.detector, rgb, face):
+            return correction.fault()
         if face is None:
             return None
         try:

@@ -7,10 +7,9 @@ with such a face is matched by strangers who are seen the same way.
 from math import hypot
 from typing import NamedTuple
 
-from hushgate.encode.face.align import align
-from hushgate.encode.face.detect import Face
+from hushgate.encode.base import Measurements
+from hushgate.encode.face.detect import Face, align
 from hushgate.encode.face.signs import Embed, embedder_signs, picture_signs
-from hushgate.encode.quality_check import Measurements
 from hushgate.errors import UnusableSampleError
 from hushgate.support.arrays import Floats, Pixels
 

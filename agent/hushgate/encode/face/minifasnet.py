@@ -1,13 +1,21 @@
-"""Builds the ONNX graph of a MiniFASNet from its weights."""
+"""Turns a MiniFASNet's published weight file into an ONNX graph, without PyTorch."""
 
+import io
+import pickle
+from collections import OrderedDict
 from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import count
+from typing import Any
 
 import numpy as np
 
-from hushgate.encode.graph_rewrites import split_prelus
-from hushgate.encode.onnx_schema import FLOAT, add_constant, add_node, parse_model
+from hushgate.encode.onnx_graphs import FLOAT, add_constant, add_node, parse_model, split_prelus
 from hushgate.support.arrays import Floats
+
+# A magic number, a version and a description of the machine.
+HEADER_PICKLES = 3
+STORAGE_TYPES = {"FloatStorage": "<f4", "LongStorage": "<i8"}
 
 INPUT_SHAPE = (1, 3, 80, 80)
 IR_VERSION, OPSET = 8, 17
@@ -16,6 +24,54 @@ EPSILON = 1e-5
 STAGES = (("conv_23", "conv_3"), ("conv_34", "conv_4"), ("conv_45", "conv_5"))
 # onnxruntime's fast layout needs whole blocks of channels, and pruning left odd numbers.
 CHANNEL_BLOCK = 16
+
+
+@dataclass(frozen=True)
+class _TensorPlace:
+    storage: str
+    offset: int
+    shape: tuple[int, ...]
+
+
+def read_weights(content: bytes) -> dict[str, Floats]:
+    """Return by name the tensors in a file of PyTorch's format from before 1.6.
+
+    The caller has checked the content's sha256. Raises pickle.UnpicklingError if it names
+    any code but that which builds tensors.
+    """
+    stream = io.BytesIO(content)
+    types: dict[str, str] = {}
+    *_, views, order = [_TensorUnpickler(stream, types).load() for _ in range(HEADER_PICKLES + 2)]
+    storages = {}
+    for key in order:
+        size = int.from_bytes(stream.read(8), "little") * np.dtype(types[key]).itemsize
+        storages[key] = np.frombuffer(stream.read(size), types[key])
+    return {
+        name: storages[view.storage][view.offset :][: int(np.prod(view.shape))]
+        .reshape(view.shape)
+        .astype(np.float32)
+        for name, view in views.items()
+    }
+
+
+class _TensorUnpickler(pickle.Unpickler):
+    def __init__(self, stream: io.BytesIO, types: dict[str, str]) -> None:
+        super().__init__(stream)
+        self._types = types
+
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) == ("collections", "OrderedDict"):
+            return OrderedDict
+        if (module, name) == ("torch._utils", "_rebuild_tensor_v2"):
+            return lambda storage, offset, shape, *_: _TensorPlace(storage, offset, shape)
+        if module == "torch" and name in STORAGE_TYPES:
+            return STORAGE_TYPES[name]
+        raise pickle.UnpicklingError(f"{module}.{name} is not part of a tensor")
+
+    def persistent_load(self, reference: Any) -> str:
+        _, kind, key, *_ = reference
+        self._types[key] = kind
+        return key
 
 
 def build_graph(weights: Mapping[str, Floats]) -> bytes:

@@ -9,18 +9,21 @@ from typing import Literal
 import msgspec
 
 from hushgate.encode.base import combined_hash
-from hushgate.encode.face.published import FLOAT_SFACE, SFACE, YUNET
+from hushgate.encode.face.download import SFACE, YUNET
 from hushgate.encode.runtime import read_model
 from hushgate.support.toml_tables import Table, read_toml
 
 DESCRIPTION_FILE = "face.toml"
 # Part of the encoder hash. A change to detection, alignment or the dense layer needs a new one.
 PIPELINE = "hushgate face 1"
+# Never downloaded, but sites have pinned it.
+FLOAT_SFACE_FILE = "face_recognition_sface_2021dec.onnx"
+FLOAT_SFACE_SHA256 = "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79"
 # By sha256, for a face.toml that gives none.
-SAME_PERSON_COSINES = {SFACE.sha256: 0.363, FLOAT_SFACE.sha256: 0.363}
+SAME_PERSON_COSINES = {SFACE.sha256: 0.363, FLOAT_SFACE_SHA256: 0.363}
 
 
-class Description(Table, frozen=True):
+class FaceDescription(Table, frozen=True):
     """face.toml. The defaults describe YuNet and SFace, so their folder needs no such file."""
 
     detector: str = YUNET.file
@@ -36,7 +39,7 @@ class Description(Table, frozen=True):
 
 @dataclass(frozen=True)
 class FaceModels:
-    description: Description
+    description: FaceDescription
     detector: bytes = field(repr=False)
     embedder: bytes = field(repr=False)
     head: bytes | None = field(repr=False)
@@ -46,8 +49,8 @@ class FaceModels:
 def read_face_models(folder: Path) -> FaceModels:
     description, given = _read_description(folder / DESCRIPTION_FILE)
     # The float file comes first, so that a site that pinned it is not changed by the other.
-    if "embedder" not in given and (folder / FLOAT_SFACE.file).exists():
-        description = msgspec.structs.replace(description, embedder=FLOAT_SFACE.file)
+    if "embedder" not in given and (folder / FLOAT_SFACE_FILE).exists():
+        description = msgspec.structs.replace(description, embedder=FLOAT_SFACE_FILE)
     advice = (
         "Give `hushgate init` a folder that holds the two models "
         f"and, unless they are YuNet and SFace, a {DESCRIPTION_FILE} that names them."
@@ -66,11 +69,11 @@ def read_face_models(folder: Path) -> FaceModels:
     return FaceModels(description, graphs[0], graphs[1], head, identity)
 
 
-def _read_description(path: Path) -> tuple[Description, set[str]]:
+def _read_description(path: Path) -> tuple[FaceDescription, set[str]]:
     """Return it, and the keys that the file itself gives."""
     if not path.exists():
-        return Description(), set()
-    return read_toml(path, Description), set(tomllib.loads(path.read_text("utf-8-sig")))
+        return FaceDescription(), set()
+    return read_toml(path, FaceDescription), set(tomllib.loads(path.read_text("utf-8-sig")))
 
 
 def face_files(folder: Path) -> dict[str, bytes]:

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from hushgate.encode.base import Measurements
 from hushgate.encode.face.detect import Face
-from hushgate.encode.quality_check import Measurements
 from hushgate.errors import UnusableSampleError
 from hushgate.support.arrays import Floats, Pixels
 

@@ -7,16 +7,14 @@ import cv2
 import numpy as np
 
 from hushgate.capture import Frame
-from hushgate.encode.base import Sample, encoder_hash
+from hushgate.encode.base import QualityCheck, Sample, encoder_hash
 from hushgate.encode.dense import Head
 from hushgate.encode.finger import quality
-from hushgate.encode.finger.front_end import read_print
-from hushgate.encode.finger.grouping import group_impressions
+from hushgate.encode.finger.minutiae import read_print
 from hushgate.encode.finger.patches import CHANNELS, PATCH_SIDE, Chart, chart, cut_patches
-from hushgate.encode.finger.spacing import PERIOD
-from hushgate.encode.quality_check import QualityCheck
+from hushgate.encode.finger.ridges import PERIOD
 from hushgate.encode.runtime import Network, read_model
-from hushgate.rcph.geometry import stack_impressions, with_geometry
+from hushgate.rcph.geometry import logits_of, stack_impressions, with_geometry
 from hushgate.support.arrays import Floats
 
 # Part of the encoder hash. Any change to the front end needs a new one.
@@ -26,6 +24,12 @@ DPN_FILE = "dpn.onnx"
 MAX_MINUTIAE = 48
 # More impressions would leave each minutia too few of a credential's digests.
 MAX_IMPRESSIONS = 10
+
+# Impressions that match no other, as on a small sensor, may share a credential up to this many.
+SHARED_CREDENTIAL = 5
+# Two impressions are one finger if this many minutiae have a partner at this cosine.
+LIKE_MINUTIAE = 4
+LIKE_COSINE = 0.7
 
 
 def finger_files(folder: Path) -> dict[str, bytes]:
@@ -62,7 +66,29 @@ class FingerEncoder:
         return Sample(with_geometry(self._describe(patches), *place, reading.minutiae.weight[best]))
 
     def group(self, samples: Sequence[Sample]) -> list[list[Sample]]:
-        return group_impressions(samples)
+        """Sort one enrolment's impressions by finger, so that each finger gets a credential."""
+        logits = [logits_of(one.features) for one in samples]
+        rows = [one / np.linalg.norm(one, axis=1, keepdims=True) for one in logits]
+        fingers: list[list[int]] = []
+        for new in range(len(samples)):
+            alike = [
+                finger
+                for finger in fingers
+                if any(
+                    ((rows[new] @ rows[old].T).max(axis=1) > LIKE_COSINE).sum() >= LIKE_MINUTIAE
+                    for old in finger[:SHARED_CREDENTIAL]
+                )
+            ]
+            fingers = [finger for finger in fingers if finger not in alike]
+            fingers.append([*(old for finger in alike for old in finger), new])
+        groups: list[list[int]] = []
+        for finger in sorted(fingers, key=len, reverse=True):
+            room = SHARED_CREDENTIAL - len(finger)
+            if (shared := next((group for group in groups if len(group) <= room), None)) is None:
+                groups.append(finger)
+            else:
+                shared += finger
+        return [[samples[number] for number in sorted(group)] for group in groups]
 
     def enrolment_code(self, samples: Sequence[Sample]) -> Floats:
         """Return each impression's own rows, since each shows and stretches different skin."""

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hushgate.encode.finger.front_end import Reading
-from hushgate.encode.finger.spacing import PERIOD
-from hushgate.encode.quality_check import Measurements
+from hushgate.encode.base import Measurements
+from hushgate.encode.finger.minutiae import PrintReading
+from hushgate.encode.finger.ridges import PERIOD
 from hushgate.errors import UnusableSampleError
 from hushgate.support.arrays import Pixels
 
@@ -41,7 +41,7 @@ def check_picture(pixels: Pixels) -> None:
         raise _fault("blank")
 
 
-def check_print(reading: Reading, *, enrolling: bool) -> None:
+def check_print(reading: PrintReading, *, enrolling: bool) -> None:
     ridges = reading.ridges
     mask, area = ridges.mask, ridges.mask.sum() / PERIOD**2
     if area < MIN_AREA / 3:
@@ -57,7 +57,7 @@ def check_print(reading: Reading, *, enrolling: bool) -> None:
     raise _fault("too_small" if area < SMALL_AREA else "too_plain")
 
 
-def measure(reading: Reading) -> Measurements:
+def measure(reading: PrintReading) -> Measurements:
     """Measure a print. Raises if it gives no code, whatever a capture check would decide."""
     mask = reading.ridges.mask
     area, grey = mask.sum() / PERIOD**2, reading.grey[mask]
@@ -72,12 +72,12 @@ def measure(reading: Reading) -> Measurements:
     return dict(zip(MEASUREMENTS, map(float, values), strict=True))
 
 
-def _darkness(reading: Reading) -> float:
+def _darkness(reading: PrintReading) -> float:
     grey = reading.grey[reading.ridges.mask]
     return float((grey < np.mean(np.quantile(grey, (0.05, 0.95)))).mean())
 
 
-def _offset(reading: Reading) -> float:
+def _offset(reading: PrintReading) -> float:
     mask = reading.ridges.mask
     return float(np.abs(np.argwhere(mask).mean(axis=0) / mask.shape - 0.5).max())
 

@@ -12,19 +12,19 @@ from hushgate.support.arrays import Floats, Pixels
 # YuNet also finds turned and squeezed faces, with wrong landmarks, but is less sure of them.
 SURE_SCORE = 0.91
 SURE_ROLL = 30
-# Another view must score this, and beat the picture as it is by the margin.
+# A corrected picture must score this, and beat the picture as it is by the margin.
 VIEW_SCORE = 0.87
 MARGIN = 0.025
 # The width of a face's box over its height. Beyond these, the picture may be squeezed.
 NARROW, WIDE = 0.62, 0.92
-# Other views are searched for faces down to this share of the longer side, which bounds the time.
+# A corrected picture is searched for faces down to this share of its longer side, to bound time.
 SMALLEST_FACE = 1 / 40
 ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
 @dataclass(frozen=True)
-class View:
-    """A way to put a picture right."""
+class Correction:
+    """A turn or a stretch that may put a picture right."""
 
     quarter_turns: int = 0  # Anticlockwise.
     widening: float = 1
@@ -36,7 +36,7 @@ class View:
         return np.asarray(cv2.resize(rgb, None, fx=across, fy=down), np.uint8)
 
     def place(self, point: Floats, rgb: Pixels) -> Floats:
-        """Return where a point of the picture lies in this view, as shares of the view's sides."""
+        """Return where a point of the picture lies once corrected, as shares of the sides."""
         across, down = point / rgb.shape[1::-1]
         for _ in range(self.quarter_turns):
             across, down = down, 1 - across
@@ -58,20 +58,20 @@ class View:
         )
 
 
-TURNS = (View(2), View(1), View(3))
-WIDER, TALLER = View(widening=2), View(widening=1 / 2)
+TURNS = (Correction(2), Correction(1), Correction(3))
+WIDER, TALLER = Correction(widening=2), Correction(widening=1 / 2)
 
 
-def better_view(detector: Detector, rgb: Pixels, face: Face | None) -> View | None:
-    """Return the view that shows this face clearly better or, given none, that shows a face."""
+def better_correction(detector: Detector, rgb: Pixels, face: Face | None) -> Correction | None:
+    """Return what shows this face clearly better. With no face, return what shows one."""
     if face and _is_sure(face):
         return None
     needed = max(VIEW_SCORE, face.score + MARGIN) if face else VIEW_SCORE
     best = None
-    for view in _worth_trying(face):
-        seen = _look(detector, rgb, view, face)
+    for correction in _worth_trying(face):
+        seen = _look(detector, rgb, correction, face)
         if seen and seen.score >= needed and NARROW < seen.proportion < WIDE:
-            best, needed = view, seen.score
+            best, needed = correction, seen.score
             if _is_sure(seen):
                 break
     return best
@@ -82,7 +82,7 @@ def _is_sure(face: Face) -> bool:
     return face.score >= SURE_SCORE and is_level and NARROW < face.proportion < WIDE
 
 
-def _worth_trying(face: Face | None) -> tuple[View, ...]:
+def _worth_trying(face: Face | None) -> tuple[Correction, ...]:
     if face is None:
         return *TURNS, WIDER, TALLER
     if face.proportion <= NARROW:
@@ -90,12 +90,14 @@ def _worth_trying(face: Face | None) -> tuple[View, ...]:
     return (*TURNS, TALLER) if face.proportion >= WIDE else TURNS
 
 
-def _look(detector: Detector, rgb: Pixels, view: View, face: Face | None) -> Face | None:
-    picture = view.of(rgb)
+def _look(
+    detector: Detector, rgb: Pixels, correction: Correction, face: Face | None
+) -> Face | None:
+    picture = correction.of(rgb)
     if face is None:
         faces = detector.find(picture, min_size=SMALLEST_FACE * max(picture.shape[:2]))
     else:
-        place = view.place(face.centre, rgb) * picture.shape[1::-1]
+        place = correction.place(face.centre, rgb) * picture.shape[1::-1]
         faces = detector.find(
             picture,
             min_size=face.size / 2,

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from hushgate.crypto.custody import read_custody
-from hushgate.device.context import DeviceContext
 from hushgate.records.modes import Factor, Mode
+from hushgate.store import Store
 
 Guard = Literal["nothing", "pin", "badge"]
 
@@ -55,8 +56,8 @@ class Theft:
     losses: tuple[Loss, ...]
 
 
-def theft(device: DeviceContext) -> Theft:
-    custody, store = read_custody(device.folder), device.store
+def theft_of(folder: Path, store: Store) -> Theft:
+    custody = read_custody(folder)
     with store.transaction():
         held = (store.credentials_of(person).values() for person in store.people())
         counts = Counter(_weakest(one.protection for one in theirs) for theirs in held if theirs)
