@@ -96,6 +96,7 @@ def _list(found: Iterable[Operator], *, as_json: bool) -> None:
     for one in found:
         if as_json:
             say_json(one)
+        elif one.kind == "operator" and not one.password_set:
+            say(f"{one.name}  {one.role}  (no password yet)")
         else:
-            is_waiting = one.kind == "operator" and not one.password_set
-            say(f"{one.name}  {one.role}" + "  (no password yet)" * is_waiting)
+            say(f"{one.name}  {one.role}")

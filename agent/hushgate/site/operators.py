@@ -15,6 +15,7 @@ from hushgate.device.context import DeviceContext
 from hushgate.errors import RefusedError, UsageError
 from hushgate.records.names import clean_name, name_key
 from hushgate.records.operators import ROLES, Operator, Role
+from hushgate.site.base import SiteBase
 
 Kind = Literal["operator", "token"]
 
@@ -44,7 +45,7 @@ class Operators:
         self._device, self._documents = device, device.store.documents
 
     def all(self, kind: Kind) -> list[Operator]:
-        found = (one.operator for one in self._accounts(kind))
+        found = (self._in_site_zone(one.operator) for one in self._accounts(kind))
         return sorted(found, key=lambda one: name_key(one.name))
 
     def named(self, name: str) -> Operator | None:
@@ -85,7 +86,7 @@ class Operators:
         return secret
 
     def invited(self, secret: str) -> Operator | None:
-        """Return whom a link is for, or None if it is the first admin's. Raise if it is neither."""
+        """Return whom a link is for, or None for the first admin's link. Refuse any other."""
         now, account = self._device.clock.now(), self._with_secret("operator", secret)
         if account and account.link_ends and now < account.link_ends:
             return account.operator
@@ -98,7 +99,7 @@ class Operators:
 
     def accept(self, secret: str, password: str, name: str = "") -> Operator:
         """Use a link up, and set its operator's password. Only the first admin gives a `name`."""
-        self.invited(secret)  # Before the work of hashing.
+        self.invited(secret)  # Refuse a bad link before the slow hashing.
         hashed = _hash_password(password)
         with self._device.changes.changing() as note:
             operator = self.invited(secret) or self._new("operator", name, "admin")
@@ -135,7 +136,7 @@ class Operators:
                 self._require_another_admin(account.operator)
             self._save(replace(account, operator=(changed := replace(account.operator, role=role))))
             note("role_changed")
-        return changed
+        return self._in_site_zone(changed)
 
     def remove(self, kind: Kind, name: str) -> Operator:
         with self._device.changes.changing() as note:
@@ -143,7 +144,14 @@ class Operators:
             self._require_another_admin(operator)
             self._documents.delete(self._document(kind, operator.name))
             note(f"{kind}_removed")
-        return operator
+        return self._in_site_zone(operator)
+
+    def _in_site_zone(self, operator: Operator) -> Operator:
+        zone, when_set = self._device.config.rules().zone, operator.password_set
+        created = operator.created.astimezone(zone)
+        return replace(
+            operator, created=created, password_set=when_set and when_set.astimezone(zone)
+        )
 
     def _new(self, kind: Kind, name: str, role: Role) -> Operator:
         name = clean_name(name)
@@ -163,7 +171,9 @@ class Operators:
         return secret
 
     def _admins(self) -> list[Operator]:
-        return [one for one in self.all("operator") if one.role == "admin" and one.password_set]
+        """Those who can sign in."""
+        everyone = (one.operator for one in self._accounts("operator"))
+        return [one for one in everyone if one.role == "admin" and one.password_set]
 
     def _require_another_admin(self, operator: Operator) -> None:
         if self._admins() == [operator]:
@@ -195,8 +205,15 @@ class Operators:
         return f"{kind} {_as_bytes(name_key(name)).hex()}"
 
     def _hash(self, secret: str) -> bytes:
-        """It is under the site key, so rotating that also withdraws every token and link."""
+        """The hash uses the site key, so rotating the key withdraws every token and link."""
         return self._device.key.tag("hushgate operator secret", _as_bytes(secret))
+
+
+class OperatorMethods(SiteBase):
+    @property
+    def operators(self) -> Operators:
+        """The people and programs that may use the console and the API."""
+        return Operators(self.device)
 
 
 def _checked(role: Role) -> Role:

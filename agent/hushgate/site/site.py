@@ -15,7 +15,7 @@ from hushgate.site.gates import GateMethods
 from hushgate.site.history.attendance import AttendanceMethods
 from hushgate.site.history.log import LogMethods
 from hushgate.site.keys import KeyMethods
-from hushgate.site.operator_methods import OperatorMethods
+from hushgate.site.operators import OperatorMethods
 from hushgate.site.people.leaving import LeavingMethods
 from hushgate.site.roster.methods import RosterMethods
 from hushgate.site.rules.editing import RuleMethods

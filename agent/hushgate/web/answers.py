@@ -1,33 +1,29 @@
-"""Turns results and errors into JSON answers, with the command line's fields and reasons."""
+"""Turns errors into JSON answers, with the command line's reasons."""
 
 import logging
 import traceback
-from collections.abc import Mapping
 from pathlib import Path
+from typing import Self
 
 import msgspec
+from msgspec import Struct
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from hushgate.errors import (
-    HushgateError,
-    NoMatchError,
-    RefusedError,
-    SiteError,
-    UnusableSampleError,
-    UsageError,
-)
+from hushgate import errors
 
+JSON = "application/json"
 STATUSES = {
-    UsageError: 400,
-    NoMatchError: 422,
-    UnusableSampleError: 422,
-    RefusedError: 409,
-    SiteError: 503,
+    errors.UsageError: 400,
+    errors.NoMatchError: 422,
+    errors.UnusableSampleError: 422,
+    errors.RefusedError: 409,
+    errors.SiteError: 503,
 }
 NOT_FOUND = frozenset({"unknown_person", "unknown_door", "unknown_operator", "unknown_token"})
 
 
-class HttpError(HushgateError):
+class HttpError(errors.HushgateError):
     """A refusal that only HTTP has, with its status."""
 
     def __init__(
@@ -38,23 +34,39 @@ class HttpError(HushgateError):
         self.headers = {name.replace("_", "-"): value for name, value in headers.items()}
 
 
-def answer(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(msgspec.json.encode(value), status, headers, "application/json")
+class ErrorAnswer(Struct):
+    """A refusal. `reason` is stable, and `message` is for people."""
+
+    reason: str
+    message: str
+
+    @classmethod
+    def of(cls, error: HttpError) -> Self:
+        return cls(error.reason, str(error).encode(errors="replace").decode())
 
 
 def error_answer(error: Exception) -> Response:
     known = as_known(error)
-    return answer(error_fields(known), known.status, known.headers)
+    return Response(msgspec.json.encode(ErrorAnswer.of(known)), known.status, known.headers, JSON)
 
 
-def error_fields(error: HushgateError) -> dict[str, str]:
-    return {"reason": error.reason, "message": str(error).encode(errors="replace").decode()}
+def body_size(request: Request, max_bytes: int) -> int:
+    """The server holds a body to its declared length, so one with none is refused."""
+    if "transfer-encoding" in request.headers:
+        raise HttpError(411, "length_needed", "The request needs a Content-Length.")
+    if (size := int(request.headers.get("content-length", 0))) > max_bytes:
+        limit = f"{max_bytes // 2**20} MiB" if max_bytes >= 2**20 else f"{max_bytes:,} bytes"
+        hint = "Send less at a time, or smaller pictures."
+        raise HttpError(413, "too_large", f"That is over the limit of {limit}.", hint)
+    return size
 
 
 def as_known(error: Exception) -> HttpError:
     if isinstance(error, HttpError):
         return error
-    if isinstance(error, HushgateError):
+    if isinstance(error, ClientDisconnect):
+        return HttpError(400, "bad_request", "The body cannot be read.")
+    if isinstance(error, errors.HushgateError):
         status = next((code for kind, code in STATUSES.items() if isinstance(error, kind)), 500)
         status = 404 if error.reason in NOT_FOUND else status
         return HttpError(status, error.reason, error.problem, error.hint)

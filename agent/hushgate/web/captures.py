@@ -4,13 +4,23 @@ import secrets
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
-from hushgate.records.operators import Operator
 from hushgate.site.enrolment.capture import SampleCapture
 from hushgate.web.answers import HttpError
 
 MAX_CAPTURES = 16
 KEPT_SECONDS = 900
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class CaptureView:
+    id: str
+    modality: str
+    taken: int
+    is_recognised: bool
+    failed_tests: int
 
 
 @dataclass
@@ -20,9 +30,9 @@ class HeldCapture:
     samples: SampleCapture
     expiry: threading.Timer
     _saving: threading.Lock = field(default_factory=threading.Lock)
-    _saved: tuple[object, object] | None = field(default=None, repr=False)
+    _saved: tuple[object, Any] | None = field(default=None, repr=False)
 
-    def save_once(self, form: object, save: Callable[[], object]) -> object:
+    def save_once(self, form: object, save: Callable[[], T]) -> T:
         """The same form again gets the same answer, since a lost answer may have held a badge."""
         with self._saving:
             if self._saved is None:
@@ -32,9 +42,9 @@ class HeldCapture:
                 raise HttpError(409, "already_saved", "These samples were enrolled already.")
             return self._saved[1]
 
-    def view(self) -> dict[str, object]:
-        names = ("modality", "taken", "is_recognised", "failed_tests")
-        return {"id": self.id} | {name: getattr(self.samples, name) for name in names}
+    def view(self) -> CaptureView:
+        one = self.samples
+        return CaptureView(self.id, one.modality, one.taken, one.is_recognised, one.failed_tests)
 
 
 class Captures:
@@ -44,19 +54,19 @@ class Captures:
     def __len__(self) -> int:
         return len(self._held)
 
-    def hold(self, operator: Operator, samples: SampleCapture) -> HeldCapture:
+    def hold(self, owner: str, samples: SampleCapture) -> HeldCapture:
         if len(self) >= MAX_CAPTURES:
             raise HttpError(429, "too_many", "Too many enrolments are under way.", "Finish one.")
         id_ = secrets.token_hex(16)
         expiry = threading.Timer(KEPT_SECONDS, self.drop, [id_])
         expiry.daemon = True
-        held = self._held[id_] = HeldCapture(id_, operator.logged_as, samples, expiry)
+        held = self._held[id_] = HeldCapture(id_, owner, samples, expiry)
         expiry.start()
         return held
 
-    def find(self, operator: Operator, capture_id: str) -> HeldCapture:
+    def find(self, owner: str, capture_id: str) -> HeldCapture:
         held = self._held.get(capture_id)
-        if held is None or held.owner != operator.logged_as:
+        if held is None or held.owner != owner:
             raise HttpError(404, "unknown_capture", "Those samples were dropped.", "Start again.")
         return held
 

@@ -4,71 +4,70 @@ import contextvars
 import secrets
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Generic, Literal, TypeVar
 
-from hushgate.records.operators import Operator
-from hushgate.web.answers import HttpError, as_known, error_fields
+from msgspec import Struct
+
+from hushgate.web.answers import ErrorAnswer, HttpError, as_known
 
 MAX_JOBS = 32
 # A result may hold a badge, so one that nobody fetches is soon dropped.
 KEPT_SECONDS = 120
+Progress = TypeVar("Progress")
+Result = TypeVar("Result")
 
 
-@dataclass
-class Job:
-    """The work sets `progress` to anything that can be serialised, and ends once `stop` is set."""
+class Job(Struct, Generic[Progress, Result]):
+    """Poll `jobs/{id}` until `state` is done or failed."""
 
     id: str
-    owner: str
-    stop: threading.Event = field(default_factory=threading.Event)
     state: Literal["running", "done", "failed"] = "running"
-    progress: object = None
-    result: object = None
-    error: dict[str, str] | None = None
+    progress: Progress | None = None
+    result: Result | None = None
+    error: ErrorAnswer | None = None
 
-    def view(self) -> dict[str, object]:
-        return {
-            name: getattr(self, name) for name in ("id", "state", "progress", "result", "error")
-        }
+
+# It may set the job's `progress`, and it ends early once the event is set.
+Work = Callable[[Job[Progress, Result], threading.Event], Result]
 
 
 class Jobs:
     def __init__(self) -> None:
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[tuple[str, str], tuple[Job[Any, Any], threading.Event]] = {}
 
-    def start(self, operator: Operator, work: Callable[[Job], object]) -> Job:
+    def start(self, owner: str, work: Work[Progress, Result]) -> Job[Progress, Result]:
         """Run it on a thread of its own. Its changes are logged under the caller's operator."""
         if len(self._jobs) >= MAX_JOBS:
             raise HttpError(429, "too_many", "Too much is under way.", "Try again in a minute.")
-        job = Job(secrets.token_hex(16), operator.logged_as)
-        self._jobs[job.id] = job
-        run = contextvars.copy_context().run
-        threading.Thread(target=run, args=(self._run, job, work), name="job", daemon=True).start()
+        job: Job[Progress, Result] = Job(secrets.token_hex(16))
+        stop = threading.Event()
+        self._jobs[owner, job.id] = job, stop
+
+        def run() -> None:
+            nonlocal work
+            try:
+                job.result, job.state = work(job, stop), "done"
+            except Exception as error:
+                job.error, job.state = ErrorAnswer.of(as_known(error)), "failed"
+            del work  # It may hold pictures.
+            stop.wait(KEPT_SECONDS)
+            self._jobs.pop((owner, job.id), None)
+
+        in_context = contextvars.copy_context().run
+        threading.Thread(target=in_context, args=(run,), name="job", daemon=True).start()
         return job
 
-    def find(self, operator: Operator, job_id: str) -> Job:
-        job = self._jobs.get(job_id)
-        if job is None or job.owner != operator.logged_as:
-            raise HttpError(404, "unknown_job", "That work has ended.", "Start it again.")
-        return job
+    def find(self, owner: str, job_id: str) -> tuple[Job[Any, Any], threading.Event]:
+        if found := self._jobs.get((owner, job_id)):
+            return found
+        raise HttpError(404, "unknown_job", "That work has ended.", "Start it again.")
 
-    def drop(self, job: Job) -> None:
-        job.stop.set()
+    def drop(self, owner: str, job_id: str) -> None:
+        job, stop = self.find(owner, job_id)
+        stop.set()
         if job.state != "running":
-            self._jobs.pop(job.id, None)
+            self._jobs.pop((owner, job_id), None)
 
     def close(self) -> None:
-        for job in list(self._jobs.values()):
-            self.drop(job)
-
-    def _run(self, job: Job, work: Callable[[Job], object]) -> None:
-        try:
-            job.result = work(job)
-            job.state = "done"
-        except Exception as error:
-            job.error = error_fields(as_known(error))
-            job.state = "failed"
-        del work  # It may hold pictures.
-        job.stop.wait(KEPT_SECONDS)
-        self._jobs.pop(job.id, None)
+        for _, stop in list(self._jobs.values()):
+            stop.set()

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from hushgate.web.routes import stream
+from hushgate.web.routes import events
 from tests.console import RunningConsole
 from tests.simulators.doorway import RELAY, Feed, RunningGate, wait_for
 
@@ -81,7 +81,7 @@ def test_a_stream_ends_with_its_token_or_its_server(kiosk, console, cause):
 
 
 def test_streams_are_capped_and_a_closed_one_frees_its_place(console, monkeypatch):
-    monkeypatch.setattr(stream, "MAX_STREAMS", 2)
+    monkeypatch.setattr(events, "MAX_STREAMS", 2)
     viewer = console.client("viewer")
     with ExitStack() as opened:
         answers = [opened.enter_context(viewer.stream("GET", "events/stream")) for _ in range(3)]

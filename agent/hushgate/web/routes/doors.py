@@ -1,81 +1,79 @@
 """Shows and commands doors. A door's name goes in the body, since it may hold a slash."""
 
 from datetime import timedelta
+from functools import partial
 from typing import Annotated
 
-from pydantic import Field, StrictBool
-from starlette.responses import Response
+from msgspec import Meta
 
-from hushgate.door_control.results import DoorResult
+from hushgate.door_control.results import DoorResult, DoorStatus
 from hushgate.errors import UsageError
-from hushgate.web.access import ThisConsole, api_router, needs
-from hushgate.web.answers import answer
-from hushgate.web.bodies import Body
+from hushgate.web.routing import ApiRoute, Call, Input
 
-router = api_router("Doors")
-COMMAND = needs("desk", max_bytes=4096, per_minute=600)
+command = partial(ApiRoute, role="desk", max_bytes=4096, per_minute=600)
 STATUSES = {"obeyed": 200, "refused": 409, "unreachable": 503}
 
-Text = Annotated[str, Field(min_length=1, max_length=256)]
+Text = Annotated[str, Meta(min_length=1, max_length=256)]
 
 
-class OneDoor(Body):
+class OneDoor(Input):
     door: Text
 
 
-class Hold(OneDoor):
-    until: Text | None = Field(None, examples=["17:00", "2030-01-31 06:00"])
-    minutes: Annotated[int, Field(ge=1, le=24 * 60)] | None = None
+class HoldRequest(OneDoor):
+    until: Annotated[Text | None, Meta(examples=["17:00", "2030-01-31 06:00"])] = None
+    minutes: Annotated[int, Meta(ge=1, le=24 * 60)] | None = None
 
 
-class Doors(Body):
+class DoorOrAll(Input):
     """Name a door or give `all`. Giving neither is an error."""
 
     door: Text | None = None
-    all: StrictBool = False
+    all: bool = False
 
-    def chosen(self) -> str | None:
+    def __post_init__(self) -> None:
         if (self.door is not None) == self.all:
             raise UsageError("bad_request", "Name one door, or set `all`.")
-        return self.door
 
 
-@router.get("/doors", openapi_extra=needs("viewer"))
-def list_doors(console: ThisConsole) -> Response:
+@ApiRoute("GET doors", "viewer")
+def list_doors(call: Call) -> list[DoorStatus]:
     """Each door's state as it was last heard. `running` is null if its gate has gone silent."""
-    return answer(console.site.doors())
+    return call.site.doors()
 
 
-@router.post("/doors/unlock", openapi_extra=COMMAND)
-def unlock_door(console: ThisConsole, body: OneDoor) -> Response:
+@command("POST doors/unlock", other_statuses=(409, 503))
+def unlock_door(call: Call, body: OneDoor) -> DoorResult:
     """Unlock it once. The status is 200 if its gate obeyed, 409 if it refused, or else 503."""
-    return _result(console.site.unlock_door(body.door))
+    return _one_result(call, call.site.unlock_door(body.door))
 
 
-@router.post("/doors/hold", openapi_extra=COMMAND)
-def hold_door(console: ThisConsole, body: Hold) -> Response:
+@command("POST doors/hold", other_statuses=(409, 503))
+def hold_door(call: Call, body: HoldRequest) -> DoorResult:
     """Keep it unlocked `until` a time or for some `minutes`. Statuses are as for an unlock."""
     if (body.until is None) == (body.minutes is None):
         raise UsageError("bad_request", "Say when it ends, with either `until` or `minutes`.")
     end = body.until or timedelta(minutes=body.minutes or 0)
-    return _result(console.site.hold_door(body.door, end))
+    return _one_result(call, call.site.hold_door(body.door, end))
 
 
-@router.post("/doors/lockdown", openapi_extra=COMMAND)
-def lock_down(console: ThisConsole, body: Doors) -> Response:
+@command("POST doors/lockdown", other_statuses=(207,))
+def lock_down(call: Call, body: DoorOrAll) -> list[DoorResult]:
     """Admit nobody. Each door has an `outcome`: the status is 200 if all obeyed, or else 207."""
-    return _results(console.site.lock_down(body.chosen()))
+    return _all_results(call, call.site.lock_down(body.door))
 
 
-@router.post("/doors/normal", openapi_extra=COMMAND)
-def return_to_normal(console: ThisConsole, body: Doors) -> Response:
+@command("POST doors/normal", other_statuses=(207,))
+def return_to_normal(call: Call, body: DoorOrAll) -> list[DoorResult]:
     """End a lockdown or a hold. Statuses are as for a lockdown."""
-    return _results(console.site.release_door(body.chosen()))
+    return _all_results(call, call.site.release_door(body.door))
 
 
-def _result(result: DoorResult) -> Response:
-    return answer(result, STATUSES[result.outcome])
+def _one_result(call: Call, result: DoorResult) -> DoorResult:
+    call.response.status_code = STATUSES[result.outcome]
+    return result
 
 
-def _results(results: list[DoorResult]) -> Response:
-    return answer(results, 200 if all(results) else 207)
+def _all_results(call: Call, results: list[DoorResult]) -> list[DoorResult]:
+    call.response.status_code = 200 if all(results) else 207
+    return results

@@ -1,87 +1,146 @@
-"""Checks and saves an enrolment."""
+"""Takes samples, from pictures or the kiosk's own sensors, and checks and saves an enrolment."""
 
-from pydantic import Base64Bytes
-from starlette.responses import Response
+from base64 import b64encode
+from collections.abc import Iterator
+from dataclasses import dataclass
+from threading import Event
 
-from hushgate.records.people import PersonChanges
-from hushgate.site import Site
+from msgspec import Struct
+
+from hushgate.records.people import PersonView
+from hushgate.records.results import Notice
 from hushgate.site.enrolment.capture import SampleCapture
-from hushgate.site.enrolment.form import EnrolmentForm, Way
-from hushgate.web.access import Caller, ThisConsole, api_router, needs
-from hushgate.web.answers import answer
-from hushgate.web.bodies import Body
+from hushgate.site.enrolment.form import EnrolmentChoices, EnrolmentForm
+from hushgate.web.captures import CaptureView
+from hushgate.web.jobs import Job
+from hushgate.web.routing import MAX_PICTURE_BYTES, ApiRoute, Call, Input
 
-router = api_router("Enrolling")
 # A photo of a badge may be in it.
 MAX_FORM_BYTES = 16 * 2**20
+PREVIEW_WAIT_SECONDS = 0.5
+# A stream is short, so that it soon ends with its sign-in.
+PREVIEW_FRAMES = 90
 
 
-class Details(Body):
-    employee_id: str | None = None
-    groups: tuple[str, ...] = ()
-    starts: str | None = None
-    expires: str | None = None
-    card: str | None = None
-
-
-class Form(Body):
-    name: str = ""
-    details: Details = Details()
+class ChoicesQuery(Input):
     person_id: str | None = None
-    way: Way | None = None
+
+
+@dataclass(frozen=True)
+class ChoicesView(EnrolmentChoices):
+    person: PersonView | None
+
+
+class NewCapture(Input):
     modality: str | None = None
-    which: str | None = None
-    consent: bool = False
-    digits: str | None = None
-    badge: str | None = None
-    badge_picture: Base64Bytes | None = None
-    drop_protection: bool = False
-    allow_similar: bool = False
-    capture: str | None = None
-
-    def parsed(self) -> EnrolmentForm:
-        details = PersonChanges(**self.details.model_dump())
-        rest = self.model_dump(exclude={"details", "badge_picture"})
-        return EnrolmentForm(details=details, badge_picture=self.badge_picture, **rest)
 
 
-@router.get("/enrolment", openapi_extra=needs("desk"))
-def read_enrolment_choices(console: ThisConsole, person_id: str | None = None) -> Response:
+class SensorRequest(Input):
+    sensor: str
+
+
+class SensorAdvice(Struct):
+    taken: int
+    message: str
+
+
+class EnrolmentView(Struct):
+    """`badge` is a PNG."""
+
+    person: str
+    person_id: str
+    number: int
+    samples: int
+    badge: bytes | None
+    warnings: tuple[Notice, ...]
+
+
+@ApiRoute("GET enrolment", "desk")
+def read_enrolment_choices(call: Call, query: ChoicesQuery) -> ChoicesView:
     """The site's consent notice, groups, modalities and sensors, and the named person."""
-    person = console.site.person_view(person_id) if person_id else None
-    return answer({**vars(console.site.enrolment_choices()), "person": person})
+    person = call.site.person_view(query.person_id) if query.person_id else None
+    return ChoicesView(**vars(call.site.enrolment_choices()), person=person)
 
 
-@router.post("/enrolment/check", openapi_extra=needs("desk", max_bytes=MAX_FORM_BYTES))
-def check_enrolment(console: ThisConsole, form: Form) -> Response:
+@ApiRoute("POST enrolment/check", "desk", max_bytes=MAX_FORM_BYTES)
+def check_enrolment(call: Call, body: EnrolmentForm) -> None:
     """Refuse what can be refused before any sample is taken. Nothing is stored."""
-    console.site.check_enrolment_form(form.parsed())
-    return answer({})
+    call.site.check_enrolment_form(body)
 
 
-@router.post("/enrolment", openapi_extra=needs("desk", max_bytes=MAX_FORM_BYTES, per_minute=120))
-def enrol(console: ThisConsole, operator: Caller, form: Form) -> Response:
+@ApiRoute("POST enrolment", "desk", max_bytes=MAX_FORM_BYTES, per_minute=120)
+def enrol(call: Call, body: EnrolmentForm) -> EnrolmentView:
     """Save a new person's details and credential together, or enrol `person_id` again.
 
     `way` is `badge`, `pin` or `walk-up`, or `more` to add samples with the person's present
     `digits` or `badge`; these need a `capture`. `card` and `code` need none. A weaker mode than
-    the person has is refused without `drop_protection`. The answer's `badge` is a PNG in base64.
+    the person has is refused without `drop_protection`.
     The same request gets the same answer until the capture is deleted, so delete it next.
     """
-    site, parsed = console.site, form.parsed()
-    if form.capture is None:
-        return answer(_save(site, parsed, None))
-    held = console.captures.find(operator, form.capture)
-    return answer(held.save_once(parsed, lambda: _save(site, parsed, held.samples)))
+
+    def save(samples: SampleCapture | None) -> EnrolmentView:
+        done = call.site.enrol_from_form(body, samples)
+        who = done.person
+        return EnrolmentView(who.name, who.id, who.number, done.samples, done.badge, done.warnings)
+
+    if body.capture is None:
+        return save(None)
+    held = call.console.captures.find(call.caller, body.capture)
+    return held.save_once(body, lambda: save(held.samples))
 
 
-def _save(site: Site, form: EnrolmentForm, capture: SampleCapture | None) -> dict[str, object]:
-    result = site.enrol_from_form(form, capture)
-    return {
-        "person": result.person.name,
-        "person_id": result.person.id,
-        "number": result.person.number,
-        "samples": result.samples,
-        "badge": result.badge,
-        "warnings": result.warnings,
-    }
+@ApiRoute("POST captures", "desk")
+def begin_capture(call: Call, body: NewCapture) -> CaptureView:
+    """Its samples stay in memory for 15 minutes at most, and only its owner can use them."""
+    return call.console.captures.hold(call.caller, call.site.begin_capture(body.modality)).view()
+
+
+@ApiRoute("POST captures/{capture_id}/samples", "desk", max_bytes=MAX_PICTURE_BYTES, per_minute=600)
+def add_sample(call: Call, capture_id: str, body: bytes) -> CaptureView:
+    """The body is an image. One that is not good enough is answered with 422 and advice."""
+    held = call.console.captures.find(call.caller, capture_id)
+    held.samples.add(body)
+    return held.view()
+
+
+@ApiRoute("POST captures/{capture_id}/test", "desk", max_bytes=MAX_PICTURE_BYTES, per_minute=600)
+def try_sample(call: Call, capture_id: str, body: bytes) -> CaptureView:
+    """Test the samples with one more image. After a failure, saving waits for a pass."""
+    held = call.console.captures.find(call.caller, capture_id)
+    held.samples.test(body)
+    return held.view()
+
+
+@ApiRoute("POST captures/{capture_id}/sensor", "desk", 202, per_minute=60)
+def use_sensor(call: Call, capture_id: str, body: SensorRequest) -> Job[SensorAdvice, CaptureView]:
+    """Start a job that guides the person at a sensor whose `id` is listed by `GET enrolment`.
+
+    Deleting the capture stops it at once.
+    """
+    held = call.console.captures.find(call.caller, capture_id)
+
+    def work(job: Job[SensorAdvice, CaptureView], stop: Event) -> CaptureView:
+        def report(taken: int, message: str) -> None:
+            job.progress = SensorAdvice(taken, message)
+            if stop.is_set():
+                call.console.captures.drop(held.id)
+
+        held.samples.take_from(body.sensor, report)
+        return held.view()
+
+    return call.console.jobs.start(call.caller, work)
+
+
+@ApiRoute("GET captures/{capture_id}/preview", "desk", media_type="text/plain")
+def read_preview(call: Call, capture_id: str) -> Iterator[bytes]:
+    """A short stream of that job's camera: a JPEG in base64 on each line. Ask again at its end."""
+    samples = call.console.captures.find(call.caller, capture_id).samples
+    for _ in range(PREVIEW_FRAMES):
+        if not (jpeg := samples.next_preview(PREVIEW_WAIT_SECONDS)):
+            return
+        yield b64encode(jpeg) + b"\n"
+
+
+@ApiRoute("DELETE captures/{capture_id}", "desk")
+def drop_capture(call: Call, capture_id: str) -> None:
+    call.console.captures.drop(call.console.captures.find(call.caller, capture_id).id)

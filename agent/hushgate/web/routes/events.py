@@ -1,114 +1,166 @@
-"""The event log, attendance, and their CSV files."""
+"""The event log and attendance: as pages, as CSV files, and as events reach the log."""
 
-from collections.abc import Iterator
-from itertools import chain, islice
-from typing import Annotated
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Annotated, Any
 
-from fastapi import Query
-from pydantic import Field
-from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
+from msgspec import Meta, field, json
+from msgspec.structs import asdict
+from starlette.concurrency import run_in_threadpool
 
-from hushgate.site.history.attendance import attendance_csv
-from hushgate.site.history.log import LogCheck, history_csv
-from hushgate.web.access import Caller, ThisConsole, api_router, needs
-from hushgate.web.answers import answer
-from hushgate.web.bodies import Body
+from hushgate.errors import HushgateError
+from hushgate.site.history.attendance import Attendance, DayCount, attendance_csv
+from hushgate.site.history.log import Arrivals, HistoryRow, LogCheck, LogChoices, history_csv
+from hushgate.web.answers import HttpError
+from hushgate.web.jobs import Job
+from hushgate.web.routing import ApiRoute, Call, Input, Text
 
-router = api_router("Events")
-SLOW = needs("viewer", per_minute=20)
 LINES_A_CHUNK = 1000
+MAX_STREAMS = 32
+POLL_SECONDS = 0.4
+# A silent connection would be dropped by a firewall, and a dead one never noticed.
+KEEP_ALIVE_SECONDS = 15
+RETRY_MILLISECONDS = 2000
 
-Text = Annotated[str | None, Field(max_length=256)]
-
-
-class Period(Body):
-    """`person` is an ID or a name. Days and times are as `hushgate log` takes them."""
-
-    person: Text = None
-    door: Text = None
-    on: Text = None
-    since: Text = None
-    until: Text = None
+Kinds = Annotated[list[str], Meta(max_length=16, description="Repeat it, or use commas.")]
 
 
-class Filters(Period):
-    kind: list[str] = Field([], max_length=16, description="Repeat it, or use commas.")
+class PersonAndDoor(Input):
+    person: Annotated[Text | None, Meta(description="An ID or a name.")] = None
+    door: Text | None = None
 
 
-class EventPage(Filters):
+class StreamQuery(PersonAndDoor):
+    kind: Kinds = field(default_factory=list)
+
+
+class PeriodQuery(PersonAndDoor):
+    """Days and times are as `hushgate log` takes them."""
+
+    on: Text | None = None
+    since: Text | None = None
+    until: Text | None = None
+
+
+class EventQuery(PeriodQuery):
+    kind: Kinds = field(default_factory=list)
+
+
+class EventPageQuery(EventQuery):
     limit: int = 100
     cursor: str | None = None
 
 
-class AttendancePage(Period):
-    limit: int = Field(100, ge=1, le=1000)
-    offset: int = Field(0, ge=0)
+class AttendanceQuery(PeriodQuery):
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 100
+    offset: Annotated[int, Meta(ge=0)] = 0
 
 
-@router.get("/events", openapi_extra=needs("viewer"))
-def list_events(
-    console: ThisConsole, request: Request, asked: Annotated[EventPage, Query()]
-) -> Response:
+@dataclass(frozen=True)
+class LogVerdict(LogCheck):
+    intact: bool = False
+
+
+@ApiRoute("GET events", "viewer", schema=list[HistoryRow])
+def list_events(call: Call, query: EventPageQuery) -> list[dict[str, Any]]:
     """Newest first, up to 1,000 at a time. The `Link` header leads to the older ones."""
-    page = console.site.history_page(**asked.model_dump())
-    headers = _next(request, cursor=page.cursor) if page.cursor else {}
-    return answer([row.as_text() for row in page.rows], headers=headers)
+    page = call.site.history_page(**asdict(query))
+    if page.cursor:
+        call.link_next_page(cursor=page.cursor)
+    return [row.as_text() for row in page.rows]
 
 
-@router.get("/events/choices", openapi_extra=needs("viewer"))
-def list_filter_choices(console: ThisConsole) -> Response:
+@ApiRoute("GET events/choices", "viewer")
+def list_filter_choices(call: Call) -> LogChoices:
     """Every door that the site knows or has known, and the site's date."""
-    return answer(console.site.log_choices())
+    return call.site.log_choices()
 
 
-@router.get("/events.csv", openapi_extra=SLOW)
-def download_events(console: ThisConsole, asked: Annotated[Filters, Query()]) -> Response:
+@ApiRoute("GET events.csv", "viewer", media_type="text/csv", per_minute=20)
+def download_events(call: Call, query: EventQuery) -> Iterator[str]:
     """Every matching event, oldest first, in the same CSV as `hushgate log` writes."""
-    return _csv("events.csv", history_csv(console.background_site.history(**asked.model_dump())))
+    call.name_download("events.csv")
+    return _chunks(history_csv(call.background_site.history(**asdict(query))))
 
 
-@router.post("/events/check", openapi_extra=SLOW)
-def check_the_log(console: ThisConsole, operator: Caller) -> Response:
+@ApiRoute("POST events/check", "viewer", 202, per_minute=20)
+def check_the_log(call: Call) -> Job[None, LogVerdict]:
     """Start a job that looks for edited or missing entries."""
-    job = console.jobs.start(operator, lambda _: _verdict(console.background_site.check_log()))
-    return answer(job.view(), 202)
+
+    def work(*_: object) -> LogVerdict:
+        check = call.background_site.check_log()
+        return LogVerdict(**vars(check), intact=bool(check))
+
+    return call.console.jobs.start(call.caller, work)
 
 
-@router.get("/attendance", openapi_extra=needs("viewer", per_minute=300))
-def list_attendance(
-    console: ThisConsole, request: Request, asked: Annotated[AttendancePage, Query()]
-) -> Response:
+@ApiRoute(
+    "GET events/stream",
+    "viewer",
+    media_type="text/event-stream",
+    headers=("Last-Event-ID",),
+    per_minute=600,
+)
+async def stream_events(call: Call, query: StreamQuery) -> AsyncIterator[bytes]:
+    """Each message's data is one event. The stream ends with the caller's sign-in or token.
+
+    With `Last-Event-ID` it resumes, and loses nothing. After a cut in the middle of a burst some
+    events come again, and `device` and `number` tell which.
+    """
+    console, read = call.console, partial(call.site.new_events, **asdict(query))
+    arrivals = await run_in_threadpool(read, call.request.headers.get("Last-Event-ID"))
+    if console.streams >= MAX_STREAMS:
+        problem = f"{MAX_STREAMS} streams of events are open already."
+        raise HttpError(429, "too_many", problem, "Close one.", Retry_After="5")
+    console.streams += 1  # Every stream runs on one thread, so this needs no lock.
+    try:
+        yield f"retry: {RETRY_MILLISECONDS}\n".encode() + _messages(arrivals)
+        sent = time.monotonic()
+        # The status has been sent already. A client that reconnects is told of the error.
+        with suppress(HushgateError):
+            while not console.closing.is_set():
+                await asyncio.sleep(0 if arrivals.more else POLL_SECONDS)
+                arrivals = await run_in_threadpool(read, arrivals.marker)
+                if await run_in_threadpool(call.identify) is None:
+                    return
+                if arrivals.rows or time.monotonic() - sent > KEEP_ALIVE_SECONDS:
+                    yield _messages(arrivals)
+                    sent = time.monotonic()
+    finally:
+        console.streams -= 1
+
+
+@ApiRoute("GET attendance", "viewer", schema=list[Attendance], per_minute=300)
+def list_attendance(call: Call, query: AttendanceQuery) -> list[dict[str, Any]]:
     """Each person's first and last admission of each day. With no period, it is today's."""
-    rows = console.background_site.attendance(**asked.model_dump(exclude={"limit", "offset"}))
-    end = asked.offset + asked.limit
-    headers = {"X-Total-Count": str(len(rows))}
-    headers |= _next(request, offset=end) if end < len(rows) else {}
-    return answer([row.as_text() for row in rows[asked.offset : end]], headers=headers)
+    period = {name: getattr(query, name) for name in PeriodQuery.__struct_fields__}
+    rows, end = call.background_site.attendance(**period), query.offset + query.limit
+    call.count_pages(len(rows), end)
+    return [row.as_text() for row in rows[query.offset : end]]
 
 
-@router.get("/attendance/days", openapi_extra=needs("viewer", per_minute=300))
-def count_attendance(console: ThisConsole, asked: Annotated[Period, Query()]) -> Response:
+@ApiRoute("GET attendance/days", "viewer", per_minute=300)
+def count_attendance(call: Call, query: PeriodQuery) -> list[DayCount]:
     """How many people came in on each day. A day on which nobody did is left out."""
-    return answer(console.background_site.attendance_by_day(**asked.model_dump()))
+    return call.background_site.attendance_by_day(**asdict(query))
 
 
-@router.get("/attendance.csv", openapi_extra=SLOW)
-def download_attendance(console: ThisConsole, asked: Annotated[Period, Query()]) -> Response:
-    rows = console.background_site.attendance(**asked.model_dump())
-    return _csv("attendance.csv", attendance_csv(rows))
+@ApiRoute("GET attendance.csv", "viewer", media_type="text/csv", per_minute=20)
+def download_attendance(call: Call, query: PeriodQuery) -> Iterator[str]:
+    call.name_download("attendance.csv")
+    return _chunks(attendance_csv(call.background_site.attendance(**asdict(query))))
 
 
-def _verdict(check: LogCheck) -> dict[str, object]:
-    return {"intact": bool(check), **vars(check)}
+def _chunks(lines: Iterator[str]) -> Iterator[str]:
+    return iter(lambda: "".join(islice(lines, LINES_A_CHUNK)), "")
 
 
-def _next(request: Request, **place: object) -> dict[str, str]:
-    return {"Link": f'<{request.url.include_query_params(**place)}>; rel="next"'}
-
-
-def _csv(name: str, lines: Iterator[str]) -> Response:
-    """A fault in the first chunk is an error answer. A later one breaks the download off."""
-    chunks = iter(lambda: "".join(islice(lines, LINES_A_CHUNK)), "")
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return StreamingResponse(chain([next(chunks)], chunks), headers=headers, media_type="text/csv")
+def _messages(arrivals: Arrivals) -> bytes:
+    """The last event carries the ID. An ID with no event only moves the client's place on."""
+    events = [b"data: " + json.encode(row.as_text()) + b"\n" for row in arrivals.rows]
+    return b"\n".join(events) + f"id: {arrivals.marker}\n\n".encode()

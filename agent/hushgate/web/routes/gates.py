@@ -1,71 +1,82 @@
 """Lists, pairs and unpairs gates."""
 
-from datetime import tzinfo
-from typing import Annotated
+from datetime import datetime
+from threading import Event
 
-from pydantic import Field
-from starlette.responses import Response
+from msgspec import Struct
 
-from hushgate.sync.results import GateStatus
-from hushgate.web.access import Caller, ThisConsole, api_router, needs
-from hushgate.web.answers import answer
-from hushgate.web.bodies import Body
 from hushgate.web.jobs import Job
-
-router = api_router("Gates")
-
-
-class Pairing(Body):
-    door: Annotated[str, Field(max_length=256)]
+from hushgate.web.routing import ApiRoute, Call, Input, Text
 
 
-class Unpairing(Pairing):
+class GateView(Struct):
+    """`unconfirmed` counts the revocations that the gate has not yet said that it applied."""
+
+    door: str
+    id: str
+    paired: datetime
+    last_contact: datetime | None
+    up_to_date: bool
+    fault: str | None
+    follows_old_key: bool
+    unconfirmed: int
+
+
+class NewGate(Input):
+    door: Text
+
+
+class LostGate(NewGate):
     destroyed: bool = False
 
 
-@router.get("/gates", openapi_extra=needs("viewer"))
-def list_gates(console: ThisConsole) -> Response:
-    """`unconfirmed` counts the revocations that a gate has not yet said that it applied."""
-    zone = console.site.timezone
-    return answer([_shown(gate, zone) for gate in console.site.gates()])
+class PairingProgress(Struct):
+    door: str
+    join_code: str
 
 
-@router.post("/gates/pairing", openapi_extra=needs("admin", per_minute=20))
-def pair_gate(console: ThisConsole, operator: Caller, body: Pairing) -> Response:
+class ExposedPerson(Struct):
+    person: str
+    person_id: str
+    exposed: tuple[str, ...]
+
+
+@ApiRoute("GET gates", "viewer")
+def list_gates(call: Call) -> list[GateView]:
+    zone = call.site.timezone
+    return [
+        GateView(
+            one.door,
+            one.id,
+            one.paired.astimezone(zone),
+            one.last_contact and one.last_contact.astimezone(zone),
+            one.up_to_date,
+            one.fault,
+            one.follows_old_key,
+            sum(not r.confirmed for r in one.revocations),
+        )
+        for one in call.site.gates()
+    ]
+
+
+@ApiRoute("POST gates/pairing", "admin", 202, per_minute=20)
+def pair_gate(call: Call, body: NewGate) -> Job[PairingProgress, list[str]]:
     """Start a job whose `progress` has the join code, and whose result lists the door once paired.
 
     Stopping the job withdraws the code. With no broker it fails as `no_broker`.
     """
 
-    def wait(job: Job) -> list[str]:
+    def wait(job: Job[PairingProgress, list[str]], stop: Event) -> list[str]:
         def show(door: str, code: str) -> None:
-            job.progress = {"door": door, "join_code": code}
+            job.progress = PairingProgress(door, code)
 
-        return console.background_site.pair_over_mqtt([body.door], show_code=show, stop=job.stop)
+        return call.background_site.pair_over_mqtt([body.door], show_code=show, stop=stop)
 
-    return answer(console.jobs.start(operator, wait).view(), 202)
+    return call.console.jobs.start(call.caller, wait)
 
 
-@router.post("/gates/unpairing", openapi_extra=needs("admin"))
-def unpair_gate(console: ThisConsole, body: Unpairing) -> Response:
+@ApiRoute("POST gates/unpairing", "admin")
+def unpair_gate(call: Call, body: LostGate) -> list[ExposedPerson]:
     """Unless it was `destroyed`, it counts as stolen, and the answer lists what its thief has."""
-    exposures = console.background_site.unpair(body.door, destroyed=body.destroyed)
-    return answer(
-        [
-            {"person": one.person.name, "person_id": one.person.id, "exposed": one.exposed}
-            for one in exposures
-        ]
-    )
-
-
-def _shown(gate: GateStatus, zone: tzinfo) -> dict[str, object]:
-    return {
-        "door": gate.door,
-        "id": gate.id,
-        "paired": gate.paired.astimezone(zone),
-        "last_contact": gate.last_contact and gate.last_contact.astimezone(zone),
-        "up_to_date": gate.up_to_date,
-        "fault": gate.fault,
-        "unconfirmed": sum(not one.confirmed for one in gate.revocations),
-        "follows_old_key": gate.follows_old_key,
-    }
+    exposures = call.background_site.unpair(body.door, destroyed=body.destroyed)
+    return [ExposedPerson(one.person.name, one.person.id, one.exposed) for one in exposures]

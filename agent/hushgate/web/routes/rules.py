@@ -2,39 +2,44 @@
 
 from typing import Any
 
-from starlette.responses import Response
+from msgspec import Struct
 
-from hushgate.web.access import ThisConsole, api_router, needs
-from hushgate.web.answers import answer
-from hushgate.web.bodies import Body
+from hushgate.policy.effects import Effect
+from hushgate.policy.rules import Rules
+from hushgate.site.rules.editing import RuleUsage
+from hushgate.web.routing import ApiRoute, Call, Input
 
-router = api_router("Rules")
 
-
-class Amendment(Body):
+class Amendment(Input):
     before: dict[str, Any]
     after: dict[str, Any]
     dry_run: bool = False
 
 
-@router.get("/rules", openapi_extra=needs("viewer"))
-def read_rules(console: ThisConsole) -> Response:
+class AmendmentResult(Struct):
+    effects: tuple[Effect, ...]
+    warnings: tuple[str, ...]
+    applied: bool
+
+
+@ApiRoute("GET rules", "viewer", schema=Rules)
+def read_rules(call: Call) -> dict[str, Any]:
     """The `[rules]` of site.toml: `timezone`, `holidays`, `groups`, and schedules in `doors`."""
-    return answer({"timezone": None, "doors": {}} | console.site.rules_table()[0])
+    return {"timezone": None, "doors": {}} | call.site.rules_table()[0]
 
 
-@router.get("/rules/usage", openapi_extra=needs("viewer"))
-def read_rule_usage(console: ThisConsole) -> Response:
+@ApiRoute("GET rules/usage", "viewer")
+def read_rule_usage(call: Call) -> RuleUsage:
     """The doors that a rule can name, each group's number of members, and likely mistakes."""
-    return answer(console.site.rule_usage())
+    return call.site.rule_usage()
 
 
-@router.patch("/rules", openapi_extra=needs("admin", per_minute=120))
-def amend_rules(console: ThisConsole, body: Amendment) -> Response:
+@ApiRoute("PATCH rules", "admin", per_minute=120)
+def amend_rules(call: Call, body: Amendment) -> AmendmentResult:
     """Apply what differs between `before`, the rules as you read them, and `after`.
 
     Others' changes are kept. If one is to the same group, schedule or time zone, the answer is
     `changed_meanwhile`. `effects` says who gains or loses access; `dry_run` saves nothing.
     """
-    change = console.site.amend_rules(body.before, body.after, dry_run=body.dry_run)
-    return answer({name: getattr(change, name) for name in ("effects", "warnings", "applied")})
+    change = call.site.amend_rules(body.before, body.after, dry_run=body.dry_run)
+    return AmendmentResult(change.effects, change.warnings, change.applied)

@@ -1,116 +1,109 @@
 """Signing in and out, and choosing a password."""
 
-from typing import Annotated
+from functools import partial
 
-from pydantic import Field
-from starlette.requests import Request
-from starlette.responses import Response
+from msgspec import UNSET, Struct, UnsetType
 
 from hushgate import __version__
 from hushgate.records.operators import Operator
 from hushgate.support.operator import acting_as
-from hushgate.web.access import Caller, ThisConsole, api_router, cookie_name, needs
-from hushgate.web.answers import HttpError, answer
-from hushgate.web.bodies import Body
-from hushgate.web.console import Console
+from hushgate.web.answers import HttpError
+from hushgate.web.routing import ApiRoute, Call, Input, Text
 
-router = api_router("Signing in")
-GUESSABLE = needs("anyone", max_bytes=4096, per_minute=60)
-
-Text = Annotated[str, Field(max_length=256)]
+# A route that takes a secret from anyone, who may be guessing.
+guessable = partial(ApiRoute, role="anyone", max_bytes=4096, per_minute=60)
 
 
-class Password(Body):
+class NameAndPassword(Input):
     name: Text
     password: Text
 
 
-class Link(Body):
+class LinkSecret(Input):
     secret: Text
 
 
-class Acceptance(Link):
+class FirstPassword(LinkSecret):
     password: Text
     name: Text = ""
 
 
-class NewPassword(Body):
+class NewPassword(Input):
     password: Text
     new_password: Text
 
 
-@router.get("/session", openapi_extra=needs("anyone"))
-def who_is_signed_in(console: ThisConsole, operator: Caller) -> Response:
-    """`operator` is null with no valid cookie or token, and nothing else is then told."""
-    return answer(_session(console, operator) if operator else {"operator": None})
-
-
-@router.post("/session", openapi_extra=GUESSABLE)
-def sign_in(console: ThisConsole, request: Request, body: Password) -> Response:
-    return _signed_in(console, request, console.sign_ins.check_password(body.name, body.password))
-
-
-@router.post("/session/link", openapi_extra=GUESSABLE)
-def sign_in_by_link(console: ThisConsole, request: Request, body: Link) -> Response:
-    """Use the sign-in link that the console's demo prints."""
-    return _signed_in(console, request, console.sign_ins.use_link(body.secret))
-
-
-@router.delete("/session", openapi_extra=needs("viewer"))
-def sign_out(console: ThisConsole, request: Request) -> Response:
-    console.sign_ins.end(request.cookies.get(cookie_name(request), ""))
-    response = answer({"operator": None})
-    response.delete_cookie(cookie_name(request))
-    return response
-
-
-@router.post("/session/invitation", openapi_extra=GUESSABLE)
-def read_invitation(console: ThisConsole, body: Link) -> Response:
+class Invitee(Struct):
     """`name` is null for the first admin, who chooses it."""
-    invited = console.site.operators.invited(body.secret)
-    return answer({"name": invited.name if invited else None})
+
+    name: str | None
 
 
-@router.post("/session/acceptance", openapi_extra=GUESSABLE)
-def accept_invitation(console: ThisConsole, request: Request, body: Acceptance) -> Response:
-    operators = console.site.operators
-    invited = operators.invited(body.secret)
+class SessionView(Struct):
+    """With no valid cookie or token, `operator` is null and the other fields are left out."""
+
+    operator: Operator | None
+    version: str | UnsetType = UNSET
+    timezone: str | UnsetType | None = UNSET
+    modalities: list[str] | UnsetType = UNSET
+    is_kiosk: bool | UnsetType = UNSET
+    demo_screen: str | UnsetType | None = UNSET
+
+
+@ApiRoute("GET session", "anyone")
+def who_is_signed_in(call: Call) -> SessionView:
+    return _session(call, call.operator) if call.operator else SessionView(None)
+
+
+@guessable("POST session")
+def sign_in(call: Call, body: NameAndPassword) -> SessionView:
+    return _sign_in(call, call.console.sign_ins.check_password(body.name, body.password))
+
+
+@guessable("POST session/link")
+def sign_in_by_link(call: Call, body: LinkSecret) -> SessionView:
+    """Use the sign-in link that the console's demo prints."""
+    return _sign_in(call, call.console.sign_ins.use_link(body.secret))
+
+
+@ApiRoute("DELETE session", "viewer")
+def sign_out(call: Call) -> SessionView:
+    call.console.sign_ins.end(call.cookie)
+    call.response.delete_cookie(call.cookie_name)
+    return SessionView(None)
+
+
+@guessable("POST session/invitation")
+def read_invitation(call: Call, body: LinkSecret) -> Invitee:
+    invited = call.site.operators.invited(body.secret)
+    return Invitee(invited.name if invited else None)
+
+
+@guessable("POST session/acceptance")
+def accept_invitation(call: Call, body: FirstPassword) -> SessionView:
+    invited = call.site.operators.invited(body.secret)
     with acting_as(invited.name if invited else body.name):
-        operator = operators.accept(body.secret, body.password, body.name)
-    return _signed_in(console, request, operator)
+        return _sign_in(call, call.site.operators.accept(body.secret, body.password, body.name))
 
 
-@router.put("/session/password", openapi_extra=needs("viewer", per_minute=20))
-def change_password(
-    console: ThisConsole, request: Request, operator: Caller, body: NewPassword
-) -> Response:
+@ApiRoute("PUT session/password", "viewer", per_minute=20)
+def change_password(call: Call, body: NewPassword) -> SessionView:
     """This ends the operator's other sign-ins."""
-    if operator.kind == "token":
+    if call.operator is None or call.operator.kind == "token":
         raise HttpError(400, "no_password", "A token has no password.")
-    console.sign_ins.check_password(operator.name, body.password)
-    changed = console.site.operators.set_password(operator.name, body.new_password)
-    return _signed_in(console, request, changed)
+    call.console.sign_ins.check_password(call.operator.name, body.password)
+    return _sign_in(call, call.site.operators.set_password(call.operator.name, body.new_password))
 
 
-def _signed_in(console: Console, request: Request, operator: Operator) -> Response:
-    response = answer(_session(console, operator))
-    response.set_cookie(
-        cookie_name(request),
-        console.sign_ins.begin(operator),
-        secure=request.url.scheme == "https",
-        httponly=True,
-        samesite="strict",
+def _sign_in(call: Call, operator: Operator) -> SessionView:
+    cookie, is_tls = call.console.sign_ins.begin(operator), call.request.url.scheme == "https"
+    call.response.set_cookie(
+        call.cookie_name, cookie, secure=is_tls, httponly=True, samesite="strict"
     )
-    return response
+    return _session(call, operator)
 
 
-def _session(console: Console, operator: Operator) -> dict[str, object]:
-    site = console.site
-    return {
-        "operator": operator,
-        "version": __version__,
-        "timezone": site.rules.timezone,
-        "modalities": list(site.matchers()),
-        "is_kiosk": site.link is None,
-        "demo_screen": console.demo_screen,
-    }
+def _session(call: Call, operator: Operator) -> SessionView:
+    site, screen = call.site, call.console.demo_screen
+    modalities, is_kiosk = list(site.matchers()), site.link is None
+    return SessionView(operator, __version__, site.rules.timezone, modalities, is_kiosk, screen)

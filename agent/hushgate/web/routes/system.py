@@ -1,69 +1,85 @@
-"""The site's health, what a theft would give away, and backups."""
+"""The site's health, what a theft would give away, backups, and following any route's job."""
 
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import Annotated, Any
 
-from pydantic import Field
-from starlette.responses import Response, StreamingResponse
+from msgspec import Meta, Struct, convert
 
-from hushgate.diagnostics.doctor import Report
-from hushgate.web.access import Caller, ThisConsole, api_router, needs
-from hushgate.web.answers import answer
-from hushgate.web.bodies import Body
+from hushgate.diagnostics.doctor import Check, Remaining, Report
+from hushgate.site.theft import Theft
+from hushgate.web.jobs import Job
+from hushgate.web.routing import ApiRoute, Call, Input
 
-router = api_router("System")
 CHUNK_BYTES = 2**20
 HASHES = re.compile(r" \(thumbprint [^)]*\)| ?\b[0-9a-f]{16,}\b")
 
 
-class BackupRequest(Body):
-    passphrase: Annotated[str, Field(max_length=1024)]
+class BackupRequest(Input):
+    passphrase: Annotated[str, Meta(max_length=1024)]
 
 
-@router.post("/doctor", openapi_extra=needs("viewer", per_minute=12))
-def run_doctor(console: ThisConsole, operator: Caller) -> Response:
+class ExpectationView(Struct):
+    """What `doctor` expects of a modality, without the threshold, which is a score."""
+
+    modality: str
+    preset: str
+    credentials: int
+    calibrated: bool
+    stranger_rate: float | None
+    extrapolated: bool
+    recognition_rate: float | None
+    advice: str | None
+
+
+class DoctorView(Struct):
+    ok: bool
+    checks: list[Check]
+    expectations: list[ExpectationView]
+    remaining: tuple[Remaining, ...]
+
+
+@ApiRoute("POST doctor", "viewer", 202, per_minute=12)
+def run_doctor(call: Call) -> Job[None, DoctorView]:
     """Start a job that checks models, key, store and rules, as `hushgate doctor` does."""
-    job = console.jobs.start(operator, lambda _: _shown(console.background_site.doctor()))
-    return answer(job.view(), 202)
+    return call.console.jobs.start(call.caller, lambda *_: _view(call.background_site.doctor()))
 
 
-@router.get("/theft", openapi_extra=needs("viewer", per_minute=120))
-def describe_a_theft(console: ThisConsole) -> Response:
+@ApiRoute("GET theft", "viewer", per_minute=120)
+def describe_a_theft(call: Call) -> Theft:
     """What a thief would get, given the key's custody and the modes in use."""
-    theft = console.background_site.theft()
-    return answer(replace(theft, protection=HASHES.sub("", theft.protection)))
+    theft = call.background_site.theft()
+    return replace(theft, protection=HASHES.sub("", theft.protection))
 
 
-@router.post("/backup", openapi_extra=needs("admin", per_minute=6))
-def download_backup(console: ThisConsole, body: BackupRequest) -> Response:
+@ApiRoute("POST backup", "admin", media_type="application/octet-stream", per_minute=6)
+def download_backup(call: Call, body: BackupRequest) -> Iterator[bytes]:
     """The encrypted file. `X-Backup-Notes` is a JSON array of what had to be left out."""
-    made, file = console.background_site.open_backup(body.passphrase)
-    headers = {
-        "Content-Disposition": f'attachment; filename="{Path(made.file).name}"',
-        "Content-Length": str(made.bytes),
-        "X-Backup-Notes": json.dumps([HASHES.sub("", note) for note in made.notes]),
-    }
-    return StreamingResponse(_chunks(file), headers=headers, media_type="application/octet-stream")
-
-
-def _shown(report: Report) -> dict[str, object]:
-    """No answer holds a hash, or a threshold, which is a score."""
-    return {
-        "ok": bool(report),
-        "checks": [replace(one, detail=HASHES.sub("", one.detail)) for one in report.checks],
-        "expectations": [
-            {name: value for name, value in asdict(one).items() if name != "threshold"}
-            for one in report.expectations
-        ],
-        "remaining": report.remaining,
-    }
-
-
-def _chunks(file: BinaryIO) -> Iterator[bytes]:
+    made, file = call.background_site.open_backup(body.passphrase)
+    notes = json.dumps([HASHES.sub("", note) for note in made.notes])
+    call.response.headers.update({"Content-Length": str(made.bytes), "X-Backup-Notes": notes})
+    call.name_download(Path(made.file).name)
     with file:
         while chunk := file.read(CHUNK_BYTES):
             yield chunk
+
+
+@ApiRoute("GET jobs/{job_id}", "viewer")
+def read_job(call: Call, job_id: str) -> Job[Any, Any]:
+    """Only its owner sees it. The route that started it gives the types of its fields."""
+    return call.console.jobs.find(call.caller, job_id)[0]
+
+
+@ApiRoute("DELETE jobs/{job_id}", "viewer")
+def drop_job(call: Call, job_id: str) -> None:
+    """Ask it to stop, and forget its result."""
+    call.console.jobs.drop(call.caller, job_id)
+
+
+def _view(report: Report) -> DoctorView:
+    checks = [replace(one, detail=HASHES.sub("", one.detail)) for one in report.checks]
+    expectations = convert(report.expectations, list[ExpectationView], from_attributes=True)
+    return DoctorView(bool(report), checks, expectations, report.remaining)

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from hushgate.demo.door import SimulatedDoor
 from hushgate.demo.prints import FINGERS
-from hushgate.web.answers import HttpError, answer, error_answer
+from hushgate.web.answers import body_size, error_answer
 
 MAX_TEXT_BYTES = 200
 MAX_BADGE_BYTES = 2**20
@@ -17,7 +17,7 @@ MAX_BADGE_BYTES = 2**20
 
 def simulator_routes(door: SimulatedDoor) -> list[Route]:
     async def state(_: Request) -> Response:
-        return answer({"fingers": list(FINGERS), "is_unlocked": door.lock.value})
+        return JSONResponse({"fingers": list(FINGERS), "is_unlocked": door.lock.value})
 
     return [
         Route("/api/simulator", state),
@@ -30,13 +30,10 @@ def simulator_routes(door: SimulatedDoor) -> list[Route]:
 def _action(name: str, max_bytes: int, act: Callable[[bytes], None]) -> Route:
     async def handle(request: Request) -> Response:
         try:
-            if "transfer-encoding" in request.headers:
-                raise HttpError(411, "length_needed", "The request needs a Content-Length.")
-            if int(request.headers.get("content-length", 0)) > max_bytes:
-                raise HttpError(413, "too_large", f"That is over {max_bytes:,} bytes.")
+            body_size(request, max_bytes)
             await run_in_threadpool(act, await request.body())
         except Exception as error:
             return error_answer(error)
-        return answer({})
+        return JSONResponse({})
 
     return Route(f"/api/simulator/{name}", handle, methods=["POST"])

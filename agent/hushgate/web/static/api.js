@@ -41,7 +41,8 @@ export async function request(method, path, { body, query = {}, signal } = {}) {
 }
 
 export async function api(method, path, options) {
-  return (await request(method, path, options)).json();
+  const response = await request(method, path, options);
+  return response.status === 204 ? null : response.json();
 }
 
 /** Poll a job that a route has returned, and return its result. Aborting `signal` stops the job. */
