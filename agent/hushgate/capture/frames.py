@@ -84,7 +84,7 @@ def _walk(folder: Path, depth: int, visited: set[Path]) -> Iterator[Path]:
 
 def read_frames(source: Source, dpi: float | None = None) -> Iterator[Frame]:
     """Yield one frame of an image, or several of a video."""
-    from hushgate.capture.images import decode_image
+    from hushgate.capture.images import decode_image  # Both load OpenCV.
     from hushgate.capture.video import HEADER_BYTES, decode_video, is_video
 
     if isinstance(source, np.ndarray):

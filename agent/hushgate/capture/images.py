@@ -1,5 +1,6 @@
 """Decodes a still image by its content, whatever the file is called."""
 
+import re
 import warnings
 from io import BytesIO
 from typing import BinaryIO
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from hushgate.capture import jpeg, wsq
+from hushgate.capture import wsq
 from hushgate.errors import UnusableSampleError
 from hushgate.support import limits
 from hushgate.support.arrays import Pixels
@@ -21,6 +22,15 @@ WORKING_SIDE = 2000
 SENSOR_DEPTHS = (8, 10, 12, 14, 16)
 # 14-bit data in a 16-bit file leaves the high byte below this.
 NEARLY_BLACK = 64
+
+# For a JPEG that lacks its end marker.
+JPEG_END = b"\xff\xd9"
+PROGRESSIVE_FRAME, SCAN = 0xC2, 0xDA
+COEFFICIENTS = 64
+# The decoder reads a few bytes ahead of the last block.
+FILLERS = (b"\x00" * 32, b"\xaa" * 32)
+# A marker that a length follows, so neither a stuffed byte nor a restart.
+SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)
 
 
 def decode_image(stream: BinaryIO, working_side: int = WORKING_SIDE) -> tuple[Pixels, float]:
@@ -82,7 +92,7 @@ def _pixels_of_unended_jpeg(stream: BinaryIO, working_side: int) -> Pixels:
     """Decode a JPEG that lacks only its end marker. Raises OSError if it lacks more."""
     stream.seek(0)
     pictures = []
-    for ended in map(BytesIO, jpeg.with_endings(stream.read(limits.IMAGE_BYTES))):
+    for ended in map(BytesIO, _with_endings(stream.read(limits.IMAGE_BYTES))):
         with Image.open(ended, formats=["JPEG"]) as image:
             pictures.append(_pixels(image, ended, working_side))
     if not pictures or not np.array_equal(pictures[0], pictures[1]):
@@ -129,3 +139,27 @@ def to_eight_bits(values: NDArray[np.generic]) -> Pixels:
         full_scale = next((2**bits - 1 for bits in SENSOR_DEPTHS if peak < 2**bits), peak)
     levels *= 255 / full_scale
     return np.clip(levels + 0.5, 0, 255).astype(np.uint8)
+
+
+def _with_endings(content: bytes) -> list[bytes]:
+    """Return a JPEG with each of two endings, or nothing if it lacks a whole scan.
+
+    Both give the same picture only if none of it came from the ending. An end marker alone would
+    not do: the decoder then paints whatever is missing grey.
+    """
+    content = content.removesuffix(JPEG_END[:1])
+    is_progressive, unfinished = False, set()
+    at = 0
+    while found := SEGMENT.search(content, at):
+        kind, at = found[1][0], found.start(2) + max(int.from_bytes(found[2]), 2)
+        body = content[found.end() : at]
+        if kind == PROGRESSIVE_FRAME:
+            is_progressive = True
+            unfinished = {(part, one) for part in body[6::3] for one in range(COEFFICIENTS)}
+        elif kind == SCAN and len(body) > 3 and not body[-1] & 15:  # It holds the lowest bit.
+            band = range(body[-3], body[-2] + 1)
+            unfinished -= {(part, one) for part in body[1:-3:2] for one in band}
+    if unfinished:
+        return []
+    marker = JPEG_END if is_progressive else b""  # Only a progressive decoder waits for it.
+    return [content + filler + marker for filler in FILLERS]

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import BufferedIOBase
 from typing import Any
 
@@ -60,6 +60,10 @@ def open_video(stream: BufferedIOBase) -> cv2.VideoCapture:
     return video
 
 
+def bgr_to_rgb(bgr: cv2.typing.MatLike) -> Pixels:
+    return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), np.uint8)
+
+
 def is_too_large(video: cv2.VideoCapture) -> bool:
     pixels = video.get(cv2.CAP_PROP_FRAME_WIDTH) * video.get(cv2.CAP_PROP_FRAME_HEIGHT)
     return pixels > limits.VIDEO_FRAME_PIXELS
@@ -104,7 +108,7 @@ def _lit_frame(video: cv2.VideoCapture, count: int) -> Pixels | None:
             later = highlights(np.asarray(frame, np.uint8))
             if not (is_settled := is_lit(level, later)):
                 chosen, level = frame, later
-    return None if chosen is None else np.asarray(cv2.cvtColor(chosen, cv2.COLOR_BGR2RGB), np.uint8)
+    return None if chosen is None else bgr_to_rgb(chosen)
 
 
 class Clip:
@@ -126,16 +130,19 @@ class Clip:
         rate = self._video.get(cv2.CAP_PROP_FPS)
         self._interval = 1 / (rate if 1 <= rate <= 1000 else USUAL_RATE)
         self._due = 0.0
+        self.on_frame: Callable[[Frame], None] | None = None  # As a Feed's.
 
     def next_frame(self, timeout: float) -> Frame | None:
         """Return the next frame, or raise EOFError after the last."""
-        decoded, frame = self._video.read()
+        decoded, bgr = self._video.read()
         if not decoded:
             raise EOFError
         time.sleep(max(0, self._due - self._clock.monotonic()))
         self._due = self._clock.monotonic() + self._interval
-        rgb = np.asarray(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB), np.uint8)
-        return Frame(self._mounting.correct(rgb), taken=self._clock.monotonic())
+        frame = Frame(self._mounting.correct(bgr_to_rgb(bgr)), taken=self._clock.monotonic())
+        if self.on_frame:
+            self.on_frame(frame)
+        return frame
 
     def close(self) -> None:
         self._video.release()

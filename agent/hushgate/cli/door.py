@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from datetime import timedelta, tzinfo
+from datetime import timedelta
 
 import click
 
@@ -77,7 +77,10 @@ def status(no_ask: bool, as_json: bool) -> None:
     """Show each door's mode, whether its gate runs, and its standing alarms."""
     site = open_site()
     for row in site.doors() if no_ask else site.check_doors():
-        say_json(row) if as_json else say(_words(row, site.timezone))
+        if as_json:
+            say_json(row)
+        else:
+            say(_words(row))
 
 
 def _require_one(name: str | None, every: bool) -> None:
@@ -97,13 +100,16 @@ def _finish(results: Sequence[DoorResult], as_json: bool) -> None:
     sys.exit(0 if outcomes == {"obeyed"} else SiteError.exit_code)
 
 
-def _words(row: DoorStatus, zone: tzinfo) -> str:
+def _words(row: DoorStatus) -> str:
     parts = [MODES[row.mode], RUNNING[row.running]]
     if row.held_until:
-        parts[0] += f" until {row.held_until.astimezone(zone):%Y-%m-%d %H:%M}"
+        parts[0] += f" until {row.held_until:%Y-%m-%d %H:%M}"
     if row.paired and row.last_contact:
-        parts.append(f"last contact {row.last_contact.astimezone(zone):%Y-%m-%d %H:%M}")
-    parts += [f"`{row.pending}` is ordered and not confirmed"] if row.pending else []
-    parts += ["no relay"] if row.can_unlock is False else []
-    parts += [f"alarms: {', '.join(row.alarms)}"] if row.alarms else []
+        parts.append(f"last contact {row.last_contact:%Y-%m-%d %H:%M}")
+    if row.pending:
+        parts.append(f"`{row.pending}` is ordered and not confirmed")
+    if row.can_unlock is False:
+        parts.append("no relay")
+    if row.alarms:
+        parts.append(f"alarms: {', '.join(row.alarms)}")
     return f"{row.door}: {'; '.join(parts)}."

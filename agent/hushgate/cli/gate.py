@@ -67,7 +67,7 @@ def gate(
 
 
 def _start_screen(site: Site, is_wanted: bool | None) -> Display | None:
-    """The flag comes before `[gate.screen]`."""
+    """`--screen` and `--no-screen` override `[gate.screen]`."""
     settings = site.settings.gate.screen or ScreenSettings(enabled=False)
     if not (settings.enabled if is_wanted is None else is_wanted):
         return None
@@ -83,7 +83,7 @@ def _tell(words: str) -> None:
 
 
 def _exit_soon_after_tamper(folder: Path) -> None:
-    """Bound the exit, so that a hung camera or disk cannot keep the key in memory."""
+    """Force the exit if it is slow, so that a hung camera or disk cannot keep the key in memory."""
     ended = threading.Event()
     click.get_current_context().call_on_close(ended.set)
 
@@ -100,7 +100,7 @@ def _show(event: Event, words: str, *, zone: tzinfo, as_json: bool) -> None:
     when = event.time.astimezone(zone).isoformat(timespec="seconds")
     line = " ".join(filter(None, (when, event.kind, event.reason, event.person_id, words)))
     line = json.dumps({**public_event(event), "message": words}) if as_json else printable(line)
-    # Past Python's buffer: a thread that is stuck in that would also stop the process from ending.
+    # Unbuffered, since a thread that is stuck in Python's buffer keeps the process from ending.
     stream = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer)
     with suppress(OSError):  # Output on a full disk must not stop the gate.
         stream.write(f"{line}\n".encode())

@@ -15,7 +15,7 @@ def login_name() -> str:
 
 
 def pause_collector() -> None:
-    """Spare the garbage collector from searching modules, while they load and again at exit."""
+    """Save time: keep the garbage collector from searching modules as they load, and at exit."""
     gc.disable()
     atexit.register(gc.freeze)
 

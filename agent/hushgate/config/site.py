@@ -5,19 +5,19 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta, field
 
-from hushgate.config.consent import ConsentSettings
 from hushgate.config.door import DoorSettings
 from hushgate.config.gate import GateSettings
-from hushgate.errors import SiteError
+from hushgate.errors import RefusedError, SiteError
 from hushgate.policy.retention import Retention
 from hushgate.policy.rules import Rules
 from hushgate.policy.threshold import Calibration
-from hushgate.records.people import family
+from hushgate.records.people import Consent, family
 from hushgate.support.files import write_private
 from hushgate.support.paths import BUNDLED_MODELS, SETTINGS_FILE
 from hushgate.support.toml_tables import Hex32, Table, read_toml
@@ -51,7 +51,7 @@ format = {FORMAT}
 
 
 class EncoderSettings(Table, frozen=True):
-    """Pins what a modality's digests depend on."""
+    """One of `[[encoders]]`: the models and the scheme that a modality's digests were made with."""
 
     modality: str
     hash: str
@@ -61,9 +61,9 @@ class EncoderSettings(Table, frozen=True):
     # True if the models must be a bundle by the site's signer.
     signed: bool = False
     calibration: Calibration | None = None
-    # A table bundle that decides what is unusable.
+    # The folder of a table model that decides which samples are unusable.
     capture_check: str | None = None
-    # In place of the site's.
+    # Overrides the site's.
     stranger_rate: StrangerRate | None = None
 
     @property
@@ -78,6 +78,22 @@ class EncoderSettings(Table, frozen=True):
         if self.models.startswith(BUNDLED):
             return BUNDLED_MODELS / self.models.removeprefix(BUNDLED)
         return site / self.models
+
+
+class ConsentSettings(Table, frozen=True):
+    notice: str = ""
+    purpose: str = "access control"
+    term_days: Annotated[int, Meta(ge=1, le=36500)] | None = None
+    required: bool = False
+
+    def given(self, now: datetime, *, explicit: bool) -> Consent:
+        if self.required and not explicit:
+            raise RefusedError(
+                "consent_required",
+                f"This site needs explicit consent to its notice {self.notice!r}.",
+                "Show the person the notice, and record their consent if they agree.",
+            )
+        return Consent(now, self.notice, self.purpose, self.term_days, explicit)
 
 
 class LivenessSettings(Table, frozen=True):

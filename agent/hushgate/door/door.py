@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol, Self
 
 from hushgate.config.door import DoorSettings, OsdpSettings, OutputSettings
-from hushgate.door.faults import Fault, Report
+from hushgate.door.faults import Fault, OnEvent
 from hushgate.door.gpio import Pulser, input_line, output_line
 from hushgate.door.hook import Hook
 from hushgate.door.mqtt import MqttPublisher
@@ -54,7 +54,7 @@ class Door:
         self,
         settings: DoorSettings,
         folder: Path,
-        report: Report,
+        report: OnEvent,
         clock: Clock = SYSTEM_CLOCK,
         relay_line: object = None,
     ) -> None:
@@ -242,7 +242,7 @@ def _only(keys: Sequence[str], fields: Mapping[str, object]) -> dict[str, object
     return {key: fields.get(key) for key in keys}
 
 
-def _osdp_reader(settings: OsdpSettings, folder: Path, report: Report, clock: Clock) -> Panel:
+def _osdp_reader(settings: OsdpSettings, folder: Path, report: OnEvent, clock: Clock) -> Panel:
     try:
         from hushgate.door.osdp_reader import OsdpReader
     except ImportError:

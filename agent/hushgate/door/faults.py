@@ -3,13 +3,13 @@
 import threading
 from collections.abc import Callable
 
-Report = Callable[[str, str], None]
+OnEvent = Callable[[str, str], None]  # Takes an event's kind and reason.
 
 
 class Fault:
     """A lasting condition, reported once when it starts and once when it ends."""
 
-    def __init__(self, reason: str, report: Report) -> None:
+    def __init__(self, reason: str, report: OnEvent) -> None:
         self._reason = reason
         self._report = report
         self._present = False

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hushgate.config.door import HookSettings
-from hushgate.door.faults import Fault, Report
+from hushgate.door.faults import Fault, OnEvent
 from hushgate.door.worker import Worker
 from hushgate.errors import SiteError
 
@@ -20,7 +20,7 @@ INHERITED = ("PATH", "HOME", "LANG", "TZ")
 
 
 class Hook:
-    def __init__(self, settings: HookSettings, folder: Path, report: Report) -> None:
+    def __init__(self, settings: HookSettings, folder: Path, report: OnEvent) -> None:
         program, *arguments = settings.command
         found = shutil.which(folder.absolute() / program if "/" in program else program)
         if not found:

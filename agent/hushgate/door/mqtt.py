@@ -5,7 +5,7 @@ import threading
 from collections.abc import Mapping
 from pathlib import Path
 
-from hushgate.door.faults import Fault, Report
+from hushgate.door.faults import Fault, OnEvent
 from hushgate.door.worker import Worker
 from hushgate.support.mqtt import QUEUED_MESSAGES, MqttClient, MqttSettings, topic_level
 
@@ -14,7 +14,7 @@ FIRST_ANSWER_SECONDS = 1.5
 
 class MqttPublisher:
     def __init__(
-        self, settings: MqttSettings, name: str, has_contact: bool, folder: Path, report: Report
+        self, settings: MqttSettings, name: str, has_contact: bool, folder: Path, report: OnEvent
     ) -> None:
         self._base = f"{settings.topic}/{topic_level(name)}"
         self._retained = _discovery(name, self._base, has_contact) if settings.discovery else {}

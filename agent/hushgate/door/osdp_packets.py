@@ -26,7 +26,7 @@ class CommandFinder:
         self._unread = b""
 
     def newest(self, received: bytes) -> bytes | None:
-        """Return the last command that these bytes complete. The panel has given up on others."""
+        """Return the last command that these bytes complete. The panel has abandoned any other."""
         data = self._unread + received
         command, used = None, 0
         start = data.find(START)
@@ -34,8 +34,8 @@ class CommandFinder:
             end = start + int.from_bytes(data[start + 2 : start + 4], "little")
             # Noise can look like the start of a long packet, so an unfinished one is not awaited.
             if data[start + 1] in self._addresses and end <= len(data) and _intact(data[start:end]):
-                marked = data.endswith(MARK, used, start)
-                command, used = data[start - marked : end], end
+                first = start - len(MARK) if data.endswith(MARK, used, start) else start
+                command, used = data[first:end], end
             start = data.find(START, max(start + 1, used))
         self._unread = data[used:][-MAX_BYTES:]
         return command

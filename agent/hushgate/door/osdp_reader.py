@@ -12,7 +12,7 @@ from typing import Any
 import osdp
 
 from hushgate.config.door import OsdpSettings
-from hushgate.door.faults import Fault, Report
+from hushgate.door.faults import Fault, OnEvent
 from hushgate.door.osdp_packets import CommandFinder, is_encrypted, packed, sequence
 from hushgate.door.port import Port
 from hushgate.errors import SiteError
@@ -61,7 +61,7 @@ class _Read:
 class OsdpReader:
     """Only its own thread touches libosdp, which sees a read only while a command is answered."""
 
-    def __init__(self, settings: OsdpSettings, folder: Path, report: Report, clock: Clock) -> None:
+    def __init__(self, settings: OsdpSettings, folder: Path, report: OnEvent, clock: Clock) -> None:
         self.bits = settings.bits
         self._settings = settings
         self._report = report
@@ -144,7 +144,7 @@ class OsdpReader:
             self._offline.set(not self._online and self._clock.monotonic() > patient_until)
 
     def _is_secure(self) -> bool:
-        # Until there is a key, any session rests on the standard's public one.
+        # Until the panel sets a key, a session uses the standard's, which everybody knows.
         return self._key is not None and self._device.is_sc_active()
 
     def _next_read(self) -> _Read | None:
@@ -156,7 +156,7 @@ class OsdpReader:
 
     def _serve(self, command: bytes, read: _Read | None) -> None:
         if self._key and not self._enforcing and sequence(command) == 0:
-            # Any sooner would break the sequence of the panel that has just set the key.
+            # Enforce the new key only now: sooner would break the session that has just set it.
             self._start_afresh()
         offered = read and self._is_secure() and self._device.submit_event(read.event)
         reply = self._refresh(command)

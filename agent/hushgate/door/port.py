@@ -16,7 +16,7 @@ class Port:
             raise missing_extra("serial") from None
         self._serial = serial.Serial(baudrate=baud, timeout=0, exclusive=True)
         self._serial.port = device
-        # A port that is merely absent may be plugged in later; one that is refused never works.
+        # An absent port may be plugged in later. One that exists and will not open is an error.
         if not self.ready() and os.path.exists(device):
             raise SiteError(
                 "bad_port",

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hushgate.config.door import ContactSettings, TamperSettings
-from hushgate.door.faults import Fault, Report
+from hushgate.door.faults import Fault, OnEvent
 from hushgate.door.gpio import Pulser, input_line
 from hushgate.support.clock import Clock
 
@@ -67,7 +67,7 @@ class Contact:
         self,
         settings: ContactSettings,
         relay: Pulser | None,
-        report: Report,
+        report: OnEvent,
         show: Callable[[bool], None],
         clock: Clock,
     ) -> None:
@@ -90,7 +90,7 @@ class Contact:
             if was_shut and self._forced():
                 self._report("alarm", "forced")
         if not shut and self._relay and self._relay.is_on_for(KEPT_UNLOCKED):
-            # It may stand open for now. Its time starts when it is locked again.
+            # A door that is kept unlocked may stand open. The count starts when it locks again.
             self._alarm_at = now + self._settings.held_open_seconds
         if self._alarm_at is not None and now >= self._alarm_at:
             self._alarm_at = None
@@ -105,7 +105,7 @@ class Contact:
         )
 
 
-def watch_tamper(settings: TamperSettings, trip: Callable[[], None], report: Report) -> Switch:
+def watch_tamper(settings: TamperSettings, trip: Callable[[], None], report: OnEvent) -> Switch:
     """Call `trip` for each sample that shows tampering. The first is taken before this returns."""
 
     def settled(grounded: bool) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 
 from hushgate.config.door import WiegandSettings
-from hushgate.door.faults import Fault, Report
+from hushgate.door.faults import Fault, OnEvent
 from hushgate.door.port import Port
 from hushgate.door.worker import Worker
 from hushgate.support.clock import Clock
@@ -32,7 +32,7 @@ def card_frame(card: str, length: int) -> tuple[int, ...] | None:
 
 
 class WiegandSender:
-    def __init__(self, settings: WiegandSettings, report: Report, clock: Clock) -> None:
+    def __init__(self, settings: WiegandSettings, report: OnEvent, clock: Clock) -> None:
         self.bits = settings.bits
         self._report = report
         self._clock = clock

@@ -3,15 +3,17 @@
 import math
 from dataclasses import dataclass
 from itertools import count
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from hushgate.capture import Frame
-from hushgate.capture.live import LiveSource
 from hushgate.capture.live.feed import Feed
 from hushgate.capture.sensors import Sensor
 from hushgate.door_control.state import DoorMode
 from hushgate.support.arrays import Pixels
 from hushgate.support.clock import SYSTEM_CLOCK, Clock
+
+if TYPE_CHECKING:  # It loads OpenCV.
+    from hushgate.capture.video import Clip
 
 # The prompts. None of them depends on a score or on liveness.
 NEXT_STEPS = {
@@ -98,15 +100,10 @@ class Display:
         self._view = DisplayView("away"), -math.inf
         self._message = self._picture = None, -math.inf
 
-    def watch(self, source: LiveSource) -> LiveSource:
-        """Preview the first camera, and never a finger. Return the source for the gate to read."""
-        if self._has_camera or source.sensor is not Sensor.CAMERA:
-            return source
-        self._has_camera = True
-        if isinstance(source, Feed):  # Its frames also arrive while the gate is busy with one.
-            source.on_frame = self.show_frame
-            return source
-        return _PreviewedSource(source, self)
+    def watch(self, source: "Feed | Clip") -> None:
+        """Preview the first camera, and never a finger reader."""
+        if source.sensor is Sensor.CAMERA and not self._has_camera:
+            self._has_camera, source.on_frame = True, self.show_frame
 
     def show_frame(self, frame: Frame) -> None:
         self._picture = frame.pixels, self._clock.monotonic() + PICTURE_LIFE
@@ -127,20 +124,3 @@ class Display:
             DisplayMessage(next(self._numbers), kind, words),
             self._clock.monotonic() + life,
         )
-
-
-class _PreviewedSource:
-    """Previews a source, such as a clip, that has a frame only when it is asked for one."""
-
-    sensor = Sensor.CAMERA
-
-    def __init__(self, source: LiveSource, display: Display) -> None:
-        self.label, self._source, self._display = source.label, source, display
-
-    def next_frame(self, timeout: float) -> Frame | None:
-        if frame := self._source.next_frame(timeout):
-            self._display.show_frame(frame)
-        return frame
-
-    def close(self) -> None:
-        self._source.close()

@@ -12,7 +12,6 @@ from hushgate.encode.face import quality
 from hushgate.encode.face.detect import Face
 from hushgate.encode.face.encoder import FaceEncoder
 from hushgate.errors import SiteError, UnusableSampleError
-from hushgate.gate.camera_check import CameraCheck
 from hushgate.gate.controller import AccessController
 from hushgate.gate.display import advice_for
 from hushgate.gate.handlers import POLL_SECONDS, BadgeHandler, Handler
@@ -44,6 +43,12 @@ MAX_PROMPTS_EACH = 3
 NO_LIVENESS = (
     "Faces will open no door. Run `hushgate init` for liveness, or set allow_photos = true."
 )
+# Looking for a turned face is slow, so it is seldom done.
+SECONDS_BETWEEN_TURNED_LOOKS = 5
+MOUNTING_FAULTS = ("on_its_side", "upside_down", "squeezed")
+# A frame whose channels differ by less than this on average has no colour.
+MIN_CHROMA = 1.0
+GREY = "This camera has no colour, which the liveness models need. It may refuse real people."
 
 
 class FaceHandler(Handler):
@@ -59,7 +64,7 @@ class FaceHandler(Handler):
         if not self._may_open:
             controller.record("gate", "no_liveness", words=NO_LIVENESS)
         self._scene, self._memory = Scene(), FrameMemory()
-        self._camera = CameraCheck(controller, self._encoder, source.label)
+        self._camera = _CameraCheck(controller, self._encoder, source.label)
         self._cap = controller.new_failure_cap()
         self._badges = BadgeHandler(controller, source)
         self._next_far_look = float("-inf")
@@ -107,7 +112,7 @@ class FaceHandler(Handler):
             self._look_further(rgb, taken)
         if visit := self._visit:
             visit.next_look = taken + BETWEEN_LOOKS
-            if visit.seen == taken:  # Time spent on this frame is no absence.
+            if visit.seen == taken:  # The time spent on this frame does not count as absence.
                 visit.seen = self._controller.clock.monotonic()
 
     def _face_in_zone(self, rgb: Pixels, min_size: float) -> Face | None:
@@ -184,7 +189,7 @@ class FaceHandler(Handler):
         evidence = visit.evidence
         if self._memory.is_replay(rgb, face, visit.earlier_frames):
             return self._refuse(visit, "replay")
-        # Earlier encoders get the face that is checked for liveness, and look for no other.
+        # Earlier encoders must encode the same face that is checked for liveness.
         sample = EncoderVersions(self._matcher).with_earlier(
             sample, lambda encoder: cast(FaceEncoder, encoder).encode_face(rgb, face)
         )
@@ -263,7 +268,7 @@ class FaceHandler(Handler):
         if visit.evidence.scores:
             self._refuse(visit, visit.refusal())
         elif visit.faults.keys() != {"too_far"} or visit.seen - visit.began >= LINGERING:
-            # With no fault, the cap on failed attempts has held them back.
+            # If no frame had a fault, the cap on failures is why none was used.
             fault = max(visit.faults, key=visit.faults.__getitem__, default="too_many_failures")
             self._controller.record("denied", visit.refusal(), words=fault)
 
@@ -280,3 +285,35 @@ class FaceHandler(Handler):
         if self._visit:
             for pixels in (*frame.dropped, frame.pixels):
                 self._memory.remember(pixels)
+
+
+class _CameraCheck:
+    """Warns the installer, once each, of a camera that is grey, turned or squeezed."""
+
+    def __init__(self, controller: AccessController, encoder: FaceEncoder, label: str) -> None:
+        self._controller, self._encoder, self._label = controller, encoder, label
+        self._warned: set[str] = set()
+        self._next_look = float("-inf")
+
+    def note_recognition(self) -> None:
+        """Stop searching: a camera that has recognised someone is fitted properly."""
+        self._next_look = float("inf")
+
+    def check_colour(self, rgb: Pixels) -> None:
+        if "grey_camera" not in self._warned and np.ptp(rgb[::8, ::8], axis=2).mean() < MIN_CHROMA:
+            self._warn("grey_camera", GREY)
+
+    def search_for_turned_face(self, rgb: Pixels, now: float) -> None:
+        if now >= self._next_look:
+            self._next_look = now + SECONDS_BETWEEN_TURNED_LOOKS
+            if fault := self._encoder.diagnose(rgb, None):
+                self.note_fault(fault.reason, str(fault))
+
+    def note_fault(self, reason: str, words: str) -> None:
+        if reason in MOUNTING_FAULTS:
+            self._warn(f"camera_{reason}", words)
+
+    def _warn(self, reason: str, words: str) -> None:
+        if reason not in self._warned:
+            self._warned.add(reason)
+            self._controller.record("gate", reason, words=f"{self._label}: {words}")

@@ -88,7 +88,7 @@ class TouchHandler(Handler):
 
     def step(self) -> None:
         controller = self._controller
-        # Waiting before the touch, not after it, keeps the decision prompt.
+        # Wait before the touch and not after it, so that the decision is not late.
         controller.stopping.wait(self._cap.wait(controller.clock.monotonic()))
         if frame := self.source.next_frame(POLL_SECONDS):
             with controller.attempt(self.source.label):
@@ -132,7 +132,7 @@ class KeypadHandler(Handler):
         if entry is None:
             return None
         now = controller.clock.monotonic()
-        # A card that is held to the reader is no new guess, and must not use up the cap.
+        # A card that stays on the reader is not a new guess, so the cap does not count it.
         is_repeat = entry.text == self._last_refused_card
         wait = 0 if is_repeat else self._cap.wait(now)
         # Refused unread, so that a queue empties at once and costs nobody a try at their PIN.

@@ -57,7 +57,7 @@ class HealthMonitor:
 
     def _set_alarm(self, reason: str, is_raised: bool) -> None:
         if is_raised != (reason in self._alarms):
-            self._alarms ^= {reason}
+            self._alarms ^= {reason}  # Adds it or removes it.
             self._reporter.record("alarm" if is_raised else "recovered", reason)
 
     def _check_clock(self) -> None:

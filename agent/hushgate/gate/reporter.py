@@ -23,7 +23,7 @@ MOMENTARY = ("locked_out", "stale_command", "no_card", "card_does_not_fit", "car
 Listener = Callable[[Event, str], None]
 
 MAX_WAITING = 1000
-# A listener that keeps up hears of each decision before the next is made.
+# Wait this long for the listener, so that it usually hears each decision before the next.
 LISTENER_WAIT_SECONDS = 0.2
 
 

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from hushgate.capture.keypad import PREFIX, Keypad
 from hushgate.capture.live import LiveSource, is_live, open_live
+from hushgate.capture.live.feed import Feed
 from hushgate.capture.sensors import Sensor
 from hushgate.capture.video import Clip
 from hushgate.device.context import DeviceContext
@@ -96,11 +97,13 @@ def _open(
     source: str | LiveSource | Keypad, clock: Clock, display: Display | None, cleanup: ExitStack
 ) -> LiveSource | Keypad:
     if isinstance(source, str) and source.startswith(PREFIX):
-        return cleanup.enter_context(closing(Keypad(source, clock=clock)))
-    if isinstance(source, str):
+        source = Keypad(source, clock=clock)
+    elif isinstance(source, str):
         source = open_live(source, clock=clock) if is_live(source) else Clip(source, clock=clock)
     cleanup.callback(source.close)
-    return display.watch(source) if display and not isinstance(source, Keypad) else source
+    if display and isinstance(source, Feed | Clip):
+        display.watch(source)
+    return source
 
 
 def _handler(controller: AccessController, source: LiveSource | Keypad) -> Handler:

@@ -79,7 +79,7 @@ class TamperGuard:
             if self._controller:
                 self._controller.stopping.set()
                 self._controller.door.lock()
-            # The key comes before the alarm, which a slow disk or listener can hold up.
+            # Secure the key first, since a slow disk or listener can hold up the alarm.
             faults = self._secure_key()
             self._unreported += [("alarm", "tamper"), *(("fault", one) for one in faults)]
             self._report()

@@ -68,11 +68,11 @@ class Visit:
     evidence: Evidence
     began: float
     seen: float
-    # How many frames the gate had remembered by then. Any of those is a replay.
+    # How many frames the gate had remembered when it began. Seeing one of those again is a replay.
     earlier_frames: int
     next_look: float = 0
     is_decided: bool = False
-    # False once it has had a decision: a later claim must not bring it a second by search.
+    # False after a decision, so that a later badge or PIN cannot earn a second one by search.
     may_search: bool = True
     # When a refusal that waits for a badge or a PIN falls due.
     refuse_at: float | None = None

@@ -5,8 +5,8 @@ import sys
 from dataclasses import dataclass, replace
 
 from hushgate.capture import keypad
+from hushgate.capture.live import is_live, live_sensor
 from hushgate.capture.live.discovery import FoundDevice, find_devices
-from hushgate.capture.live.names import is_live, live_sensor
 from hushgate.capture.sensors import Sensor
 from hushgate.config.site import Settings, read_settings
 from hushgate.crypto.custody import Choice, has_key

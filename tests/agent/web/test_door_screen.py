@@ -158,7 +158,8 @@ def test_a_finger_is_never_previewed():
     reader = Feed("reader", Sensor.FINGER_READER, red_camera, SYSTEM_CLOCK)
     display = Display()
     display.running("normal", ("finger",))
-    assert display.watch(reader).next_frame(10)
+    display.watch(reader)
+    assert reader.next_frame(10)
     reader.close()
     assert display.picture() is None
 

@@ -1,6 +1,5 @@
 """Cameras and fingerprint readers. Each reconnects by itself, and none writes a file."""
 
-from hushgate.capture.live.names import is_live, live_label, live_sensor
-from hushgate.capture.live.sources import LiveSource, open_live
+from hushgate.capture.live.sources import LiveSource, is_live, live_label, live_sensor, open_live
 
 __all__ = ["LiveSource", "is_live", "live_label", "live_sensor", "open_live"]

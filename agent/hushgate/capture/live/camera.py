@@ -11,7 +11,7 @@ from hushgate.capture.frames import Frame
 from hushgate.capture.images import to_eight_bits
 from hushgate.capture.live.feed import Feed
 from hushgate.capture.mounting import Mounting
-from hushgate.capture.video import highlights, is_lit, is_too_large, silence_opencv
+from hushgate.capture.video import bgr_to_rgb, highlights, is_lit, is_too_large, silence_opencv
 from hushgate.errors import SiteError
 from hushgate.support.arrays import Pixels
 
@@ -118,4 +118,4 @@ def _pixels(raw: cv2.typing.MatLike) -> Pixels:
     pixels = np.asarray(raw, np.uint8) if raw.dtype == np.uint8 else to_eight_bits(raw)
     if pixels.ndim == 2 or pixels.shape[2] == 1:
         return pixels.reshape(pixels.shape[:2])
-    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), np.uint8)
+    return bgr_to_rgb(pixels)

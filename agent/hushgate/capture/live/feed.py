@@ -39,7 +39,7 @@ class Feed:
         self.waiting = 0
         # Readers take the next touch only when asked, so that none overwrites another.
         self.wanted = True
-        # True while a reader takes no touch so as not to overheat, which is no fault.
+        # True while a reader pauses so as not to overheat. That is not a fault.
         self.cooling = False
         # Hears of every frame, read or not, on the driver's thread. It must return at once.
         self.on_frame: Callable[[Frame], None] | None = None

@@ -1,21 +1,26 @@
-"""Checks a source string and starts its driver."""
-
-from __future__ import annotations
+"""Checks the string that names a live source, labels it for the log, and starts its driver."""
 
 import os
 import re
 from functools import partial
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 from urllib.parse import urlsplit
 
-from hushgate.capture.live.names import HOST_AND_PORT, live_label, live_sensor
+from hushgate.capture.frames import Frame
+from hushgate.capture.live import fprint, r30x
+from hushgate.capture.live.feed import Feed
 from hushgate.capture.sensors import Sensor
 from hushgate.errors import UsageError
 from hushgate.support.clock import SYSTEM_CLOCK, Clock
 
-if TYPE_CHECKING:  # OpenCV is slow to import, and naming a source does not need it.
-    from hushgate.capture.frames import Frame
-
+SENSORS = {
+    "camera:": Sensor.CAMERA,
+    "rtsp://": Sensor.CAMERA,
+    "rtsps://": Sensor.CAMERA,
+    "r30x:": Sensor.FINGER_READER,
+    "fprint:": Sensor.FINGER_READER,
+}
+HOST_AND_PORT = re.compile(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::\d{1,5})?", re.ASCII)
 R30X = re.compile(r"(/[^?]+)(?:\?(.*))?")
 
 
@@ -30,10 +35,37 @@ class LiveSource(Protocol):
         """Release the device. Safe to repeat, and to call from another thread."""
 
 
+def is_live(source: object) -> bool:
+    return isinstance(source, str) and source.startswith(tuple(SENSORS))
+
+
+def live_sensor(source: str) -> Sensor:
+    for prefix, sensor in SENSORS.items():
+        if source.startswith(prefix):
+            return sensor
+    hint = "Give camera:0, rtsp://HOST/PATH, r30x:/dev/ttyUSB0 or fprint:."
+    raise _malformed("This is not a live source.", hint)
+
+
+def live_label(source: str) -> str:
+    """Return a name that is safe to log. A URL loses its path, which can hold a password."""
+    before, is_url, rest = source.partition("://")
+    if not is_url:
+        label = source.partition("?")[0]
+        hidden = "@" in source or not label.isprintable() or not is_live(source)
+        return "<live source>" if hidden else label
+    scheme = before if re.fullmatch(r"[A-Za-z:]{1,16}", before) else "url"
+    authority = re.split(r"[/?#]", rest, maxsplit=1)[0]
+    host = authority.rpartition("@")[2]
+    # After a later @, what looks like the host may be a piece of a password.
+    if "@" in rest[len(authority) :] or not HOST_AND_PORT.fullmatch(host):
+        host = "<camera>"
+    return f"{scheme}://{host}"
+
+
 def open_live(source: str, clock: Clock = SYSTEM_CLOCK) -> LiveSource:
     """Start a source. An absent device is reported by `next_frame`, not here."""
-    from hushgate.capture.live import camera, fprint, r30x
-    from hushgate.capture.live.feed import Feed
+    from hushgate.capture.live import camera  # Both load OpenCV.
     from hushgate.capture.mounting import Mounting, split_mounting
 
     sensor, label = live_sensor(source), live_label(source)
@@ -70,8 +102,6 @@ def _camera_device(name: str) -> int | str:
 
 
 def _serial_line(text: str) -> tuple[str, int]:
-    from hushgate.capture.live import r30x
-
     found = R30X.fullmatch(text)
     if not found:
         raise _malformed("The reader's serial port is missing.", "Give r30x:/dev/ttyUSB0.")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from hushgate.capture.live.names import is_live, live_sensor
+from hushgate.capture.live import is_live, live_sensor
 from hushgate.config.door import DoorSettings
 from hushgate.device.context import DeviceContext
 from hushgate.encode import MODALITIES
