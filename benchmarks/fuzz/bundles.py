@@ -20,7 +20,8 @@ from hushgate.encode.bundle import (
 )
 from hushgate.policy.threshold import Calibration, threshold
 from hushgate.rcph import SCHEMES
-from hushgate.tabular.model import MPS_FILE, Column, Schema, TableModel
+from hushgate.tabular.columns import ModelColumn, Schema
+from hushgate.tabular.model import MPS_FILE, TableModel
 from hushgate_export.signing import write_bundle
 
 SWOLLEN_SHARE, SWOLLEN_BYTES = 0.001, 600 * 2**20
@@ -28,7 +29,7 @@ SWOLLEN_SHARE, SWOLLEN_BYTES = 0.001, 600 * 2**20
 
 def bundles(folder: Path) -> Case:
     bundle, key = folder / "bundle", SigningKey(bytes(32))
-    columns = Column("age", knots=(0.0, 1.0, 90.0)), Column("kind", categories=("a", ""))
+    columns = ModelColumn("age", knots=(0.0, 1.0, 90.0)), ModelColumn("kind", categories=("a", ""))
     manifest = Manifest(
         kind="table",
         preprocessing=msgspec.to_builtins(Schema(columns, "outcome", ("no", "yes"))),

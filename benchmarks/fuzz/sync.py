@@ -24,7 +24,7 @@ from hushgate import HushgateError, Site
 from hushgate.crypto.identity import UNREADABLE, Identity, Signed
 from hushgate.events import database, exchange
 from hushgate.events.chain import own_device
-from hushgate.events.signing import Device
+from hushgate.events.records import SigningDevice
 from hushgate.sync import gate_end, gates, kiosk_end, messages
 from hushgate.sync.gates import PairedGate
 from hushgate.sync.items import FilePart, ReceiptItem, Revoked, UpdateItem, Withdrawal
@@ -103,7 +103,7 @@ def receipts(folder: Path) -> Case:
                 return try_unsigned(random, whole, read)
             else:
                 new_header, new_items = mutate_signed(random, header, items)
-                signer = device if random.random() < 0.7 else Device(random.randbytes(32))
+                signer = device if random.random() < 0.7 else SigningDevice(random.randbytes(32))
                 new_items = [_with_signed_marker(item, signer) for item in new_items]
                 read(_message(sender, recipient, new_header, new_items))
             for verb in ("gates", "log"):
@@ -152,7 +152,7 @@ def _secret(signed: Signed, gate: PairedGate | None) -> bytes:
     return gate.key_for(header.until) if gate and header and header.receiving else b""
 
 
-def _with_signed_marker(item: bytes, device: Device) -> bytes:
+def _with_signed_marker(item: bytes, device: SigningDevice) -> bytes:
     """A stolen gate has its log's key too, and can make more."""
     sign: Callable[[Any], tuple[bytes, bytes]] = device.sign_marker
     with suppress(*UNREADABLE, LookupError, TypeError):

@@ -7,7 +7,8 @@ import msgspec
 import numpy as np
 
 from hushgate.encode.bundle import Manifest
-from hushgate.tabular.model import MPS_FILE, NO, YES
+from hushgate.tabular.columns import NO, YES
+from hushgate.tabular.model import MPS_FILE
 from hushgate_export.canonical_graph import canonical_graph
 from hushgate_trainer.mps.model import paper_features
 from hushgate_trainer.mps.train import load_mps

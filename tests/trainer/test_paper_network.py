@@ -3,7 +3,7 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy
 
-from hushgate.tabular.model import NO, YES, Column, Schema
+from hushgate.tabular.columns import NO, YES, ModelColumn, Schema
 from hushgate_trainer.leak import paper_network, views
 from hushgate_trainer.mps.fitting import classify
 from hushgate_trainer.mps.model import baseline
@@ -11,7 +11,7 @@ from hushgate_trainer.mps.records import Encoded
 
 
 def test_the_papers_table_gives_nine_inputs_and_614_weights():
-    columns = (Column("age", (0, 1)), *(Column(name, (), ("yes",)) for name in "abcd"))
+    columns = (ModelColumn("age", (0, 1)), *(ModelColumn(name, (), ("yes",)) for name in "abcd"))
     inputs = np.array([[0, NO, NO, YES, YES], [1, YES, NO, NO, YES]], np.float32)
     table = Encoded(Schema(columns, "died", ("no", "yes")), inputs, np.arange(5) > 0)
     assert paper_network.one_hot(table, np.arange(2)).tolist() == [

@@ -16,7 +16,7 @@ from hushgate.install.plan import Plan
 from hushgate.install.request import ROLES, Installer, Request
 from hushgate.install.run import set_up
 from hushgate.install.units import CONSOLE, GATE
-from hushgate.support.secret_files import read_secret
+from hushgate.support.files import read_secret
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

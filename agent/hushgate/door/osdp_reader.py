@@ -17,8 +17,7 @@ from hushgate.door.osdp_packets import CommandFinder, is_encrypted, packed, sequ
 from hushgate.door.port import Port
 from hushgate.errors import SiteError
 from hushgate.support.clock import Clock
-from hushgate.support.files import write_private
-from hushgate.support.secret_files import read_secret
+from hushgate.support.files import read_secret, write_private
 
 REFRESH_SECONDS = 0.02
 # Two seconds, less the time that a panel allows for a reply to arrive.

@@ -1,6 +1,6 @@
-"""A device's chain, as one transaction sees it."""
+"""Reads, extends and checks one device's chain of signed entries."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import msgspec
 from nacl.bindings import sodium_memcmp
@@ -8,14 +8,22 @@ from nacl.bindings import sodium_memcmp
 from hushgate.crypto.keys import SiteKey, new_key
 from hushgate.errors import SiteError
 from hushgate.events.database import damaged
-from hushgate.events.records import Entry, Event, Marker
-from hushgate.events.signing import KEY_PURPOSE, NO_ENTRY, Device, PublicDevice, entry_hash
+from hushgate.events.records import (
+    KEY_PURPOSE,
+    NO_ENTRY,
+    ChainEntry,
+    Event,
+    Marker,
+    PublicDevice,
+    SigningDevice,
+    entry_hash,
+)
 from hushgate.support.sqlite import Connection, all_rows, blobs, first_value
 
 
 def start_chain(connection: Connection, key: SiteKey) -> None:
     seed = new_key()
-    device = Device(seed)
+    device = SigningDevice(seed)
     marker = device.sign_marker(Marker(first=1, last=0, last_hash=NO_ENTRY))
     connection.execute(
         "INSERT INTO devices VALUES (?, ?, NULL, NULL, ?, ?, ?)",
@@ -23,7 +31,7 @@ def start_chain(connection: Connection, key: SiteKey) -> None:
     )
 
 
-def own_device(connection: Connection, key: SiteKey) -> Device:
+def own_device(connection: Connection, key: SiteKey) -> SigningDevice:
     rows = all_rows(
         connection,
         "SELECT device, public_key, CAST(wrapped_key AS BLOB) FROM devices"
@@ -33,7 +41,7 @@ def own_device(connection: Connection, key: SiteKey) -> Device:
         raise damaged("its signing key is missing, or there are two")
     device_id, public_key, wrapped = rows[0]
     try:
-        device = Device(key.unwrap(wrapped or b"", KEY_PURPOSE))
+        device = SigningDevice(key.unwrap(wrapped or b"", KEY_PURPOSE))
     except SiteError:
         raise damaged("its signing key was replaced, or is another site's") from None
     if (device_id, public_key) != (device.id, device.public_key):
@@ -42,6 +50,7 @@ def own_device(connection: Connection, key: SiteKey) -> Device:
 
 
 def voucher(key: SiteKey, device: PublicDevice) -> bytes:
+    """Return the tag which shows that this site adopted the chain."""
     return key.tag("hushgate adopted chain", device.public_key, (device.door or "").encode())
 
 
@@ -71,6 +80,8 @@ def has_unknown_devices(connection: Connection, devices: list[PublicDevice]) -> 
 
 
 class Chain:
+    """A device's chain, as one transaction sees it."""
+
     def __init__(self, connection: Connection, device: PublicDevice) -> None:
         self._connection = connection
         self._device = device
@@ -88,8 +99,8 @@ class Chain:
         return row[0], row[1]
 
     def extend(self, events: Iterable[Event], max_events: int) -> list[Event]:
-        """Number and add events. They build on the signed marker, so they hide no tampering."""
-        assert isinstance(self._device, Device)
+        """Number and add events after the signed marker, so that any tampering still shows."""
+        assert isinstance(self._device, SigningDevice)
         execute, device_id, marker = self._connection.execute, self._device.id, self.marker()
         added, rows, last, last_hash = [], [], marker.last, marker.last_hash
         for last, event in enumerate(events, marker.last + 1):
@@ -132,13 +143,56 @@ class Chain:
             query = "DELETE FROM events WHERE device = ? AND number < ?"
             self._connection.execute(query, (self._device.id, first))
 
-    def entries(self, after: float, count: int) -> list[Entry]:
+    def entries(self, after: float, count: int) -> list[ChainEntry]:
         rows = self._connection.execute(
             f"SELECT number, {blobs('previous', 'record', 'signature')} FROM events"
             " WHERE device = ? AND number > ? ORDER BY number LIMIT ?",
             (self._device.id, after, count),
         )
-        entries = [Entry(*row) for row in rows]
+        entries = [ChainEntry(*row) for row in rows]
         if not all(isinstance(entry.number, int) and entry.number > after for entry in entries):
             raise damaged("an entry's number is unreadable")
         return entries
+
+
+def audit(device: PublicDevice, pages: Iterable[tuple[Marker, list[ChainEntry]]]) -> Iterator[str]:
+    """Yield each fault. A page comes with its own marker, as the gate may append meanwhile."""
+    expected = 1
+    previous: bytes | None = None  # Unknown after a fault, which is then reported only once.
+    marker = None
+    for marker, entries in pages:
+        if marker.first > expected:
+            expected, previous = marker.first, None
+        for entry in entries:
+            number = entry.number
+            if not marker.first <= number <= marker.last:
+                yield f"Entry {number} lies outside the log's signed ends."
+                continue
+            if number > expected:
+                yield _missing(expected, number - 1)
+                previous = None
+            fault = _fault(device, entry, previous)
+            if fault:
+                yield f"Entry {number} {fault}."
+            expected = number + 1
+            previous = None if fault else entry_hash(entry.previous, entry.record)
+    if marker and expected <= marker.last:
+        yield _missing(expected, marker.last)
+    elif marker and previous not in (None, marker.last_hash):
+        yield f"Entry {marker.last} is not the one that the log ended with."
+
+
+def _fault(device: PublicDevice, entry: ChainEntry, previous: bytes | None) -> str | None:
+    if not device.signed_entry(entry) or (event := entry.event()) is None:
+        return "was altered"
+    if event.number != entry.number:
+        return f"is out of order: it was written as entry {event.number}"
+    if previous not in (None, entry.previous):
+        return "does not follow from the entry before it"
+    return None
+
+
+def _missing(first: int, last: int) -> str:
+    if first == last:
+        return f"Entry {first} is missing."
+    return f"Entries {first} to {last} are missing."

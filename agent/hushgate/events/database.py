@@ -16,7 +16,7 @@ APPLICATION_ID = int.from_bytes(b"HuEv")
 FORMAT_VERSION = 2
 PAGE_BYTES = 4096
 BUSY_SECONDS = 10
-# Nothing is copied from a record into a column to search by: the copy would be unsigned.
+# No column repeats a field of the record, since that copy would not be signed.
 TABLES = """
 CREATE TABLE devices (
     device TEXT PRIMARY KEY,

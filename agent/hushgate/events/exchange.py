@@ -9,8 +9,7 @@ from msgspec import Meta, Struct
 from hushgate.crypto.identity import Key, Signed
 from hushgate.events.chain import Chain, adopted_devices, voucher
 from hushgate.events.log import PAGE_ENTRIES, EventLog
-from hushgate.events.records import Entry, Marker
-from hushgate.events.signing import PublicDevice
+from hushgate.events.records import ChainEntry, Marker, PublicDevice
 
 # A gate starts a new chain only when its log is lost.
 MAX_CHAINS = 100
@@ -23,7 +22,7 @@ class ChainPart(Struct, frozen=True, tag="events"):
     door: str | None
     marker: Signed
     after: int
-    entries: Annotated[list[Entry], Meta(max_length=PAGE_ENTRIES)]
+    entries: Annotated[list[ChainEntry], Meta(max_length=PAGE_ENTRIES)]
 
 
 def last_numbers(log: EventLog, door: str | None = None) -> dict[str, int]:
@@ -52,7 +51,7 @@ def parts(log: EventLog, after: Mapping[str, int]) -> Iterator[ChainPart]:
 def adopt(log: EventLog, given: Iterable[ChainPart]) -> int:
     """Add them all or none, and count the new entries. `check` verifies their signatures.
 
-    An entry that is held is never replaced, and goes only when enough newer ones have come.
+    An entry is never replaced. It is deleted only when newer ones fill the log.
     """
     given, added = iter(given), 0
     if (first := next(given, None)) is None:

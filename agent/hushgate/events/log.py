@@ -1,4 +1,4 @@
-"""The EventLog: append, read and check."""
+"""Appends to the event log, reads it and checks it."""
 
 import heapq
 import math
@@ -15,17 +15,16 @@ import msgspec
 from hushgate.crypto.keys import SiteKey
 from hushgate.errors import SiteError, UsageError
 from hushgate.events import database, search
-from hushgate.events.audit import audit
 from hushgate.events.chain import (
     Chain,
     adopted_devices,
+    audit,
     has_unknown_devices,
     own_device,
     start_chain,
 )
-from hushgate.events.records import KINDS, Entry, Event, Marker
+from hushgate.events.records import KINDS, ChainEntry, Event, Marker, PublicDevice
 from hushgate.events.search import Filter
-from hushgate.events.signing import PublicDevice
 from hushgate.support.clock import SYSTEM_CLOCK, Clock
 from hushgate.support.sqlite import Connection
 
@@ -97,7 +96,7 @@ class EventLog:
     def append_all(self, events: Sequence[Event], unless_after: int | None = None) -> list[Event]:
         """Add all of them or none, under this device's ID and numbers.
 
-        With `unless_after`, none is added if the log has the first of them past that number.
+        With `unless_after`, add none if the first of them is already logged after that number.
         """
         events = list(map(_as_stored, events))
         with self._appending:
@@ -181,7 +180,7 @@ class EventLog:
             faults.append(error.problem)
         return faults
 
-    def _entries(self, device: PublicDevice) -> Iterator[Entry]:
+    def _entries(self, device: PublicDevice) -> Iterator[ChainEntry]:
         """Yield entries without reading the marker, so that a broken one does not hide them."""
         after = -math.inf
         while True:
@@ -192,7 +191,7 @@ class EventLog:
                 return
             after = entries[-1].number
 
-    def _found(self, device: PublicDevice, wanted: Filter) -> Iterator[Entry]:
+    def _found(self, device: PublicDevice, wanted: Filter) -> Iterator[ChainEntry]:
         with self.transaction() as connection:
             numbers = search.numbers(connection, device, wanted)
         for start in range(0, len(numbers), PAGE_ENTRIES):
@@ -213,10 +212,11 @@ class EventLog:
 
     def _pages(
         self, device: PublicDevice, *, is_adopted: bool = False
-    ) -> Iterator[tuple[Marker, list[Entry]]]:
-        """An adopted chain is trimmed here, so it starts where this log's rows do.
+    ) -> Iterator[tuple[Marker, list[ChainEntry]]]:
+        """Yield each page with the marker to check it against.
 
-        Only while it is not yet full must it also reach back as far as its marker says.
+        This log trims an adopted chain itself, so the chain starts at the oldest row that is held.
+        Until the chain is full, it must also reach back as far as the gate's marker says.
         """
         after, is_full = -math.inf, False
         while True:
@@ -234,7 +234,7 @@ class EventLog:
             after = entries[-1].number
 
 
-def event_of(device: PublicDevice, entry: Entry) -> Event | None:
+def event_of(device: PublicDevice, entry: ChainEntry) -> Event | None:
     event = entry.event()
     if event and device.door:  # A gate cannot speak for another.
         return msgspec.structs.replace(event, device=device.id, door=device.door)

@@ -52,8 +52,8 @@ def arrived(
 ) -> tuple[list[Event], str, bool]:
     """Return the events that came after a cursor, the next cursor, and whether more are waiting.
 
-    With no cursor, return none and the present end. Numbers count here, and not times, since a
-    gate's events can arrive long after they happened.
+    With no cursor, return none and the present end. The cursor holds entry numbers and not
+    times, since a gate's events can arrive long after they happened.
     """
     _check_limit(limit)
     given = _parse(after, Seen) if after else None

@@ -9,8 +9,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from hushgate.events.records import Entry, Event
-from hushgate.events.signing import PublicDevice
+from hushgate.events.records import ChainEntry, Event, PublicDevice
 from hushgate.support.sqlite import Connection, all_rows, blobs, first_value
 
 _JSON = "CAST(record AS TEXT)"
@@ -66,7 +65,7 @@ def second_of(time: datetime) -> int:
 
 
 def numbers(connection: Connection, device: PublicDevice, wanted: Filter) -> list[int]:
-    """Return those of the matching entries and of the unreadable ones, in the chain's order."""
+    """Return the numbers of the entries that match or are unreadable, in the chain's order."""
     where, values = _condition(device, wanted)
     query = (
         f"SELECT CAST(number AS INTEGER) FROM events WHERE {where} UNION ALL"
@@ -75,10 +74,10 @@ def numbers(connection: Connection, device: PublicDevice, wanted: Filter) -> lis
     return sorted({number for (number,) in connection.execute(query, (*values, device.id))})
 
 
-def numbered(connection: Connection, device: PublicDevice, chosen: list[int]) -> list[Entry]:
+def numbered(connection: Connection, device: PublicDevice, chosen: list[int]) -> list[ChainEntry]:
     marks = ",".join("?" * len(chosen))
     query = f"SELECT {ENTRY} FROM events WHERE device = ? AND number IN ({marks}) ORDER BY number"
-    return [Entry(*row) for row in connection.execute(query, (device.id, *chosen))]
+    return [ChainEntry(*row) for row in connection.execute(query, (device.id, *chosen))]
 
 
 def newest(
@@ -87,7 +86,7 @@ def newest(
     wanted: Filter,
     before: tuple[int, int],
     count: int,
-) -> list[tuple[int, Entry]]:
+) -> list[tuple[int, ChainEntry]]:
     """Return entries with their seconds, newest first, from before this second and number."""
     where, values = _condition(device, wanted, last_second=before[0])
     query = (
@@ -95,11 +94,11 @@ def newest(
         f" ORDER BY {SECOND} DESC, number DESC LIMIT ?"
     )
     rows = connection.execute(query, (*values, *before, count))
-    return [(second, Entry(*entry)) for second, *entry in rows]
+    return [(second, ChainEntry(*entry)) for second, *entry in rows]
 
 
 def last_held(connection: Connection, device: PublicDevice) -> int:
-    """A gate's marker can be ahead of this, while its entries are still on their way."""
+    """Return the last entry's number. A gate's marker is ahead while entries are on their way."""
     query = "SELECT number FROM events WHERE device = ? AND number <= ? ORDER BY number DESC"
     return first_value(connection, f"{query} LIMIT 1", device.id, LAST) or 0
 
@@ -116,7 +115,9 @@ def doors(connection: Connection, device: PublicDevice) -> list[str]:
     return found[1:]
 
 
-def hidden(connection: Connection, device: PublicDevice, entries: list[Entry]) -> Iterator[int]:
+def hidden(
+    connection: Connection, device: PublicDevice, entries: list[ChainEntry]
+) -> Iterator[int]:
     """Yield the numbers of the readable entries that a search for their own fields would miss."""
     present = all_rows(connection, "SELECT name FROM sqlite_schema WHERE type = 'index'")
     lookups = [
@@ -150,7 +151,7 @@ def _condition(
     at = () if device.door else wanted.doors
     for field, choices in ((PERSON, people), (KIND, wanted.kinds), (DOOR, at)):
         if choices:
-            # A plus keeps SQLite from the term's index. The first term's is the narrowest.
+            # Only the first term's index is used, as it is the narrowest. A plus turns one off.
             terms.append(f"{'+' * (len(terms) > 1)}{field} IN ({','.join('?' * len(choices))})")
             values += choices
     return " AND ".join(terms), values

@@ -1,4 +1,4 @@
-"""Bounds on what another device may have written, so that storing or showing it cannot fail."""
+"""Limits on the numbers and times that another device sends, so that they can be stored."""
 
 from datetime import datetime
 from typing import Annotated

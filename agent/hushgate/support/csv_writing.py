@@ -36,10 +36,12 @@ def csv_lines(
 
     def line(row: Iterable[object]) -> str:
         cells = ["" if cell is None else str(cell) for cell in row]
-        # Few rows need a guard, and one look at the row is much quicker than one at each cell.
-        joined = "," + ",".join(cells)
-        is_safe = joined.isprintable() and not FORMULA_IN_ROW.search(joined)
-        return writer.writerow(cells if is_safe else map(guard, cells))
+        # Few rows need a guard or quotes, and one look at the row is quicker than one at each cell.
+        text = separator.join(cells)
+        needs_quotes = not text or '"' in text or text.count(separator) >= len(cells)
+        if needs_quotes or not text.isprintable() or FORMULA_IN_ROW.search(separator + text):
+            return writer.writerow(map(guard, cells))
+        return text + "\r\n"
 
     yield BYTE_ORDER_MARK + line(header)
     yield from map(line, rows)

@@ -1,4 +1,4 @@
-"""Writes files that only their owner can read, whole or not at all."""
+"""Writes private files whole or not at all, reads secrets from files, and takes locks."""
 
 import fcntl
 import os
@@ -10,6 +10,7 @@ from hushgate.errors import SiteError
 
 PRIVATE_FOLDER = 0o700
 PRIVATE_FILE = 0o600
+MAX_SECRET_BYTES = 4096
 
 
 @contextmanager
@@ -64,31 +65,30 @@ def locked_folder(folder: Path) -> Iterator[None]:
 @contextmanager
 def held_alone(path: Path, problem: str) -> Iterator[None]:
     """Lock a file for the block, or raise at once if another process has it."""
-    handle = _open_lock(path)
-    try:
+    with _lock_file(path) as handle:
         try:
             fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise SiteError("already_running", problem, "Stop it first.") from None
         yield
-    finally:
-        os.close(handle)
 
 
 @contextmanager
 def waiting_for(path: Path) -> Iterator[None]:
     """Lock a file for the block, once whoever has it has finished."""
-    handle = _open_lock(path)
-    try:
+    with _lock_file(path) as handle:
         fcntl.flock(handle, fcntl.LOCK_EX)
         yield
+
+
+@contextmanager
+def _lock_file(path: Path) -> Iterator[int]:
+    with writing(path):
+        handle = os.open(path, os.O_RDONLY | os.O_CREAT, PRIVATE_FILE)
+    try:
+        yield handle
     finally:
         os.close(handle)
-
-
-def _open_lock(path: Path) -> int:
-    with writing(path):
-        return os.open(path, os.O_RDONLY | os.O_CREAT, PRIVATE_FILE)
 
 
 def sync_to_disk(path: Path) -> None:
@@ -97,3 +97,25 @@ def sync_to_disk(path: Path) -> None:
         os.fsync(handle)
     finally:
         os.close(handle)
+
+
+def read_secret(path: Path, setting: str) -> bytes:
+    """Read a key or password that is kept out of site.toml."""
+    # The path is not quoted, in case the secret itself was typed in its place.
+    try:
+        with path.open("rb") as file:
+            secret = file.read(MAX_SECRET_BYTES + 1)
+    except OSError as error:
+        raise SiteError(
+            "bad_settings",
+            f"Cannot read the file that `{setting}` names: {error.strerror}.",
+            "Give a path in the site folder that this user can read.",
+        ) from None
+    secret = secret.removeprefix(b"\xef\xbb\xbf").rstrip(b"\r\n")
+    if not 0 < len(secret) <= MAX_SECRET_BYTES:
+        raise SiteError(
+            "bad_settings",
+            f"The file that `{setting}` names is empty or too long.",
+            "Put only the secret in it, on one line.",
+        )
+    return secret

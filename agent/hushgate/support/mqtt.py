@@ -13,7 +13,7 @@ from msgspec import Meta
 
 from hushgate.errors import SiteError
 from hushgate.support.extras import missing_extra
-from hushgate.support.secret_files import read_secret
+from hushgate.support.files import read_secret
 from hushgate.support.toml_tables import Table, Text
 
 KEEPALIVE_SECONDS = 15

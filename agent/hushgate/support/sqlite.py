@@ -13,23 +13,11 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import apsw
-from apsw import Connection
 
 from hushgate.errors import SiteError
 from hushgate.support.paths import SWAP_FOLDER
 
-__all__ = [
-    "RESERVED_BYTES",
-    "Connection",
-    "FileErrors",
-    "FileFormat",
-    "all_rows",
-    "blobs",
-    "first_value",
-    "is_plain",
-    "readable_rows",
-    "require_no_swap",
-]
+Connection = apsw.Connection
 
 BUSY_ERRORS = ("SQLITE_BUSY", "SQLITE_LOCKED")
 SYSTEM_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")

@@ -1,4 +1,4 @@
-"""Keeps users' text as text."""
+"""Escapes the characters in users' text that a terminal or a spreadsheet would obey."""
 
 import unicodedata
 

@@ -13,8 +13,8 @@ from hushgate.errors import UsageError
 from hushgate.support.csv_reading import CsvFile, Row
 from hushgate.support.csv_writing import csv_lines, guarded, unguarded
 from hushgate.tabular.cells import MarkEvidence, category_of, unclear_mark
+from hushgate.tabular.columns import LISTED_NAMES, match_headings
 from hushgate.tabular.model import BATCH, NOTES, Prediction, TableModel
-from hushgate.tabular.rows import LISTED_NAMES, match_headings
 
 CELL_NOTES = ("empty", "unreadable", "unseen")
 NO_VALUES = "no usable value, so no prediction"

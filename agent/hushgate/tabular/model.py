@@ -16,10 +16,13 @@ from hushgate.encode.bundle import check_bundle
 from hushgate.encode.runtime import Network, read_model
 from hushgate.errors import SiteError, UsageError
 from hushgate.tabular.cells import MarkEvidence, unclear_mark
-from hushgate.tabular.rows import ColumnReader, Headings, Reading, match_headings
-from hushgate.tabular.schema import NO, YES, Column, Schema
-
-__all__ = ["MPS_FILE", "NO", "YES", "Column", "Prediction", "Schema", "TableModel", "TableWarning"]
+from hushgate.tabular.columns import (
+    CellInputs,
+    ColumnReader,
+    HeadingMatch,
+    Schema,
+    match_headings,
+)
 
 MPS_FILE = "mps.onnx"
 BATCH = 1024
@@ -85,8 +88,8 @@ class TableModel:
         """Return each row's class and probabilities, with whatever did not fit the model."""
         if decimal not in (None, ".", ","):
             raise UsageError("bad_options", 'The decimal mark is "." or ",".')
-        matched: dict[tuple[str, ...], Headings] = {}
-        table: list[tuple[Headings, list[object]]] = []
+        matched: dict[tuple[str, ...], HeadingMatch] = {}
+        table: list[tuple[HeadingMatch, list[object]]] = []
         for number, row in enumerate(rows, 1):
             items = _items(row, number)
             names = tuple(str(name) for name, _ in items)
@@ -98,7 +101,7 @@ class TableModel:
         )
 
     def score_cells(
-        self, table: Sequence[tuple[Headings, Sequence[object]]], marks: Sequence[str]
+        self, table: Sequence[tuple[HeadingMatch, Sequence[object]]], marks: Sequence[str]
     ) -> list[Prediction]:
         """Score rows whose headings are matched, given each column's decimal mark."""
         predictions, classes = [], self.schema.classes
@@ -122,7 +125,7 @@ class TableModel:
                 )
         return predictions
 
-    def _run(self, readings: list[list[Reading]]) -> list[list[float]]:
+    def _run(self, readings: list[list[CellInputs]]) -> list[list[float]]:
         inputs = [list(chain.from_iterable(one.inputs for one in row)) for row in readings]
         logits = self._network.run(np.array(inputs, np.float32))[0].astype(np.float64)
         is_whole = logits.size and logits.shape == (len(inputs), len(self.schema.classes))
@@ -131,7 +134,7 @@ class TableModel:
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return (odds / odds.sum(axis=1, keepdims=True)).tolist()
 
-    def _marks(self, table: list[tuple[Headings, list[object]]]) -> list[str]:
+    def _marks(self, table: list[tuple[HeadingMatch, list[object]]]) -> list[str]:
         @cache
         def table_votes() -> int:
             whole = MarkEvidence()

@@ -11,8 +11,7 @@ from hushgate.crypto.keys import SiteKey
 from hushgate.errors import SiteError, UsageError
 from hushgate.events import EventLog
 from hushgate.events import log as log_module
-from hushgate.events.audit import audit
-from hushgate.events.chain import own_device
+from hushgate.events.chain import audit, own_device
 from tests import support
 from tests.agent.device.swapping import format_1
 from tests.support import ShiftedClock

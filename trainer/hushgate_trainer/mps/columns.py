@@ -7,7 +7,7 @@ from math import floor, log10
 import numpy as np
 
 from hushgate.tabular.cells import Value, category_of
-from hushgate.tabular.schema import Column
+from hushgate.tabular.columns import ModelColumn
 from hushgate_trainer.aliases import Array
 
 MAX_CATEGORIES = 32
@@ -44,16 +44,16 @@ def is_number(values: list[Value]) -> bool:
     return len(numbers) > MAX_CODES or (len(numbers) > 2 and any(one % 1 for one in numbers))
 
 
-def describe_categories(name: str, values: list[Value]) -> Column:
+def describe_categories(name: str, values: list[Value]) -> ModelColumn:
     counts = Counter(map(category_of, values))
     common = sorted(counts, key=lambda one: (-counts[one], one))[:MAX_CATEGORIES]
     kept = sorted(one for one in common if counts[one] >= MIN_ROWS_PER_CATEGORY)
     if len(kept) == len(counts) == 2:
-        return Column(name, categories=(kept[1],), other=(kept[0],))
-    return Column(name, categories=tuple(kept), other=() if len(kept) == 1 else None)
+        return ModelColumn(name, categories=(kept[1],), other=(kept[0],))
+    return ModelColumn(name, categories=tuple(kept), other=() if len(kept) == 1 else None)
 
 
-def describe_number(name: str, values: list[Value], weights: Array, pieces: int) -> Column:
+def describe_number(name: str, values: list[Value], weights: Array, pieces: int) -> ModelColumn:
     is_filled = np.array([one is not None for one in values])
     numbers = np.array([one for one in values if one is not None])
     edge = min(max(OUTLIERS, 1.5 / len(numbers)), 0.25)
@@ -63,4 +63,4 @@ def describe_number(name: str, values: list[Value], weights: Array, pieces: int)
     digits = 1 - floor(log10(np.ptp(knots) or 1))
     rounded = sorted({round(float(one), digits) + 0.0 for one in knots})
     has_gaps = (~is_filled).sum() >= MIN_ROWS_PER_CATEGORY
-    return Column(name, tuple(rounded) if len(rounded) > 1 else (), ("",) * bool(has_gaps))
+    return ModelColumn(name, tuple(rounded) if len(rounded) > 1 else (), ("",) * bool(has_gaps))

@@ -11,7 +11,7 @@ from torch.nn.functional import cross_entropy
 from tqdm import trange
 
 from hushgate.errors import UsageError
-from hushgate.tabular.model import NO
+from hushgate.tabular.columns import NO
 from hushgate_trainer.aliases import Array
 from hushgate_trainer.mps import secure_random
 from hushgate_trainer.mps.model import Mps

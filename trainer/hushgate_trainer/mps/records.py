@@ -10,7 +10,7 @@ import numpy as np
 from hushgate.errors import UsageError
 from hushgate.support.csv_reading import read_table
 from hushgate.tabular.cells import Value, category_of, check_headings_differ
-from hushgate.tabular.schema import Schema
+from hushgate.tabular.columns import Schema
 from hushgate_trainer.aliases import Array, ProgressCallback
 from hushgate_trainer.mps import columns
 from hushgate_trainer.mps.cells import Cells

@@ -9,7 +9,7 @@ import torch
 
 from hushgate.errors import UsageError
 from hushgate.support.files import replacing
-from hushgate.tabular.schema import Schema
+from hushgate.tabular.columns import Schema
 from hushgate_trainer import runs
 from hushgate_trainer.aliases import ProgressCallback
 from hushgate_trainer.intervals import Estimate, estimate

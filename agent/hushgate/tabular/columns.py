@@ -1,12 +1,14 @@
-"""Reads new rows against a trained model's columns, and notes whatever does not fit them."""
+"""A table model's columns: how a new cell becomes the MPS's inputs, and what does not fit."""
 
 import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from itertools import pairwise
 from math import isfinite
 from numbers import Real
 from typing import Literal, NamedTuple
 
+import msgspec
 import numpy as np
 
 from hushgate.errors import UsageError
@@ -20,27 +22,64 @@ from hushgate.tabular.cells import (
     read_text,
     split_unit,
 )
-from hushgate.tabular.schema import Column, Schema
 
+# The paper draws a category's input from [0, 0.45] or [0.55, 1]. These are the middles.
+NO, YES = 0.225, 0.775
 CACHED_CELLS = 2000
 LISTED_NAMES = 40
 
 Note = Literal["empty", "unreadable", "unseen"]
 
 
-class Reading(NamedTuple):
+class ModelColumn(msgspec.Struct, frozen=True, omit_defaults=True):
+    name: str
+    # A number has an input for each stretch between knots, rising from 0 to 1 along it.
+    knots: tuple[float, ...] = ()
+    # Each of these has an input that says whether the value is it. "" is a missing value.
+    categories: tuple[str, ...] = ()
+    # A column of two values has an input for only one. This holds the other, or nothing if the
+    # rest were rare. It is None beside several categories, and in a bundle that does not say.
+    other: tuple[str, ...] | None = None
+    # The unit that followed the column's numbers in training, such as "kg".
+    unit: str = ""
+
+    def __post_init__(self) -> None:
+        if not all(low < high and isfinite(high - low) for low, high in pairwise(self.knots)):
+            raise ValueError("knots must rise")
+
+    def inputs(self, value: Value) -> list[float]:
+        rises = [
+            min(max((value - low) / (high - low), 0), 1) if isinstance(value, float | int) else 0.5
+            for low, high in pairwise(self.knots)
+        ]
+        name = category_of(value) if self.categories else ""
+        return rises + [YES if name == category_of(one) else NO for one in self.categories]
+
+    @property
+    def is_category(self) -> list[bool]:
+        """Return, for each input, True if it stands for a category."""
+        return [False] * max(len(self.knots) - 1, 0) + [True] * len(self.categories)
+
+
+class Schema(msgspec.Struct, frozen=True):
+    columns: tuple[ModelColumn, ...]
+    target: str
+    classes: tuple[str, ...]
+
+
+class CellInputs(NamedTuple):
     inputs: list[float]
     note: Note | None
 
 
-class Headings(NamedTuple):
+class HeadingMatch(NamedTuple):
     # For each of the model's columns, the place of its heading, or None.
     places: tuple[int | None, ...]
     missing: tuple[str, ...]
     unknown: tuple[str, ...]
 
 
-def match_headings(schema: Schema, headings: Sequence[str], place: str) -> Headings:
+def match_headings(schema: Schema, headings: Sequence[str], place: str) -> HeadingMatch:
     """Find the model's columns. The target and a column with no heading are passed over."""
     names = [category_of(column.name) for column in schema.columns]
     folded, known = list(map(category_of, headings)), set(names)
@@ -54,7 +93,7 @@ def match_headings(schema: Schema, headings: Sequence[str], place: str) -> Headi
         raise UsageError("no_known_column", problem, f"They are: {wanted}.")
     found = {name: at for at, name in enumerate(folded)}
     expected = known | {"", category_of(schema.target)}
-    return Headings(
+    return HeadingMatch(
         tuple(map(found.get, names)),
         tuple(
             one.name for one, name in zip(schema.columns, names, strict=True) if name not in found
@@ -66,7 +105,7 @@ def match_headings(schema: Schema, headings: Sequence[str], place: str) -> Headi
 class ColumnReader:
     """Reads one column's values as training read them."""
 
-    def __init__(self, column: Column) -> None:
+    def __init__(self, column: ModelColumn) -> None:
         self.column = column
         self._known = {category_of(one) for one in (*column.categories, *(column.other or ()))}
         self._lists_all = len(column.categories) != 1 or column.other is not None
@@ -77,8 +116,8 @@ class ColumnReader:
         self.is_numeric = bool(column.knots) or self._has_codes
         # Any other unit may need converting, so its number is not used.
         self._units = {column.unit, *re.findall(r"[^\s_,()\[\]]+", category_of(column.name))}
-        self.absent = Reading(column.inputs(None), None)
-        self._cache: dict[tuple[str, str], Reading] = {}
+        self.absent = CellInputs(column.inputs(None), None)
+        self._cache: dict[tuple[str, str], CellInputs] = {}
 
     def mark(
         self, evidence: MarkEvidence, table_votes: Callable[[], int]
@@ -95,7 +134,7 @@ class ColumnReader:
         fraction, thousands = map(self._fits, both_readings(cell))
         return ".", cell if thousands and not fraction else None
 
-    def read(self, value: object, mark: str) -> Reading:
+    def read(self, value: object, mark: str) -> CellInputs:
         if not isinstance(value, str):
             return self._reading(*self._from_object(value, mark))
         if (reading := self._cache.get((value, mark))) is None:
@@ -109,11 +148,11 @@ class ColumnReader:
             return number is not None and knots[0] <= number <= knots[-1]
         return category_of(number) in self._known
 
-    def _reading(self, value: Value, note: Note | None) -> Reading:
+    def _reading(self, value: Value, note: Note | None) -> CellInputs:
         is_category = note is None and not self.column.knots
         if is_category and self._lists_all and category_of(value) not in self._known:
             note = "unseen"
-        return Reading(self.column.inputs(value), note)
+        return CellInputs(self.column.inputs(value), note)
 
     def _from_text(self, cell: str, mark: str) -> tuple[Value, Note | None]:
         if (text := read_text(cell)) is None:
