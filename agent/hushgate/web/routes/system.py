@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, convert
 
 from hushgate.diagnostics.doctor import Check, Remaining, Report
-from hushgate.site.theft import Theft
+from hushgate.diagnostics.theft import Theft
 from hushgate.web.jobs import Job
 from hushgate.web.routing import ApiRoute, Call, Input
 
