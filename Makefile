@@ -25,6 +25,7 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	npx --yes @biomejs/biome@2.6.12 lint --error-on-warnings agent
 
 benchmark: .venv/dev
 	$(BIN)/pip install --quiet --editable '.[benchmark]'
