@@ -45,15 +45,9 @@ from hushgate.site.history.attendance import Attendance, attendance_csv
 from hushgate.site.history.log import Arrivals, HistoryPage, HistoryRow, LogCheck, history_csv
 from hushgate.site.keys import Rotation
 from hushgate.site.people.changes import parse_person_fields
-from hushgate.site.roster.results import (
-    FieldChange,
-    RosterChange,
-    RosterColumn,
-    RosterPhoto,
-    RosterPreview,
-    RosterResult,
-    RowFault,
-)
+from hushgate.site.roster.importing import FieldChange, RosterChange, RosterPreview, RosterResult
+from hushgate.site.roster.photos import RosterPhoto
+from hushgate.site.roster.reading import RosterColumn, RowFault
 from hushgate.site.rules.editing import RuleChange
 from hushgate.site.rules.why import DoorAnswer
 from hushgate.support.clock import Clock

@@ -11,7 +11,7 @@ from hushgate.cli.hints import with_hint
 from hushgate.cli.options import json_option, open_site
 from hushgate.cli.output import counted, say, say_json, warn
 from hushgate.errors import UsageError
-from hushgate.site.roster.results import RosterResult
+from hushgate.site.roster.importing import RosterResult
 
 
 @click.command()
@@ -89,7 +89,9 @@ def _say_changes(result: RosterResult, *, with_values: bool) -> None:
             else one.field
             for one in change.details
         ]
-        say(f"{change.person}: {', '.join(['new'] * change.added + fields)}")
+        if change.added:
+            fields.insert(0, "new")
+        say(f"{change.person}: {', '.join(fields)}")
     for photo in result.photos:
         if not photo.exit_code:
             say(f"{photo.person}: {photo.reason.replace('_', ' ')} from {', '.join(photo.files)}")

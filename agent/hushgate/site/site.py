@@ -17,7 +17,7 @@ from hushgate.site.history.log import LogMethods
 from hushgate.site.keys import KeyMethods
 from hushgate.site.operators import OperatorMethods
 from hushgate.site.people.leaving import LeavingMethods
-from hushgate.site.roster.methods import RosterMethods
+from hushgate.site.roster.importing import RosterMethods
 from hushgate.site.rules.editing import RuleMethods
 from hushgate.site.rules.why import WhyMethods
 from hushgate.site.upkeep import DiagnosticMethods

@@ -1,119 +1,274 @@
-"""Decides what each column of a roster means."""
+"""A roster's columns. `FIELDS` says of each how it is headed, read and exported."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, time, tzinfo
+from functools import lru_cache
+from typing import Any
+
+from msgspec import UNSET
 
 from hushgate.errors import UsageError
-from hushgate.records.names import name_key
-from hushgate.site.roster.results import RosterColumn
-from hushgate.site.roster.values import INACTIVE_WORDS, STATUSES, squeezed
-from hushgate.support.csv_reading import TextTable
+from hushgate.records.cards import TWO_READINGS, card_value, clean_card
+from hushgate.records.names import clean_employee_id, clean_name, employee_key, name_key
+from hushgate.records.people import Person, PersonChanges
+from hushgate.support.csv_writing import unguarded
+from hushgate.support.dates import DateOrder, parse_date_or_time
 
-SYNONYMS = {
-    "name": "name fullname person employee employeename staffname displayname cardholder "
-    "cardholdername membername",
-    "first": "first firstname givenname forename legalfirstname",
-    "last": "last lastname surname familyname legallastname",
-    "employee_id": "employeeid employeeno employeenumber empid empno staffid staffno staffnumber "
-    "personnelno personnelnumber payrollno payrollnumber workerid",
-    "groups": "group groups accessgroup accessgroups accesslevel accesslevels",
-    "starts": "start starts startdate from validfrom activefrom activation activationdate",
-    "expires": "end ends enddate expires expiry expirydate expiration expirationdate until "
-    "validuntil validto",
-    "last_day": "lastday lastworkingday lastdayworked terminationdate dateoftermination termdate "
-    "leavingdate dateofleaving dateleft exitdate separationdate employmentenddate contractend "
-    "contractenddate deactivationdate",
-    "status": "status employmentstatus employeestatus workerstatus cardstatus badgestatus "
-    "credentialstatus cardholderstatus userstatus accountstatus active isactive enabled",
-    "inactive": "inactive suspended terminated termd leaver blocked deactivated",
-    "card": "card cardnumber cardno cardid badge badgenumber badgeno badgeid fob fobnumber fobno",
-    "facility": "facility facilitycode sitecode fc",
-    "card_alone": "cardalone cardonly badgeonly",
-    "photo": "photo photos photofile photofilename picture image imagefile",
-    "person_id": "hushgateid",
-}
-FIELDS = {heading: field for field, headings in SYNONYMS.items() for heading in headings.split()}
-IGNORE = "ignore"
-# Each of these can only take access away, so several columns may hold one.
-REPEATABLE = ("status", "inactive", "last_day")
-MAY_END_ACCESS = re.compile(
-    r"status|termin|\bterm(d|ed)?\b|leav(er|ing)|on leave|\bleft\b|activ(?!it)|abled|suspen|expir"
-    r"|resign|retire|\bexit|separat|depart(ed|ure)|dismiss|revo[kc]|block|\blocked|\blost\b|stolen"
-    r"|\bend(s|ed|date)?\b|until|\bvalid|\blast.*day|employed|deleted|archived|offboard|cancel"
+CLEARING = ("-", "\u2013", "\u2014", "none")
+MISSING = ("n/a", "#n/a", "na", "null", "nan")
+ANSWERS = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(
+    ("no", "n", "false", "0"), False
 )
-HARMLESS = re.compile(r"marital|tax|veteran|terminal")
-
-Columns = Mapping[str, str | None]
-
-
-class Headings:
-    """Gives headings their fields: the user's choice, or else a guess."""
-
-    def __init__(self, chosen: Columns | None = None) -> None:
-        self._typed = {name_key(heading): heading for heading in chosen or {}}
-        self._chosen = {name_key(one): field or IGNORE for one, field in (chosen or {}).items()}
-        if unknown := sorted(set(self._chosen.values()) - {*SYNONYMS, IGNORE}):
-            raise UsageError(
-                "bad_column", f"There is no field {unknown[0]!r}.", f"Use {', '.join(SYNONYMS)}."
-            )
-
-    def is_known(self, cell: str) -> bool:
-        """Return True if a cell looks like a heading. "Active" is more often a value."""
-        guessed = _guess(cell) and squeezed(cell) not in STATUSES
-        return bool(guessed) or name_key(cell) in self._chosen
-
-    def columns(self, table: TextTable) -> list[RosterColumn]:
-        headings = [one or f"Column {at + 1}" for at, one in enumerate(table.header)]
-        if absent := sorted(self._typed.keys() - set(map(name_key, headings))):
-            problem = f"No column is headed {self._typed[absent[0]]}."
-            raise UsageError("bad_column", problem, f"The file has: {', '.join(headings)}.")
-        taken = set(self._chosen.values()) - set(REPEATABLE)
-        columns = []
-        for at, heading in enumerate(headings):
-            if (field := self._chosen.get(name_key(heading))) or (
-                (field := _guess(heading)) and field not in taken
-            ):
-                columns.append(RosterColumn(heading, field))
-            else:
-                values = {row.cells[at] for row in table.rows}
-                columns.append(RosterColumn(heading, None, _may_end_access(heading, values)))
-        return columns
+_ACTIVE = "active enabled employed current valid ok yes y true 1 fulltime parttime permanent"
+_INACTIVE = (
+    "inactive notactive disabled deactivated suspended blocked locked revoked expired lost stolen "
+    "terminated voluntarilyterminated terminatedforcause leaver left resigned retired dismissed "
+    "deceased former exemployee onleave leaveofabsence furloughed archived deleted"
+)
+INACTIVE_WORDS = frozenset([*_INACTIVE.split(), "offboarded"])
+STATUSES = (
+    dict.fromkeys(_ACTIVE.split(), "active")
+    | dict.fromkeys([*_INACTIVE.split(), "no", "n", "false", "0"], "suspended")
+    | {"offboarded": "offboarded"}
+)
+ROUNDED = re.compile(r"\d([.,]\d+E[+-]?|E[+-])\d+", re.IGNORECASE)
+ZERO_FRACTION = re.compile(r"^(\d+|\d{1,3}(?:[,. ]\d{3})+)[.,]00?$")
+GROUP_SEPARATORS = re.compile(r"[;|\r\n]")
+GROUPED_DIGITS = re.compile(r"\d{1,3}(,\d{3})+")
 
 
-def places(columns: list[RosterColumn]) -> dict[str, list[int]]:
-    """Return the columns of each field, or raise if they do not make a roster."""
-    found: dict[str, list[int]] = {}
-    for at, column in enumerate(columns):
-        if column.field and column.field != IGNORE:
-            same = found.setdefault(column.field, [])
-            if same and column.field not in REPEATABLE:
-                problem = (
-                    f"The columns {columns[same[0]].heading} and {column.heading} mean the same."
-                )
-                raise UsageError("bad_roster", problem, "Remove, rename or ignore one.")
-            same.append(at)
-    halves = len({"first", "last"} & found.keys())
-    if halves == 1 and "name" in found:
-        problem = "The Name column may hold only half a name."
-        raise UsageError("bad_roster", problem, "Use First name and Last name.")
-    if halves == 1 or not (halves or found.keys() & {"name", "employee_id", "person_id"}):
-        hint = "Head one Name, or two First name and Last name, or map a column to name."
-        raise UsageError("bad_roster", "No column holds names.", hint)
-    if undecided := [column.heading for column in columns if column.needs_choice]:
-        raise UsageError(
-            "unmapped_column",
-            f"These columns may say who must not get in: {', '.join(undecided)}.",
-            "Map each to status, inactive, last_day or expires, or ignore it.",
+@dataclass(frozen=True)
+class RowCells:
+    """One row's cells, found by their field."""
+
+    cells: list[str]
+    # The columns that hold each field.
+    places: Mapping[str, list[int]]
+    date_order: DateOrder | None
+    # The keys of the site's groups, since a group's name may have a comma in it.
+    groups: Container[str]
+
+    def text(self, field: str) -> str:
+        return unguarded(self.cells[self.places[field][0]]) if field in self.places else ""
+
+    def filled(self, field: str) -> list[str]:
+        texts = (unguarded(self.cells[at]) for at in self.places.get(field, ()))
+        return [text for text in texts if not _is_blank(text) and text.casefold() not in MISSING]
+
+    def values(self, field: str) -> list[Any]:
+        return [self._read(field, text) for text in self.filled(field)]
+
+    def changes(self) -> PersonChanges:
+        """An empty cell changes nothing, and "-" or "none" clears a field that can be cleared."""
+        values = {}
+        for field in SETTABLE:
+            cleared = FIELDS[field].cleared
+            if text := self.text(field):
+                values[field] = cleared if _is_blank(text) else self._read(field, text)
+        return PersonChanges(**values, employee_id=next(iter(self.values("employee_id")), UNSET))
+
+    def _read(self, field: str, text: str) -> Any:
+        try:
+            return FIELDS[field].read(text, self)
+        except UsageError as error:
+            raise UsageError(error.reason, f"{field}: {error.problem}", error.hint) from None
+
+
+def squeezed(text: str) -> str:
+    return "".join(filter(str.isalnum, text)).casefold()
+
+
+def _is_blank(text: str) -> bool:
+    return not text or text.casefold() in CLEARING
+
+
+def _plain(number: str) -> str:
+    """Remove the marks that keep a number as text, or the ".0" of a decimal column."""
+    number = number.lstrip("'=").strip('"')
+    if ROUNDED.fullmatch(number):
+        raise bad_roster(
+            "A spreadsheet has rounded the number.", "Format the column as text, and type it again."
         )
-    return found
+    return ZERO_FRACTION.sub(r"\1", number)
 
 
-def _guess(heading: str) -> str | None:
-    return FIELDS.get(squeezed(re.sub(r"\([^()]*\)", "", heading).replace("#", "no")))
+def _read_employee_id(text: str, row: RowCells) -> str:
+    if not row.filled("person_id"):  # An export has that column, and writes IDs as they are.
+        text = _plain(text)
+    return clean_employee_id(text.replace(",", "") if GROUPED_DIGITS.fullmatch(text) else text)
 
 
-def _may_end_access(heading: str, values: set[str]) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", heading).casefold()
-    if MAY_END_ACCESS.search(words) and not HARMLESS.search(words):
-        return any(values)
-    return any(squeezed(value) in INACTIVE_WORDS for value in values)
+def _read_card(text: str, row: RowCells) -> str:
+    number, facility = _plain(text), _plain(row.text("facility"))
+    if _is_blank(facility):
+        return clean_card(number)
+    if TWO_READINGS.fullmatch(number):  # The facility has its own column, so these are thousands.
+        number = squeezed(number)
+    return clean_card(f"{facility}:{number}")
+
+
+def _read_groups(text: str, row: RowCells) -> tuple[str, ...]:
+    groups = [
+        clean_name(group)
+        for part in GROUP_SEPARATORS.split(text)
+        for group in ([part] if name_key(part) in row.groups else part.split(","))
+        if group.strip()
+    ]
+    if not groups:
+        raise bad_roster("No group is named.", "Write - to clear the groups.")
+    return tuple({name_key(group): group for group in groups}.values())
+
+
+def read_date(text: str, row: RowCells) -> date:
+    return _date_in_order(text, row.date_order)
+
+
+@lru_cache(maxsize=2**12)
+def _date_in_order(text: str, order: DateOrder | None) -> date:
+    moment = parse_date_or_time(text, order)
+    if isinstance(moment, time):
+        raise UsageError("bad_date", "That is a time with no date.", "Write the date too.")
+    if isinstance(moment, datetime) and moment.time() == time.min and not moment.tzinfo:
+        return moment.date()  # Spreadsheets add 00:00 to every date.
+    return moment
+
+
+def _read_answer(text: str, row: RowCells) -> bool:
+    if (answer := ANSWERS.get(_plain(text).casefold())) is None:
+        raise bad_roster("That is neither yes nor no.", "Write one of them.")
+    return answer
+
+
+def _read_status(text: str, row: RowCells) -> str:
+    if status := STATUSES.get(squeezed(_plain(text))):
+        return status
+    # Digits are not quoted: in a shifted row they could be a card number.
+    shown = "That" if any(map(str.isdigit, text)) else repr(text[:40])
+    hint = "Write active or inactive, or ignore the column."
+    raise bad_roster(f"{shown} is not a known status.", hint)
+
+
+def _write_status(person: Person, zone: tzinfo) -> str:
+    if person.offboarded:
+        return "offboarded"
+    return "suspended" if person.suspended else "active"
+
+
+def _write_date(day: date | None, clock: time | None, zone: tzinfo) -> str:
+    if day is None or clock is None:
+        return str(day or "")
+    # Midnight with no zone would be read back as the whole day.
+    return str(datetime.combine(day, clock, zone if clock == time.min else None))
+
+
+@dataclass(frozen=True)
+class RosterField:
+    # The headings that mean it, in lower case and without their spaces.
+    headings: str
+    read: Callable[[str, RowCells], Any] = lambda text, row: text
+    # Its heading in an export, and what writes its cell there.
+    export: tuple[str, Callable[[Person, tzinfo], str]] | None = None
+    # What "-" sets it to. A field that has this is the one of the same name in `PersonChanges`.
+    cleared: Any = UNSET
+    # Gives the same result for two spellings of one value.
+    key: Callable[[Any], object] | None = None
+    # Several columns may hold a field that can only take access away.
+    repeatable: bool = False
+
+
+FIELDS = {
+    "name": RosterField(
+        "name fullname person employee employeename staffname displayname cardholder "
+        "cardholdername membername",
+        export=("Name", lambda person, zone: person.name),
+    ),
+    "first": RosterField("first firstname givenname forename legalfirstname"),
+    "last": RosterField("last lastname surname familyname legallastname"),
+    "employee_id": RosterField(
+        "employeeid employeeno employeenumber empid empno staffid staffno staffnumber "
+        "personnelno personnelnumber payrollno payrollnumber workerid",
+        _read_employee_id,
+        ("Employee ID", lambda person, zone: person.employee_id or ""),
+        key=employee_key,
+    ),
+    "status": RosterField(
+        "status employmentstatus employeestatus workerstatus cardstatus badgestatus "
+        "credentialstatus cardholderstatus userstatus accountstatus active isactive enabled",
+        _read_status,
+        ("Status", _write_status),
+        repeatable=True,
+    ),
+    "inactive": RosterField(
+        "inactive suspended terminated termd leaver blocked deactivated",
+        _read_answer,
+        repeatable=True,
+    ),
+    "last_day": RosterField(
+        "lastday lastworkingday lastdayworked terminationdate dateoftermination termdate "
+        "leavingdate dateofleaving dateleft exitdate separationdate employmentenddate contractend "
+        "contractenddate deactivationdate",
+        read_date,
+        repeatable=True,
+    ),
+    "groups": RosterField(
+        "group groups accessgroup accessgroups accesslevel accesslevels",
+        _read_groups,
+        ("Groups", lambda person, zone: "; ".join(person.groups)),
+        cleared=(),
+        key=tuple,
+    ),
+    "starts": RosterField(
+        "start starts startdate from validfrom activefrom activation activationdate",
+        read_date,
+        ("Starts", lambda person, zone: _write_date(person.starts, person.start_time, zone)),
+        cleared=None,
+    ),
+    "expires": RosterField(
+        "end ends enddate expires expiry expirydate expiration expirationdate until "
+        "validuntil validto",
+        read_date,
+        ("Expires", lambda person, zone: _write_date(person.expires, person.end_time, zone)),
+        cleared=None,
+    ),
+    "card": RosterField(
+        "card cardnumber cardno cardid badge badgenumber badgeno badgeid fob fobnumber fobno",
+        _read_card,
+        ("Card", lambda person, zone: person.card or ""),
+        cleared=None,
+        key=card_value,
+    ),
+    "facility": RosterField("facility facilitycode sitecode fc"),
+    "card_alone": RosterField(
+        "cardalone cardonly badgeonly",
+        _read_answer,
+        ("Card alone", lambda person, zone: "yes" if person.card_alone else "no"),
+        cleared=False,
+    ),
+    "photo": RosterField("photo photos photofile photofilename picture image imagefile"),
+    "person_id": RosterField("hushgateid", export=("Hushgate ID", lambda person, zone: person.id)),
+}
+SETTABLE = [name for name, field in FIELDS.items() if field.cleared is not UNSET]
+EXPORTED = {name: field.export for name, field in FIELDS.items() if field.export}
+
+
+def exported_cells(person: Person, zone: tzinfo) -> dict[str, str]:
+    return {name: write(person, zone) for name, (_, write) in EXPORTED.items()}
+
+
+def real_changes(changes: PersonChanges, person: Person) -> PersonChanges:
+    """Leave out what the person has already, so that it keeps its spelling and is not checked.
+
+    One of their groups, for one, may have been removed from the rules since.
+    """
+    values = changes.given()
+    for name, value in list(values.items()):
+        key, stored = FIELDS[name].key, getattr(person, name)
+        if key and value and stored and key(value) == key(stored):
+            del values[name]
+    return PersonChanges(**values)
+
+
+def bad_roster(problem: str, hint: str) -> UsageError:
+    return UsageError("bad_roster", problem, hint)

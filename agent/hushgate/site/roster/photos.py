@@ -1,8 +1,8 @@
 """Finds and enrols the pictures of a roster's people."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from hushgate.capture import expand
@@ -14,10 +14,24 @@ from hushgate.site.enrolment.enrolling import check_batch, enrol
 from hushgate.site.enrolment.folders import files_by_owner
 from hushgate.site.enrolment.request import EnrolmentRequest
 from hushgate.site.roster.reading import RosterRow
-from hushgate.site.roster.results import RosterPhoto, RosterProgress
 from hushgate.support.paths import PathLike
 
 Photos = PathLike | Mapping[str, bytes]
+# Told the stage, "people" or "photos", how many are done, and how many there are.
+RosterProgress = Callable[[str, int, int], None]
+
+
+@dataclass(frozen=True)
+class RosterPhoto:
+    """One person's pictures. `reason` is "enrolled", "to_enrol" in a dry run, or a failure."""
+
+    line: int
+    person: str
+    person_id: str
+    files: tuple[str, ...]
+    reason: str = "to_enrol"
+    message: str = ""
+    exit_code: int = 0
 
 
 class RosterPhotos:
@@ -42,7 +56,7 @@ class RosterPhotos:
         """Return the pictures to enrol, unless the person has none or needs none."""
         if person.suspended or person.offboarded:
             return None
-        files = [self._named(cell) for cell in row.photos if cell] or self._bearing_name(person)
+        files = [self._named(cell) for cell in row.photos if cell] or self._named_after(person)
         for file in files:
             if (line := self._lines.setdefault(file, row.line)) != row.line:
                 problem = f"The picture {file} also fits line {line}."
@@ -84,7 +98,7 @@ class RosterPhotos:
             raise UsageError("bad_photo", problem, "Add the picture, or empty the cell.")
         return found[0]
 
-    def _bearing_name(self, person: Person) -> list[str]:
+    def _named_after(self, person: Person) -> list[str]:
         by_id = self._by_owner.get(spoken_key(person.employee_id)) if person.employee_id else None
         return by_id or self._by_owner.get(spoken_key(person.name), [])
 

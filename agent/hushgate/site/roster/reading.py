@@ -1,66 +1,78 @@
-"""Reads a roster spreadsheet into rows and faults. docs/roster.md describes the columns."""
+"""Reads a roster's file into rows and faults: first its headings, and then each row."""
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
 
 from hushgate.errors import UsageError
 from hushgate.records.cards import card_value
-from hushgate.records.names import clean_employee_id, clean_name, employee_key, spoken_key
-from hushgate.site.roster import values as values
-from hushgate.site.roster.columns import IGNORE, SYNONYMS, Columns, Headings, places
-from hushgate.site.roster.results import RosterPreview, RowFault
-from hushgate.site.roster.values import bad, is_blank
+from hushgate.records.names import clean_name, employee_key, name_key, spoken_key
+from hushgate.records.people import PersonChanges
+from hushgate.site.roster.columns import (
+    FIELDS,
+    INACTIVE_WORDS,
+    STATUSES,
+    RowCells,
+    bad_roster,
+    read_date,
+    squeezed,
+)
 from hushgate.support.csv_reading import CsvFile, TextTable, read_content
-from hushgate.support.csv_writing import unguarded
 from hushgate.support.dates import DateOrder, evident_order
 from hushgate.support.paths import PathLike
 
-CLEARED = {"groups": (), "starts": None, "expires": None, "card": None, "card_alone": False}
-DATE_FIELDS = ("starts", "expires", "last_day")
+IGNORE = "ignore"
+FIELD_OF_HEADING = {one: name for name, field in FIELDS.items() for one in field.headings.split()}
+REPEATABLE = {name for name, field in FIELDS.items() if field.repeatable}
+MAY_END_ACCESS = re.compile(
+    r"status|termin|\bterm(d|ed)?\b|leav(er|ing)|on leave|\bleft\b|activ(?!it)|abled|suspen|expir"
+    r"|resign|retire|\bexit|separat|depart(ed|ure)|dismiss|revo[kc]|block|\blocked|\blost\b|stolen"
+    r"|\bend(s|ed|date)?\b|until|\bvalid|\blast.*day|employed|deleted|archived|offboard|cancel"
+)
+HARMLESS = re.compile(r"marital|tax|veteran|terminal")
 # A total, a footer, a comment, a spreadsheet's error or a missing value.
 NOT_A_NAME = re.compile(
     r"(sub|grand )?totals?([\W\d].*\d.*|[\W\d]*)|#.*|n/a|null|nan|\d+ (rows?|records?).*|page \d.*"
     r"|(generated|exported|printed|source|notes?)(:| on | by | at | from ).*|[\W_]*",
     re.IGNORECASE,
 )
-MISSING = ("n/a", "#n/a", "na", "null", "nan")
-GROUPED_DIGITS = re.compile(r"\d{1,3}(,\d{3})+")
-PREVIEW_ROWS = 5
+
+# The user's choice of a field, or of IGNORE, for some headings.
+ColumnChoices = Mapping[str, str | None]
 
 
-class RosterFile(Struct, frozen=True):
-    source: PathLike | bytes
-    name: str = "The roster"
-    encoding: str = "utf-8-sig"
-    sheet: str | None = None
+@dataclass(frozen=True)
+class RosterColumn:
+    heading: str
+    field: str | None
+    # True if it may say who has left, so that it must be mapped or ignored.
+    needs_choice: bool = False
 
-    def table(self, headings: Headings) -> TextTable:
-        if isinstance(self.source, bytes):
-            content, name = self.source, self.name
-        else:
-            content, name = read_content(Path(self.source)), str(self.source)
-        if content.startswith(b"PK\x03\x04"):
-            from hushgate.support.xlsx_reading import xlsx_table  # Slow to import.
 
-            return xlsx_table(content, name, headings.is_known, self.sheet)
-        return CsvFile(content, name, self.encoding, headings.is_known).table()
+class RowFault(Struct, frozen=True):
+    line: int
+    name: str
+    message: str
+    reason: str = "bad_roster"
 
 
 class RosterRow(Struct, frozen=True):
     line: int
     name: str
-    changes: dict[str, Any]
-    employee_id: str | None = None
-    person_id: str | None = None
-    status: str | None = None
-    last_days: tuple[date, ...] = ()
-    photos: tuple[str, ...] = ()
+    changes: PersonChanges
+    person_id: str | None
+    status: str | None
+    last_days: tuple[date, ...]
+    photos: tuple[str, ...]
+
+    @property
+    def employee_id(self) -> str | None:
+        return self.changes.employee_id or None
 
     @property
     def label(self) -> str:
@@ -73,114 +85,153 @@ class Roster(Struct, frozen=True):
     ignored_columns: list[str]
 
 
-def preview_roster(file: RosterFile, columns: Columns | None) -> RosterPreview:
-    table = file.table(headings := Headings(columns))
-    sample = tuple(tuple(row.cells) for row in table.rows[:PREVIEW_ROWS])
-    return RosterPreview(
-        tuple(headings.columns(table)), sample, len(table.rows), (*SYNONYMS, IGNORE)
-    )
+def read_roster_table(
+    file: PathLike | bytes,
+    columns: ColumnChoices | None = None,
+    file_name: str = "The roster",
+    encoding: str = "utf-8-sig",
+    sheet: str | None = None,
+) -> tuple[TextTable, list[RosterColumn]]:
+    """Return a CSV or .xlsx file's cells, and what each of its columns means."""
+    headings = _HeadingReader(columns)
+    if not isinstance(file, bytes):
+        file_name, file = str(file), read_content(Path(file))
+    if file.startswith(b"PK\x03\x04"):
+        from hushgate.support.xlsx_reading import xlsx_table  # Slow to import, and loads PIL.
+
+        table = xlsx_table(file, file_name, headings.is_known, sheet)
+    else:
+        table = CsvFile(file, file_name, encoding, headings.is_known).table()
+    return table, headings.columns(table)
 
 
 def read_roster(
-    file: RosterFile,
-    *,
+    table: TextTable,
+    columns: list[RosterColumn],
     date_order: DateOrder | None = None,
-    columns: Columns | None = None,
     groups: Container[str] = (),
 ) -> Roster:
-    """Read the file. A row is in `rows` or in `faults`, never in both."""
-    table = file.table(headings := Headings(columns))
-    described = headings.columns(table)
-    found = places(described)
-    headed = 1 + max(at for at, one in enumerate(described) if one.field or table.header[at])
-    dates = [at for field in DATE_FIELDS for at in found.get(field, ())]
+    """Read each row. It is then in `rows` or in `faults`, never in both."""
+    places = _places(columns)
+    headed = 1 + max(at for at, one in enumerate(columns) if one.field or table.header[at])
+    dates = [at for field in places if FIELDS[field].read is read_date for at in places[field]]
     order = date_order or evident_order({row.cells[at] for at in dates for row in table.rows})
     rows, faults = [], []
     for line, cells in table.rows:
         if cells == table.header:  # A report repeats it on every page.
             continue
-        reader, name = _RowReader(found, cells, order, groups), ""
+        row, name = RowCells(cells, places, order, groups), ""
         try:
-            name = reader.name()
+            name = _name(row)
             if any(cells[headed:]):
-                raise bad("The row is wider than the header.", "Quote cells that hold a comma.")
-            rows.append(reader.row(line, name))
+                hint = "Quote cells that hold a comma."
+                raise bad_roster("The row is wider than the header.", hint)
+            rows.append(_read_row(line, name, row))
         except UsageError as error:
             faults.append(RowFault(line, name, str(error), error.reason))
     repeats = {fault.line: fault for fault in _repeats(rows)}
     return Roster(
         [row for row in rows if row.line not in repeats],
         sorted([*faults, *repeats.values()], key=lambda fault: fault.line),
-        [one.heading for one in described if one.field in (None, IGNORE)],
+        [one.heading for one in columns if one.field in (None, IGNORE)],
     )
 
 
-class _RowReader:
-    def __init__(
-        self,
-        found: dict[str, list[int]],
-        cells: list[str],
-        order: DateOrder | None,
-        groups: Container[str],
-    ) -> None:
-        self._found, self._cells, self._order, self._groups = found, cells, order, groups
+class _HeadingReader:
+    """Gives headings their fields: the user's choice, or else a guess."""
 
-    def name(self) -> str:
-        name = self._text("name") or f"{self._text('first')} {self._text('last')}".strip()
-        if not name and (self._filled("employee_id") or self._filled("person_id")):
-            return ""
-        name = clean_name(name)
-        if NOT_A_NAME.fullmatch(name) and not self._filled("person_id"):
-            raise bad("This row is a total, a note or a divider, not a person.", "Remove it.")
-        return name
+    def __init__(self, chosen: ColumnChoices | None = None) -> None:
+        self._typed = {name_key(heading): heading for heading in chosen or {}}
+        self._chosen = {name_key(one): field or IGNORE for one, field in (chosen or {}).items()}
+        if unknown := sorted(set(self._chosen.values()) - {*FIELDS, IGNORE}):
+            raise UsageError(
+                "bad_column", f"There is no field {unknown[0]!r}.", f"Use {', '.join(FIELDS)}."
+            )
 
-    def row(self, line: int, name: str) -> RosterRow:
-        changes = {}
-        for field, cleared in CLEARED.items():
-            if text := self._text(field):
-                changes[field] = cleared if is_blank(text) else self._value(field, text)
-        statuses = set(self._each("status"))
-        statuses |= {"suspended" if one else "active" for one in self._each("inactive")}
-        return RosterRow(
-            line,
-            name,
-            changes,
-            next(iter(self._each("employee_id")), None),
-            next(iter(self._filled("person_id")), None),
-            next((one for one in ("offboarded", "suspended", "active") if one in statuses), None),
-            tuple(self._each("last_day")),
-            tuple(
-                one.strip() for cell in self._filled("photo") for one in re.split("[;|\n]", cell)
-            ),
+    def is_known(self, cell: str) -> bool:
+        """Return True if a cell looks like a heading. "Active" is more often a value."""
+        guessed = _guess(cell) and squeezed(cell) not in STATUSES
+        return bool(guessed) or name_key(cell) in self._chosen
+
+    def columns(self, table: TextTable) -> list[RosterColumn]:
+        headings = [one or f"Column {at + 1}" for at, one in enumerate(table.header)]
+        if absent := sorted(self._typed.keys() - set(map(name_key, headings))):
+            problem = f"No column is headed {self._typed[absent[0]]}."
+            raise UsageError("bad_column", problem, f"The file has: {', '.join(headings)}.")
+        taken = set(self._chosen.values()) - REPEATABLE
+        columns = []
+        for at, heading in enumerate(headings):
+            if (field := self._chosen.get(name_key(heading))) or (
+                (field := _guess(heading)) and field not in taken
+            ):
+                columns.append(RosterColumn(heading, field))
+            else:
+                values = {row.cells[at] for row in table.rows}
+                columns.append(RosterColumn(heading, None, _may_end_access(heading, values)))
+        return columns
+
+
+def _places(columns: list[RosterColumn]) -> dict[str, list[int]]:
+    """Return the columns of each field, or raise if they do not make a roster."""
+    found: dict[str, list[int]] = {}
+    for at, column in enumerate(columns):
+        if column.field and column.field != IGNORE:
+            same = found.setdefault(column.field, [])
+            if same and column.field not in REPEATABLE:
+                problem = (
+                    f"The columns {columns[same[0]].heading} and {column.heading} mean the same."
+                )
+                raise bad_roster(problem, "Remove, rename or ignore one.")
+            same.append(at)
+    halves = len({"first", "last"} & found.keys())
+    if halves == 1 and "name" in found:
+        problem = "The Name column may hold only half a name."
+        raise bad_roster(problem, "Use First name and Last name.")
+    if halves == 1 or not (halves or found.keys() & {"name", "employee_id", "person_id"}):
+        hint = "Head one Name, or two First name and Last name, or map a column to name."
+        raise bad_roster("No column holds names.", hint)
+    if undecided := [column.heading for column in columns if column.needs_choice]:
+        raise UsageError(
+            "unmapped_column",
+            f"These columns may say who must not get in: {', '.join(undecided)}.",
+            "Map each to status, inactive, last_day or expires, or ignore it.",
         )
+    return found
 
-    def _text(self, field: str) -> str:
-        return unguarded(self._cells[self._found[field][0]]) if field in self._found else ""
 
-    def _filled(self, field: str) -> list[str]:
-        if field not in self._found:
-            return []
-        texts = (unguarded(self._cells[at]) for at in self._found[field])
-        return [text for text in texts if not is_blank(text) and text.casefold() not in MISSING]
+def _guess(heading: str) -> str | None:
+    return FIELD_OF_HEADING.get(squeezed(re.sub(r"\([^()]*\)", "", heading).replace("#", "no")))
 
-    def _each(self, field: str) -> list[Any]:
-        return [self._value(field, text) for text in self._filled(field)]
 
-    def _value(self, field: str, text: str) -> object:
-        try:
-            if field in DATE_FIELDS:
-                return values.read_moment(text, self._order)
-            if field == "card":
-                return values.read_card(text, self._text("facility"))
-            if field == "groups":
-                return values.read_groups(text, self._groups)
-            if field == "employee_id":
-                text = values.plain(text) if not self._filled("person_id") else text
-                grouped = GROUPED_DIGITS.fullmatch(text)
-                return clean_employee_id(text.replace(",", "") if grouped else text)
-            return values.read_status(text) if field == "status" else values.read_answer(text)
-        except UsageError as error:
-            raise UsageError(error.reason, f"{field}: {error.problem}", error.hint) from None
+def _may_end_access(heading: str, values: set[str]) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", heading).casefold()
+    if MAY_END_ACCESS.search(words) and not HARMLESS.search(words):
+        return any(values)
+    return any(squeezed(value) in INACTIVE_WORDS for value in values)
+
+
+def _name(row: RowCells) -> str:
+    name = row.text("name") or f"{row.text('first')} {row.text('last')}".strip()
+    if not name and (row.filled("employee_id") or row.filled("person_id")):
+        return ""
+    name = clean_name(name)
+    if NOT_A_NAME.fullmatch(name) and not row.filled("person_id"):
+        raise bad_roster("This row is a total, a note or a divider, not a person.", "Remove it.")
+    return name
+
+
+def _read_row(line: int, name: str, row: RowCells) -> RosterRow:
+    changes, statuses = row.changes(), set(row.values("status"))
+    statuses |= {"suspended" if one else "active" for one in row.values("inactive")}
+    return RosterRow(
+        line,
+        name,
+        changes,
+        next(iter(row.filled("person_id")), None),
+        next((one for one in ("offboarded", "suspended", "active") if one in statuses), None),
+        tuple(row.values("last_day")),
+        tuple(one.strip() for cell in row.filled("photo") for one in re.split("[;|\n]", cell)),
+    )
 
 
 def _repeats(rows: list[RosterRow]) -> Iterator[RowFault]:
@@ -190,8 +241,8 @@ def _repeats(rows: list[RosterRow]) -> Iterator[RowFault]:
             holders["employee ID", employee_key(row.employee_id)].append(row)
         elif not row.person_id:
             holders["name", spoken_key(row.name)].append(row)
-        # A row of an export is judged against the store, where format 1 may have left a clash.
-        if (card := row.changes.get("card")) and not row.person_id:
+        # An exported row is checked against the store only: format 1 let two people share a card.
+        if (card := row.changes.card) and not row.person_id:
             holders["card", card_value(card)].append(row)
     for (what, _), same in holders.items():
         for row in same if len(same) > 1 else ():

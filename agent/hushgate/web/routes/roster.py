@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from hushgate.site.roster.results import RosterPreview, RosterResult
+from hushgate.site.roster.importing import RosterPreview, RosterResult
 from hushgate.web.answers import HttpError
 from hushgate.web.jobs import Job
 from hushgate.web.routing import ApiRoute, Call, Input

@@ -6,7 +6,7 @@ import pytest
 
 from hushgate.cli.hints import explain, with_hint
 from hushgate.errors import UsageError
-from hushgate.site.roster.reading import RosterFile, read_roster
+from hushgate.site.roster.reading import read_roster, read_roster_table
 
 
 def saved(content):
@@ -17,7 +17,7 @@ def saved(content):
 
 def test_synonyms_empty_cells_and_clearing():
     roster = read_roster(
-        RosterFile(
+        *read_roster_table(
             saved(
                 "Staff, May\nSURNAME;First name;Group(s);Valid from;End;FC;Card #;Card only;Desk\n"
                 "Lee;Ada;Staff, Lab;01/02/2030;31/12/2030;212;7041;Yes;4\nWu;Bo;none;;-;;-\n"
@@ -27,14 +27,14 @@ def test_synonyms_empty_cells_and_clearing():
     assert (roster.faults, roster.ignored_columns) == ([], ["Desk"])
     ada, bo = roster.rows
     assert (ada.line, ada.name) == (3, "Ada Lee")
-    assert ada.changes == {
+    assert ada.changes.given() == {
         "groups": ("Staff", "Lab"),
         "starts": date(2030, 2, 1),
         "expires": date(2030, 12, 31),
         "card": "13900673",
         "card_alone": True,
     }
-    assert bo.changes == {"groups": (), "expires": None, "card": None}
+    assert bo.changes.given() == {"groups": (), "expires": None, "card": None}
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_synonyms_empty_cells_and_clearing():
     ],
 )
 def test_bad_rows_are_named_without_their_cards(rows, lines, words):
-    roster = read_roster(RosterFile(saved(f"name,expires,card\n{rows}")))
+    roster = read_roster(*read_roster_table(saved(f"name,expires,card\n{rows}")))
     assert [fault.line for fault in roster.faults] == lines
     assert not {row.line for row in roster.rows} & set(lines)
     assert words in with_hint(roster.faults[0].message, roster.faults[0].reason, "roster")
@@ -72,19 +72,19 @@ def test_bad_rows_are_named_without_their_cards(rows, lines, words):
 )
 def test_whole_file_problems(content, words):
     with pytest.raises(UsageError, check=lambda error: re.search(words, explain(error))):
-        read_roster(RosterFile(saved(content)))
+        read_roster(*read_roster_table(saved(content)))
 
 
 @pytest.mark.parametrize("card", ["13,900,673", "13900673.0", '="0013900673"', "212/7041"])
 def test_card_spellings(card):
-    (row,) = read_roster(RosterFile(saved(f"name;card\nAda;{card}"))).rows
-    assert row.changes == {"card": "13900673"}
+    (row,) = read_roster(*read_roster_table(saved(f"name;card\nAda;{card}"))).rows
+    assert row.changes.given() == {"card": "13900673"}
 
 
 def test_encoding_and_date_order():
     path = saved(b"name,end\nZo\xeb,1/2/30")
-    (row,) = read_roster(RosterFile(path, encoding="cp1252"), date_order="mdy").rows
-    assert (row.name, row.changes) == ("Zoë", {"expires": date(2030, 1, 2)})
+    (row,) = read_roster(*read_roster_table(path, encoding="cp1252"), date_order="mdy").rows
+    assert (row.name, row.changes.given()) == ("Zoë", {"expires": date(2030, 1, 2)})
 
 
 @pytest.mark.parametrize(
@@ -96,5 +96,5 @@ def test_encoding_and_date_order():
     ],
 )
 def test_a_spreadsheets_midnight_is_the_whole_day(cell, read):
-    (row,) = read_roster(RosterFile(saved(f"name,end\nAda,{cell}"))).rows
-    assert row.changes == {"expires": read}
+    (row,) = read_roster(*read_roster_table(saved(f"name,end\nAda,{cell}"))).rows
+    assert row.changes.given() == {"expires": read}
