@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 
 from hushgate.errors import UsageError
 from hushgate.records.cards import card_value
@@ -72,7 +72,7 @@ class RosterRow(Struct, frozen=True):
 
     @property
     def employee_id(self) -> str | None:
-        return self.changes.employee_id or None
+        return None if self.changes.employee_id is UNSET else self.changes.employee_id
 
     @property
     def label(self) -> str:
@@ -242,7 +242,7 @@ def _repeats(rows: list[RosterRow]) -> Iterator[RowFault]:
         elif not row.person_id:
             holders["name", spoken_key(row.name)].append(row)
         # An exported row is checked against the store only: format 1 let two people share a card.
-        if (card := row.changes.card) and not row.person_id:
+        if isinstance(card := row.changes.card, str) and not row.person_id:
             holders["card", card_value(card)].append(row)
     for (what, _), same in holders.items():
         for row in same if len(same) > 1 else ():
