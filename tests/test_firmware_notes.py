@@ -9,9 +9,8 @@ import pytest
 from hushgate.config.door import DoorSettings
 from hushgate.config.site import Settings
 from hushgate.crypto.custody import Choice
-from hushgate.install.custody import drop_in
 from hushgate.install.machine import WRAPPER, Machine
-from hushgate.install.units import UNIT_FOLDER, packaged, system_files
+from hushgate.install.units import UNIT_FOLDER, drop_in, packaged, system_files
 from tests.simulators.broker import system_program
 from tests.support import REPOSITORY
 

@@ -69,7 +69,7 @@ def test_each_planted_fault_is_reported_with_its_case_and_the_run_goes_on():
 
 
 def test_an_exception_that_the_command_line_catches_is_still_a_fault(monkeypatch):
-    monkeypatch.setattr("hushgate.cli.models.check_bundle", lambda *arguments: 1 / 0)
+    monkeypatch.setattr("hushgate.cli.upkeep.check_bundle", lambda *arguments: 1 / 0)
     with pytest.raises(Fault, match="ZeroDivisionError"):
         command("models", ".")
 

@@ -1,176 +1,197 @@
-"""The commands `init`, `doctor` and `calibrate`."""
+"""The commands `setup` and `nightly-backup`, and what `setup` asks at a terminal."""
 
-import os
-import sys
-from importlib.util import find_spec
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
-from hushgate.cli.hints import ADD_LIVENESS, MIGRATE, REPAIR, USE_BADGES
-from hushgate.cli.options import MODALITY, json_option, modality_option, open_site, site_passphrase
-from hushgate.cli.output import counted, progress_bar, say, say_json, warn, warn_skipped
-from hushgate.config.site import Settings
-from hushgate.diagnostics.doctor import Check, Expectation, Report
-from hushgate.encode import MODALITIES
-from hushgate.errors import SiteError
-from hushgate.rcph import SCHEMES
-from hushgate.site import Site
-from hushgate.support.extras import missing_extra
+from hushgate.cli.options import MODALITY, at_terminal, open_site, read_line, site_passphrase
+from hushgate.cli.output import counted, say, warn
+from hushgate.install.machine import Machine
+from hushgate.install.nightly_backup import DEFAULT_FOLDER, back_up
+from hushgate.install.plan import UNATTENDED, Plan, Survey, role_for
+from hushgate.install.request import ROLES, SetupRequest, broker_table
+from hushgate.install.steps import Installer, set_up
+from hushgate.install.units import CONSOLE, GATE
+from hushgate.support.files import read_secret
+from hushgate.support.text import printable
 
-RAREST_RATE_SHOWN = 1e-9
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+ROLE_WORDS = {"kiosk": "a kiosk", "gate": "a paired gate", "both": "a kiosk and its gate"}
+
+BCM = click.IntRange(0, 27)
 
 
 @click.command()
-@click.option("--modality", type=MODALITY, help="Required, unless --liveness is given.")
+@click.option("--role", type=click.Choice(ROLES), help="Default: gate if it pairs, else both.")
+@click.option("--modality", "modalities", type=MODALITY, multiple=True, help="What to recognise.")
+@click.option("--models", type=FOLDER, metavar="DIR", help="For the first modality, as in `init`.")
+@click.option("--liveness", type=FOLDER, metavar="DIR", help="As in `init`.")
+@click.option("--timezone", metavar="ZONE", help="The site's, such as Europe/Dublin.")
+@click.option("--backup-dir", metavar="DIR", help=f"Default: {DEFAULT_FOLDER}.")
+@click.option("--new-backup-passphrase", is_flag=True, help="Replace that of nightly backups.")
+@click.option("--broker", metavar="URL", help="HOST, or mqtt[s]://USER@HOST:PORT/TOPIC.")
+@click.option("--broker-password-file", type=FILE, help="It is copied into the site.")
+@click.option("--broker-ca", type=FILE, help="The authority that signed the broker's certificate.")
+@click.option("--join-code", metavar="CODE", help="From `hushgate pair mqtt` at the kiosk.")
+@click.option("--join-from", type=FOLDER, metavar="DIR", help="Pair through a stick instead.")
+@click.option("--door", metavar="DOOR", help="The name of a kiosk's own door.")
+@click.option("--source", "sources", metavar="SOURCE", multiple=True, help="A camera or reader.")
+@click.option("--relay-pin", type=int, metavar="BCM", help="The lock's relay.")
 @click.option(
-    "--models",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    "--relay-active-low/--relay-active-high", default=None, help="Low: it switches on at 0 V."
+)
+@click.option("--exit-button-pin", type=int, metavar="BCM", help="The exit button.")
+@click.option("--contact-pin", type=int, metavar="BCM", help="The door contact.")
+@click.option("--tamper-pin", type=int, metavar="BCM", help="The case switch.")
+@click.option("--osdp", metavar="DEVICE", help="The RS-485 adapter to an access panel.")
+@click.option("--screen/--no-screen", default=None, help="Serve the door screen.")
+@click.option("--test-relay/--no-test-relay", default=None, help="Unlock the door once.")
+@click.option("--custody", type=click.Choice(UNATTENDED), help="Default: the strongest on offer.")
+@click.option("--tang-url", metavar="URL", help="Seal the key to this Tang server.")
+@click.option("--tang-thumbprint", metavar="TEXT", help="From tang-show-keys.")
+@click.option("--drive", metavar="DIR", help="Seal the key to the drive that is mounted here.")
+@click.option("--tpm-device", metavar="PATH", help="Seal the key to this TPM.")
+@click.option("--start/--no-start", default=True, help="Start the units now. Default: yes.")
+@click.option("--no-input", is_flag=True, help="Ask nothing, as when there is no terminal.")
+@click.option("--dry-run", is_flag=True, help="Say what would be done, and change nothing.")
+@click.option(
+    "--root",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="/",
     metavar="DIR",
-    help="Use this model folder, and download nothing.",
-)
-@click.option(
-    "--liveness",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="Use these liveness models for faces: Minivision's .pth files, or ONNX.",
-)
-@click.option(
-    "--preset",
-    type=click.Choice(sorted({scheme.preset for scheme in SCHEMES.values()})),
-    help="How codes are hashed. Default: everyday.",
-)
-@click.option(
-    "--migrate", is_flag=True, help="Change models, preset or scheme; the old stay in use."
+    help="Look and write under this folder, and start nothing.",
 )
 @click.pass_obj
-def init(
+def setup(
     folder: Path | None,
-    modality: str | None,
-    models: Path | None,
-    liveness: Path | None,
-    preset: str | None,
-    migrate: bool,
+    /,
+    root: Path,
+    dry_run: bool,
+    no_input: bool,
+    broker_password_file: Path | None,
+    **given: Any,
 ) -> None:
-    """Make a site, or add a modality to one."""
-    if modality is None and liveness is None:
-        context = click.get_current_context()
-        option = next(one for one in context.command.params if one.name == "modality")
-        raise click.MissingParameter(ctx=context, param=option)
-    modality = modality or "face"
-    site = Site.init(
-        folder,
-        modality=modality,
-        models=models,
-        liveness=liveness,
-        preset=preset,
-        announce=warn,
-        passphrase=site_passphrase,
-        migrate=migrate,
-    )
-    with site:
-        matcher = site.matcher(modality)
-        say(f"The site in {site.folder} is ready for {modality} ({matcher.scheme.preset}).")
-        if any(one.is_in_use() for one in matcher.earlier):
-            say("Earlier credentials still work. `hushgate doctor` lists who has to enrol again.")
-        if matcher.settings.signed:
-            say(f"It trusts only bundles signed by {site.settings.signer}.")
-        if own_rate := matcher.settings.stranger_rate:
-            say(f"Up to {own_rate:.2%} of strangers may be let in: see stranger_rate in site.toml.")
-        if not matcher.calibration.comparisons:
-            say("These models are uncalibrated: `hushgate calibrate DIR --apply` measures them.")
-        if MODALITIES[modality].has_liveness:
-            say(_liveness_note(site.settings, site.folder))
+    """Make this machine a kiosk, a gate or both. It is safe to run again.
 
-
-def _liveness_note(settings: Settings, site: Path) -> str:
-    folder = settings.liveness_folder(site)
-    if folder is None:
-        result = "a photo can open the door" if settings.allow_photos else "faces will open no door"
-        return f"This site has no liveness models, so {result}. {ADD_LIVENESS}"
-    if settings.liveness and settings.gate.liveness is not None:
-        return f"Liveness here uses {folder}: gate.liveness comes before the pinned models."
-    return f"Liveness uses the models in {folder}."
-
-
-@click.command()
-@click.option("--repair", is_flag=True, help="Rebuild the search index first.")
-@json_option
-def doctor(repair: bool, as_json: bool) -> None:
-    """Check models, key and store, and show the expected error rates."""
-    try:
-        report = open_site().doctor(repair=repair)
-    except SiteError as error:
-        report = Report((Check("site", False, str(error)),), ())
-    if as_json:
-        say_json({"ok": bool(report), **vars(report)})
+    At a terminal, the first run asks for whatever the options leave out.
+    """
+    machine, request = Machine(root), SetupRequest(**given)
+    if folder and folder.resolve() != machine.site.resolve():
+        raise click.UsageError(f"`setup` keeps the site in {machine.site}. Leave out --site.")
+    if broker_password_file:
+        password = read_secret(broker_password_file, "--broker-password-file")
+        request = replace(request, broker_password=password)
+    installer = Installer(say, warn, site_passphrase)
+    if at_terminal() and not no_input:
+        installer = replace(installer, confirm=_confirm, complete=_ask_the_rest)
+    plan = set_up(machine, request, installer, dry_run=dry_run)
+    if dry_run:
+        say("Nothing was changed.")
     else:
-        for check in report.checks:
-            verdict = "FAIL" if not check.ok else "warn" if check.warning else "ok  "
-            say(f"{verdict} {check.subject}: {check.detail}")
-            if check.warning and check.subject.endswith(" scheme"):
-                say(f"     {MIGRATE.format(check.subject.split()[0])}")
-        if any(check.subject == "store" and not check.ok for check in report.checks):
-            say(REPAIR)
-        for expectation in report.expectations:
-            _explain(expectation)
-        if report.remaining:
-            say(f"To enrol again with --replace: {counted(len(report.remaining), 'credential')}.")
-        for one in report.remaining:
-            say(f"  {one.person}  ({one.modality}: {one.reason.replace('_', ' ')})")
-    sys.exit(0 if report else SiteError.exit_code)
+        command = "hushgate" if machine.is_real else f"hushgate --site {machine.site}"
+        _say_addresses(plan, command)
+        say(f"This machine is {ROLE_WORDS[plan.role]}. Check it with `{command} doctor`.")
 
 
-@click.command()
+def _say_addresses(plan: Plan, command: str) -> None:
+    if plan.role in CONSOLE.roles:
+        say("While it runs, the console is at http://127.0.0.1:8470")
+        say(f"For its first admin's link, run `{command} operator add NAME --role admin`.")
+    screen = plan.settings.gate.screen
+    if plan.role in GATE.roles and screen and screen.enabled:
+        say(f"Point the door's browser at http://127.0.0.1:{screen.port}")
+
+
+def _confirm(question: str) -> bool:
+    return click.confirm(question, default=None, err=True)
+
+
+@click.command("nightly-backup")
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-@click.option("--apply", is_flag=True, help="Set the site's threshold from the result.")
-@click.option(
-    "--plot",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    default="hushgate-calibration.svg",
-    show_default=True,
-    help="Where to draw the trade-off: .svg, or with the `plot` extra .png or .pdf.",
-)
-@modality_option
-@json_option
-def calibrate(folder: Path, apply: bool, plot: Path, modality: str | None, as_json: bool) -> None:
-    """Measure error rates on DIR/<person>/<files>. No sample is kept."""
-    if plot.suffix.lower() not in (".svg", ".png", ".pdf") or not os.access(plot.parent, os.W_OK):
-        raise click.UsageError("--plot needs a .svg, .png or .pdf file in a folder you can write.")
-    if plot.suffix.lower() != ".svg" and not find_spec("matplotlib"):
-        raise missing_extra("matplotlib")
-    result = open_site().calibrate(
-        folder, modality=modality, apply=apply, progress=progress_bar("Measuring")
-    )
-    warn_skipped(result.skipped)
-    result.plot().save(plot)
-    if as_json:
-        say_json({**vars(result), "applied": apply, "plot": str(plot)})
-        return
-    point = result.at(result.expectation.threshold)
-    say(
-        f"Measured on {counted(result.people, 'person', 'people')}: {point.recognised:.1%} of "
-        f"{counted(result.probes, 'usable probe')} recognised, and "
-        f"{round(point.false_matches * result.comparisons)} false matches in "
-        f"{counted(result.comparisons, 'comparison')}."
-    )
-    _explain(result.expectation)
-    say(f"The trade-off is drawn in {plot}.")
-    say("Applied to site.toml." if apply else "Nothing was changed; add --apply to use this.")
+def nightly_backup(folder: Path) -> None:
+    """Back up into DIR under the passphrase that `setup` showed, and keep the last seven."""
+    made = back_up(open_site(), folder)
+    for note in made.notes:
+        warn(note)
+    say(f"Backed up {counted(made.people, 'person', 'people')} to {made.file}, and read it back.")
 
 
-def _explain(expected: Expectation) -> None:
-    say(
-        f"{expected.modality} ({expected.preset}): threshold {counted(expected.threshold, 'hit')} "
-        f"among {counted(expected.credentials, 'credential')}."
+def _ask_the_rest(request: SetupRequest, before: Survey) -> SetupRequest:
+    """Ask what the options leave out. With a site, ask only about what the options change."""
+    is_new, role = before.role is None, role_for(request, before)
+    if is_new and not (request.role or request.join_code or request.join_from):
+        warn("A kiosk enrols people, and a gate works a door. With one door, choose both.")
+        role = _ask("This machine's role", click.Choice(ROLES), role)
+    request = replace(request, role=role)
+    if is_new and role != "gate":
+        request = _ask_about_kiosk(request, before)
+    request = _ask_about_broker(request, before)
+    if is_new and role != "kiosk":
+        request = _ask_about_door(request, before)
+    if request.relay_pin is not None and request.test_relay is None:
+        question = "Test the relay? That unlocks the door for a moment"
+        request = replace(request, test_relay=click.confirm(question, default=True, err=True))
+    return request
+
+
+def _ask_about_kiosk(request: SetupRequest, before: Survey) -> SetupRequest:
+    return replace(
+        request,
+        modalities=request.modalities
+        or (_ask("Recognise by", MODALITY, before.likely_modality(request)),),
+        timezone=request.timezone or _optional("Time zone, such as Europe/Dublin"),
+        backup_dir=request.backup_dir or _ask("Folder for nightly backups", str, DEFAULT_FOLDER),
     )
-    if expected.stranger_rate is None:
-        say("  Error rates: uncalibrated. Measure them with `hushgate calibrate DIR --apply`.")
-        return
-    odds = float(f"{1 / max(expected.stranger_rate, RAREST_RATE_SHOWN):.2g}")
-    basis = "extrapolated" if expected.extrapolated else "measured"
-    say(f"  Strangers let in: about 1 in {odds:,.0f} attempts ({basis}).")
-    if expected.recognition_rate is not None:
-        say(f"  Recognised: about {expected.recognition_rate:.0%} of tries like the calibration's.")
-        if expected.advice:
-            say(f"  {expected.advice} {USE_BADGES}")
+
+
+def _ask_about_broker(request: SetupRequest, before: Survey) -> SetupRequest:
+    is_new = before.role is None
+    must_join = is_new and request.role == "gate" and not request.join_from
+    if is_new and not (request.broker or request.join_from):
+        ask = _ask if must_join else _optional
+        request = replace(request, broker=ask("MQTT broker, such as mqtts://USER@HOST"))
+    known = before.settings.door.mqtt
+    has_password = request.broker_password or (known and known.password_file)
+    if request.broker and broker_table(request.broker)["username"] and not has_password:
+        request = replace(request, broker_password=read_line("The broker's password").encode())
+    if must_join and not request.join_code:
+        request = replace(request, join_code=_ask("Join code, from `hushgate pair mqtt DOOR`"))
+    return request
+
+
+def _ask_about_door(request: SetupRequest, before: Survey) -> SetupRequest:
+    if request.role == "both" and not request.door:
+        request = replace(request, door=_ask("The door's name", str, "door"))
+    if not request.sources:
+        sources = [
+            one.source
+            for one in before.devices
+            if click.confirm(
+                printable(f"Use {one.source} at the door?"), one is before.only_sensor, err=True
+            )
+        ]
+        sources = sources or [_ask("A camera or reader, such as camera:0 or rtsp://HOST/PATH")]
+        request = replace(request, sources=tuple(sources))
+    if request.relay_pin is None and not request.osdp:
+        request = replace(request, relay_pin=_optional("The relay's BCM pin, such as 17", BCM))
+    if request.relay_pin is not None and request.relay_active_low is None:
+        is_low = click.confirm("Does the relay board switch on at 0 V?", err=True)
+        request = replace(request, relay_active_low=is_low)
+    return request
+
+
+def _ask(question: str, kind: Any = str, default: str | None = None) -> Any:
+    return click.prompt(question, default, type=kind, err=True)
+
+
+def _optional(question: str, kind: Any = str) -> Any:
+    return click.prompt(
+        f"{question} (Enter for none)",
+        "",
+        show_default=False,
+        value_proc=lambda text: kind(text.strip()) if text.strip() else None,
+        err=True,
+    )

@@ -19,7 +19,7 @@ def is_gate(config: Configuration) -> bool:
     return bool(
         config.link
         or settings.gate.sources
-        or _outputs(settings.door)
+        or _has_output(settings.door)
         or settings.door.name != DoorSettings().name
     )
 
@@ -27,7 +27,7 @@ def is_gate(config: Configuration) -> bool:
 def worked_doors(store: Store, config: Configuration) -> list[str]:
     """Return the doors that have a gate. A kiosk with none may yet run one itself."""
     paired = [gate.door for gate in paired_gates(store)]
-    return paired + [config.settings.door.name] * (is_gate(config) or not paired)
+    return paired if paired and not is_gate(config) else [*paired, config.settings.door.name]
 
 
 def rule_warnings(rules: Rules, people: list[Person], doors: list[str]) -> list[str]:
@@ -67,7 +67,7 @@ def gate_warnings(settings: Settings) -> list[str]:
         warnings.append(
             f"It has no liveness models, so {result}. Run `hushgate init` at the kiosk."
         )
-    if not _outputs(settings.door):
+    if not _has_output(settings.door):
         warnings.append("It has no door output, so it opens nothing. Run `hushgate setup`.")
     return warnings
 
@@ -83,7 +83,7 @@ def _schedule_warnings(rules: Rules, doors: list[str]) -> list[str]:
     return warnings
 
 
-def _outputs(door: DoorSettings) -> bool:
+def _has_output(door: DoorSettings) -> bool:
     return any((door.relay, door.osdp, door.wiegand, door.hook))
 
 

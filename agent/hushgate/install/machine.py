@@ -38,6 +38,13 @@ class Machine:
     def runs_systemd(self) -> bool:
         return self.path("/run/systemd/system").is_dir()
 
+    @property
+    def controls_services(self) -> bool:
+        return self.is_real and self.runs_systemd
+
+    def systemctl(self, *words: str) -> None:
+        run("systemctl", *([] if self.is_real else [f"--root={self.path('/')}"]), *words)
+
     def path(self, absolute: str) -> Path:
         return self.root.absolute() / absolute.lstrip("/")
 

@@ -1,5 +1,6 @@
-"""Settles a request against what the machine has, and refuses it before anything is changed."""
+"""Checks a request against what the machine has, and refuses it before anything is changed."""
 
+import os
 import re
 import sys
 from dataclasses import dataclass, replace
@@ -11,14 +12,14 @@ from hushgate.capture.sensors import Sensor
 from hushgate.config.site import Settings, read_settings
 from hushgate.crypto.custody import Choice, has_key
 from hushgate.crypto.custody.sealed import SEALED_FILE, Sealed, read_sealed
+from hushgate.crypto.custody.tpm import DEFAULT_DEVICE
 from hushgate.crypto.custody.unseal import is_sealed
 from hushgate.errors import RefusedError, UsageError
-from hushgate.install.custody import choose_custody, drop_in
 from hushgate.install.machine import WRAPPER, Machine, plain_path
 from hushgate.install.nightly_backup import DEFAULT_FOLDER
-from hushgate.install.request import Request, Role
+from hushgate.install.request import Role, SetupRequest
 from hushgate.install.settings import Edits, edits_for, preview
-from hushgate.install.units import BACKUP, GATE, UNIT_FOLDER, system_files
+from hushgate.install.units import BACKUP, GATE, UNIT_FOLDER, drop_in, system_files
 from hushgate.policy.rules import Rules
 from hushgate.support.paths import SETTINGS_FILE
 from hushgate.support.toml_tables import convert_table
@@ -27,6 +28,9 @@ KIOSK_ONLY = ("modalities", "models", "liveness", "timezone", "backup_dir", "new
 PAIRING_ONLY = ("join_code", "join_from")
 DOOR_ONLY = ("door", "sources", "relay_pin", "exit_button_pin", "contact_pin", "tamper_pin", "osdp")
 NOT_FOR = {"kiosk": (*PAIRING_ONLY, *DOOR_ONLY, "screen"), "gate": KIOSK_ONLY, "both": PAIRING_ONLY}
+
+# A passphrase needs a person at every start.
+UNATTENDED = ("tang", "drive", "tpm", "systemd", "file")
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ class Survey:
         sensors = [one for one in self.devices if one.modality]
         return sensors[0] if len(sensors) == 1 else None
 
-    def likely_modality(self, request: Request) -> str:
+    def likely_modality(self, request: SetupRequest) -> str:
         """With no sensor at all it is fingers, which need no download."""
         sources = [*request.sources, *(one.source for one in self.devices if one.modality)]
         sensor = next((live_sensor(one) for one in sources if is_live(one)), None)
@@ -54,7 +58,7 @@ class Survey:
 @dataclass(frozen=True)
 class Plan:
     before: Survey
-    request: Request
+    request: SetupRequest
     role: Role
     edits: Edits
     settings: Settings
@@ -87,12 +91,12 @@ def _backup_folder(machine: Machine) -> str:
     return named[1] if named else DEFAULT_FOLDER
 
 
-def role_for(request: Request, before: Survey) -> Role:
+def role_for(request: SetupRequest, before: Survey) -> Role:
     joins = request.join_code or request.join_from
     return request.role or ("gate" if joins else before.role or "both")
 
 
-def make_plan(machine: Machine, request: Request, before: Survey) -> Plan:
+def make_plan(machine: Machine, request: SetupRequest, before: Survey) -> Plan:
     role = role_for(request, before)
     _check_role(role, request, before)
     if role != "gate" and not (request.modalities or before.settings.encoders):
@@ -103,7 +107,7 @@ def make_plan(machine: Machine, request: Request, before: Survey) -> Plan:
     edits = edits_for(replace(request, door=None) if role == "gate" else request)
     settings = preview(machine.site, edits)
     _check_values(request, settings)
-    custody = choose_custody(machine, request, before.custody)
+    custody = _choose_custody(machine, request, before.custody)
     backups = plain_path(request.backup_dir or before.backups)
     if machine.path(backups).resolve().is_relative_to(machine.site.resolve()):
         raise UsageError("bad_path", "A backup that is kept in the site's folder is lost with it.")
@@ -115,7 +119,7 @@ def make_plan(machine: Machine, request: Request, before: Survey) -> Plan:
     return Plan(before, request, role, edits, settings, custody, backups, files)
 
 
-def _check_role(role: Role, request: Request, before: Survey) -> None:
+def _check_role(role: Role, request: SetupRequest, before: Survey) -> None:
     if before.role and (before.role == "gate") != (role == "gate"):
         problem = f"This machine is already a {'paired gate' if role != 'gate' else 'kiosk'}."
         raise RefusedError("other_role", problem, "To start again, move its site's folder away.")
@@ -130,7 +134,7 @@ def _check_role(role: Role, request: Request, before: Survey) -> None:
         raise UsageError("not_paired", "A new gate has to be paired.", hint)
 
 
-def _check_values(request: Request, settings: Settings) -> None:
+def _check_values(request: SetupRequest, settings: Settings) -> None:
     if not all(is_live(one) or one.startswith(keypad.PREFIX) for one in request.sources):
         hint = "Start it with camera:, rtsp://, r30x:, fprint: or keypad:."
         raise UsageError("bad_source", "A source is not a camera, reader or keypad.", hint)
@@ -149,3 +153,39 @@ def _check_values(request: Request, settings: Settings) -> None:
             convert_table({"timezone": request.timezone}, Rules)
         except ValueError as error:
             raise UsageError("bad_option", f"That time zone cannot work: {error}.") from None
+
+
+def _choose_custody(machine: Machine, request: SetupRequest, present: Choice | None) -> Choice:
+    """Pick the strongest custody that starts unattended.
+
+    A key that is sealed, or that an earlier run left as a file, moves only on request.
+    """
+    has_tpm = bool(request.tpm_device) or machine.path(DEFAULT_DEVICE).exists()
+    named = {"tang": request.tang_url, "drive": request.drive, "tpm": request.tpm_device}
+    kind = request.custody or next((kind for kind, value in named.items() if value), None)
+    if present and kind in (None, present.kind) and not _names_another(request, present):
+        return present
+    if kind is None:
+        if has_tpm and machine.has_program("tpm2_create"):
+            kind = "tpm"
+        elif machine.runs_systemd and machine.has_program("systemd-creds"):
+            kind = "systemd"
+    uses_tpm = kind == "tpm" or (kind == "systemd" and has_tpm)
+    return Choice(
+        kind or "file",
+        with_key=("host+tpm2" if has_tpm else "host") if kind == "systemd" else None,
+        tpm_device=request.tpm_device or (str(machine.path(DEFAULT_DEVICE)) if uses_tpm else None),
+        tang_url=request.tang_url,
+        tang_thumbprint=request.tang_thumbprint,
+        drive=request.drive and plain_path(os.path.abspath(request.drive)),
+    )
+
+
+def _names_another(request: SetupRequest, present: Choice) -> bool:
+    pairs = (
+        (request.tang_url and request.tang_url.rstrip("/"), (present.tang_url or "").rstrip("/")),
+        (request.tang_thumbprint, present.tang_thumbprint),
+        (request.drive and os.path.realpath(request.drive), os.path.realpath(present.drive or "/")),
+        (request.tpm_device and os.path.abspath(request.tpm_device), present.tpm_device),
+    )
+    return any(named and named != known for named, known in pairs)

@@ -1,21 +1,18 @@
 """What the installer asks for. Whatever is left out stays as it is, or takes its default."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, get_args
 from urllib.parse import unquote, urlsplit
 
-from hushgate.crypto.custody import Passphrase
 from hushgate.errors import UsageError
-from hushgate.support.text import ignore
 
 Role = Literal["kiosk", "gate", "both"]
 ROLES: tuple[Role, ...] = get_args(Role)
 
 
 @dataclass(frozen=True)
-class Request:
+class SetupRequest:
     role: Role | None = None
     modalities: tuple[str, ...] = ()
     models: Path | None = None
@@ -44,16 +41,6 @@ class Request:
     drive: str | None = None
     tpm_device: str | None = None
     start: bool = True
-
-
-@dataclass(frozen=True)
-class Installer:
-    """How to reach the person who installs. With nobody there, `confirm` is None."""
-
-    tell: Callable[[str], None] = ignore
-    warn: Callable[[str], None] = ignore
-    confirm: Callable[[str], bool] | None = None
-    passphrase: Passphrase | None = None
 
 
 def broker_table(address: str) -> dict[str, object]:

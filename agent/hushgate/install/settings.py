@@ -9,7 +9,7 @@ from tomlkit.items import Item, Table
 
 from hushgate.config.site import NEW_SETTINGS, Settings, editing_settings, read_settings
 from hushgate.errors import UsageError
-from hushgate.install.request import Request, broker_table
+from hushgate.install.request import SetupRequest, broker_table
 from hushgate.support.files import locked_folder
 from hushgate.support.paths import SETTINGS_FILE
 from hushgate.support.toml_tables import convert_table
@@ -38,7 +38,7 @@ COMMENTS = {
 Edits = Mapping[str, object]
 
 
-def edits_for(request: Request) -> Edits:
+def edits_for(request: SetupRequest) -> Edits:
     given = {
         "gate.sources": list(request.sources) or None,
         "gate.screen.enabled": request.screen,
@@ -53,8 +53,10 @@ def edits_for(request: Request) -> Edits:
     edits: dict[str, object] = {key: value for key, value in given.items() if value is not None}
     if request.broker:
         broker = broker_table(request.broker)
-        broker |= {} if broker["username"] else {"password_file": None}
-        broker |= {} if broker["tls"] else {"ca_file": None}
+        if not broker["username"]:
+            broker["password_file"] = None
+        if not broker["tls"]:
+            broker["ca_file"] = None
         edits |= {f"door.mqtt.{key}": value for key, value in broker.items()}
     if request.broker_password:
         edits["door.mqtt.password_file"] = PASSWORD_FILE

@@ -1,30 +1,68 @@
-"""Carries out a plan. Every step can be repeated, so a run that was cut short is just run again."""
+"""Sets a machine up. Every step can be repeated, so a run that was cut short is just run again."""
 
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from hushgate.config.door import RelaySettings
 from hushgate.crypto import sodium
+from hushgate.crypto.custody import Passphrase
 from hushgate.crypto.custody.drive import DriveLock
 from hushgate.crypto.custody.sealed import SEALED_FILE, Sealed, read_sealed
 from hushgate.crypto.custody.systemd import unit_line
 from hushgate.crypto.custody.unseal import is_sealed
-from hushgate.install import services
+from hushgate.door.gpio import output_line
+from hushgate.errors import SiteError, UsageError
 from hushgate.install.machine import Machine, run
-from hushgate.install.nightly_backup import DEFAULT_FOLDER, new_passphrase
-from hushgate.install.plan import Plan
-from hushgate.install.record import read_record, save_record
-from hushgate.install.relay_test import try_relay
-from hushgate.install.request import Installer
-from hushgate.install.services import Step
+from hushgate.install.nightly_backup import DEFAULT_FOLDER, new_passphrase, read_record, save_record
+from hushgate.install.plan import Plan, Survey, make_plan, survey
+from hushgate.install.request import SetupRequest
 from hushgate.install.settings import CA_FILE, PASSWORD_FILE, write_settings
-from hushgate.install.units import USERS_FILE, packaged
+from hushgate.install.units import GATE, UNIT_FOLDER, UNITS, USERS_FILE, Unit, packaged
 from hushgate.site import Site
 from hushgate.support.files import PRIVATE_FOLDER, write_private, writing
+
+HOST_SECRET = "/var/lib/systemd/credential.secret"
+
+Step = tuple[str, Callable[[], None]]
+
+
+@dataclass(frozen=True)
+class Installer:
+    """How to reach the person who installs. With nobody there, `confirm` is None."""
+
+    tell: Callable[[str], None]
+    warn: Callable[[str], None]
+    passphrase: Passphrase
+    confirm: Callable[[str], bool] | None = None
+    # Asks for what the request leaves out, once the machine has been looked at.
+    complete: Callable[[SetupRequest, Survey], SetupRequest] = lambda request, before: request
+
+
+def set_up(machine: Machine, request: SetupRequest, installer: Installer, *, dry_run: bool) -> Plan:
+    if machine.is_real and os.geteuid() != 0 and not dry_run:
+        hint = "Run it with sudo, or try it with --dry-run or --root DIR."
+        raise UsageError("needs_root", "Only root can set this machine up.", hint)
+    # Under a scratch root, systemd-creds must not make or use the real machine's secret.
+    with _environment(SYSTEMD_CREDENTIAL_SECRET=machine.path(HOST_SECRET)):
+        before = survey(machine)
+        for device in before.devices:
+            installer.tell(f"Found a {device.description}: {device.source}")
+        if not before.devices:
+            installer.tell("Found no USB camera or reader.")
+        plan = make_plan(machine, installer.complete(request, before), before)
+        setup = Setup(machine, plan, installer)
+        if dry_run:
+            for words, _ in setup.steps():
+                installer.tell(f"Would {words[0].lower()}{words[1:]}.")
+        else:
+            setup.carry_out()
+    return plan
 
 
 @dataclass(frozen=True)
@@ -54,11 +92,46 @@ class Setup:
             yield f"Keep the site key under the custody `{plan.custody.kind}`", self._seal
         if plan.role != "gate":
             yield f"Back up every night to {plan.backups}", self._prepare_backups
-        yield from services.file_steps(machine, plan, self.installer)
+        yield from self._file_steps()
         if request.test_relay and (relay := plan.settings.door.relay):
-            yield from services.stop_gate_steps(machine, plan)
-            yield "Test the relay", partial(try_relay, relay, self.installer)
-        yield from services.unit_steps(machine, plan, self.installer)
+            if machine.controls_services:
+                stop = partial(machine.systemctl, "stop", GATE.service)
+                yield "Stop the gate, which holds the relay", stop
+            yield "Test the relay", partial(self._test_relay, relay)
+        yield from self._unit_steps()
+
+    def _file_steps(self) -> Iterator[Step]:
+        machine = self.machine
+        for name, text in self.plan.files.items():
+            target = f"{name}.new" if machine.is_edited(name) else name
+            if target != name:
+                self.installer.warn(f"{name} was edited, so it is kept. Compare it with {target}.")
+            if not machine.holds(target, text):
+                yield f"Write {target}", partial(machine.write, target, text)
+        if machine.controls_services:
+            yield "Load the udev rules and the units", _reload
+
+    def _unit_steps(self) -> Iterator[Step]:
+        machine, plan, warn = self.machine, self.plan, self.installer.warn
+        for unit in UNITS:
+            name = unit.enabled_as
+            if plan.role not in unit.roles:
+                if machine.path(f"{UNIT_FOLDER}/{name}").exists():
+                    yield f"Disable and remove {name}", partial(self._remove_unit, unit)
+            elif machine.path(f"{UNIT_FOLDER}/{name}").is_symlink():
+                warn(f"{name} is masked or linked, so it is left as it is.")
+            elif lack := unit.lacks(plan.settings):
+                warn(f"{name} is not enabled: it needs {lack}.")
+            elif plan.custody.kind == "passphrase":
+                warn(f"{name} is not enabled: nobody is there to type the site's passphrase.")
+            else:
+                yield f"Enable {name}", partial(machine.systemctl, "enable", name)
+                if plan.request.start and machine.controls_services:
+                    # A new gate is ready only after its first sync, so this does not wait for it.
+                    yield f"Start {name}", partial(machine.systemctl, "restart", "--no-block", name)
+        door = plan.settings.door
+        if plan.role in GATE.roles and not (door.relay or door.osdp or door.wiegand):
+            warn("This gate has no relay or panel, so it opens nothing.")
 
     def carry_out(self) -> None:
         for words, step in self.steps():
@@ -76,7 +149,7 @@ class Setup:
     def _make_user(self) -> None:
         machine = self.machine
         if not machine.is_edited(USERS_FILE):
-            tpm_group = "m hushgate tss\n" * (self.plan.custody.kind == "tpm")
+            tpm_group = "m hushgate tss\n" if self.plan.custody.kind == "tpm" else ""
             machine.write(USERS_FILE, packaged("sysusers.conf") + tpm_group)
         if machine.is_real:
             run("systemd-sysusers", USERS_FILE)
@@ -92,7 +165,7 @@ class Setup:
     def _add_modality(self, modality: str) -> None:
         request, site = self.plan.request, self.machine.site
         # Downloads go where that user's own commands would put them.
-        with environment(XDG_DATA_HOME=site / ".local/share"):
+        with _environment(XDG_DATA_HOME=site / ".local/share"):
             Site.init(
                 site,
                 modality=modality,
@@ -197,6 +270,36 @@ class Setup:
         if plan.backups == DEFAULT_FOLDER:
             self.installer.warn("Backups on this disk are lost with it: copy them elsewhere.")
 
+    def _test_relay(self, relay: RelaySettings) -> None:
+        """Pulse the relay once, so that the installer can see the lock work."""
+        confirm = self.installer.confirm
+        self.installer.tell(f"Unlocking for {relay.pulse_seconds:g} s, on GPIO {relay.pin}.")
+        with closing(output_line("relay", relay)) as line:
+            try:
+                line.value = True
+                time.sleep(relay.pulse_seconds)
+            finally:
+                line.value = False
+            if confirm and not confirm("Did the lock release, then lock again?"):
+                problem = "The relay test failed, so the gate is not running."
+                hint = "Check the pin and the wires. If it worked in reverse, change active_low."
+                raise SiteError("relay_failed", problem, hint)
+
+    def _remove_unit(self, unit: Unit) -> None:
+        machine = self.machine
+        now = ["--now"] if machine.controls_services else []
+        machine.systemctl("disable", *now, unit.enabled_as)
+        for name in {f"{UNIT_FOLDER}/{one}" for one in (unit.service, unit.enabled_as)}:
+            if machine.is_edited(name):
+                machine.path(name).rename(machine.path(f"{name}.old"))
+            machine.path(name).unlink(missing_ok=True)
+
+
+def _reload() -> None:
+    run("udevadm", "control", "--reload")
+    run("udevadm", "trigger", "--settle")
+    run("systemctl", "daemon-reload")
+
 
 def _make_private_folder(folder: Path) -> None:
     with writing(folder):
@@ -204,7 +307,7 @@ def _make_private_folder(folder: Path) -> None:
 
 
 @contextmanager
-def environment(**values: Path) -> Iterator[None]:
+def _environment(**values: Path) -> Iterator[None]:
     before = {name: os.environ[name] for name in values if name in os.environ}
     os.environ.update({name: str(value) for name, value in values.items()})
     try:

@@ -1,19 +1,25 @@
 """The table of systemd units, and the text of every file that is installed outside the site."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib.resources import files
+from pathlib import Path
 
+from hushgate.capture.live.discovery import FINGER_READERS
 from hushgate.config.site import Settings
-from hushgate.install.devices import udev_rules
-from hushgate.install.machine import WRAPPER
-from hushgate.install.request import Role
+from hushgate.crypto.custody import Choice
+from hushgate.crypto.custody.systemd import unit_line
+from hushgate.crypto.custody.tpm import DEFAULT_DEVICE
+from hushgate.install.machine import SITE, WRAPPER, plain_path
+from hushgate.install.request import ROLES, Role
 
 UNIT_FOLDER = "/etc/systemd/system"
 USERS_FILE = "/etc/sysusers.d/hushgate.conf"
 RULES_FILE = "/etc/udev/rules.d/70-hushgate.rules"
 KIOSKS: tuple[Role, ...] = ("kiosk", "both")
 GATES: tuple[Role, ...] = ("gate", "both")
+
+OWN_GROUP = 'GROUP="hushgate-io", MODE="0660"'
 
 
 @dataclass(frozen=True)
@@ -40,9 +46,7 @@ CONSOLE = Unit("console", KIOSKS)
 UNITS = (
     GATE,
     CONSOLE,
-    Unit(
-        "sync", ("kiosk", "gate", "both"), lacks=lambda site: "" if site.door.mqtt else "a broker"
-    ),
+    Unit("sync", ROLES, lacks=lambda site: "" if site.door.mqtt else "a broker"),
     Unit("purge", KIOSKS, has_timer=True),
     BACKUP,
 )
@@ -61,7 +65,8 @@ def system_files(
     """Return each file's text by its path."""
     door = settings.door
     ports = [door.osdp.device] if door.osdp else []
-    ports += [door.wiegand.d0, door.wiegand.d1] if door.wiegand else []
+    if door.wiegand:
+        ports += [door.wiegand.d0, door.wiegand.d1]
     devices = udev_rules(settings.gate.sources, ports)
     texts = {
         WRAPPER: packaged("hushgate", program=program),
@@ -73,3 +78,55 @@ def system_files(
                 texts[f"{UNIT_FOLDER}/{name}"] = packaged(name, program=program, backups=backups)
             texts[f"{UNIT_FOLDER}/{unit.service}.d/custody.conf"] = custody_drop_in
     return texts
+
+
+def drop_in(custody: Choice) -> str:
+    """Return the lines that let a unit reach the custodian."""
+    lines = [f"# The site key's custody is {custody.kind}."]
+    match custody.kind:
+        case "tang":
+            lines += ["[Unit]", "Wants=network-online.target", "After=network-online.target"]
+            lines += ["[Service]", "PrivateNetwork=no"]
+        case "drive":
+            # RequiresMountsFor= would also stop a running gate when the drive is unmounted.
+            mount = _mount_unit(Path(plain_path(custody.drive or "")))
+            lines += ["[Unit]", f"Wants={mount}", f"After={mount}"]
+        case "tpm":
+            lines += ["[Service]", "SupplementaryGroups=tss", "PrivateDevices=no"]
+            lines += ["DevicePolicy=closed", f"DeviceAllow={_tpm_node(custody)} rw"]
+        case "systemd":
+            lines += ["[Service]", unit_line(Path(SITE))]
+    return "\n".join([*lines, ""])
+
+
+def _tpm_node(custody: Choice) -> str:
+    device = custody.tpm_device or ""
+    return plain_path(device) if device.startswith("/dev/") else DEFAULT_DEVICE
+
+
+def _mount_unit(folder: Path) -> str:
+    """Name the mount that holds the folder, as `systemd-escape --path` does."""
+    point = next((one for one in (folder, *folder.parents[:-1]) if one.is_mount()), folder)
+    name = str(point).strip("/").replace("-", r"\x2d").replace("+", r"\x2b").replace("/", "-")
+    return f"{name}.mount"
+
+
+def udev_rules(sources: Iterable[str], serial_ports: Iterable[str]) -> str:
+    """Return rules that name devices by their links, so they hold while one is unplugged."""
+    rules = [
+        f'SUBSYSTEM=="usb", ATTR{{idVendor}}=="{vendor}", ATTR{{idProduct}}=="{product}", '
+        + OWN_GROUP
+        for vendor, product in FINGER_READERS
+    ]
+    named = [one.partition("?")[0].partition(":") for one in sources]
+    for kind, _, path in [*named, *(("r30x", "", port) for port in serial_ports)]:
+        if kind in ("keypad", "r30x") and path.startswith("/dev/"):
+            name = plain_path(path).removeprefix("/dev/")
+            is_node = name.startswith(("tty", "input/event"))
+            match = f'KERNEL=="{name.rpartition("/")[2]}"' if is_node else f'SYMLINK=="{name}"'
+            rules.append(
+                f'SUBSYSTEM=="input", {match}, {OWN_GROUP}'
+                if kind == "keypad"
+                else f'SUBSYSTEM=="tty", {match}, ENV{{ID_MM_DEVICE_IGNORE}}="1"'
+            )
+    return "\n".join(rules)

@@ -10,10 +10,10 @@ from hushgate.crypto.keys import SiteKey
 from hushgate.diagnostics.audit import stolen_store
 from hushgate.diagnostics.audit.custodies import gate_thefts
 from hushgate.diagnostics.audit.format_1 import write_format_1
-from hushgate.diagnostics.audit.linking import linkage
 from hushgate.diagnostics.audit.page import store_verdict
 from hushgate.diagnostics.audit.recovery import recover
 from hushgate.diagnostics.audit.stolen_store import Population, steal_stores
+from hushgate.diagnostics.audit.study import linkage
 from hushgate.diagnostics.calibration import Cohort
 from hushgate.rcph import SCHEMES, Hasher
 from hushgate.store.copying import copy_store
@@ -141,7 +141,7 @@ def test_the_stolen_stores_are_erased_even_after_a_fault(matcher, tmp_path, monk
         held.extend(path.open("rb") for path in scratch.glob("*/*"))
         raise MemoryError
 
-    monkeypatch.setattr(stolen_store.store_bytes, "digests_in_rows", fail)
+    monkeypatch.setattr(stolen_store, "digests_in_rows", fail)
     with pytest.raises(MemoryError):
         steal_stores(matcher, population(2))
     assert len(held) == 2 and not any(scratch.iterdir())

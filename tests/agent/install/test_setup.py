@@ -12,9 +12,9 @@ from gpiozero import Device
 from gpiozero.pins.mock import MockFactory
 
 from hushgate import Site
-from hushgate.cli import install
+from hushgate.cli import setup as setup_command
 from hushgate.config.site import read_settings
-from hushgate.install import relay_test
+from hushgate.install import steps
 from hushgate.install.nightly_backup import back_up
 from hushgate.install.units import RULES_FILE, UNIT_FOLDER
 from tests import fleet
@@ -55,13 +55,13 @@ def shown(what, output):
 def relay(monkeypatch):
     monkeypatch.setattr(Device, "pin_factory", factory := MockFactory())
     factory.reset()
-    monkeypatch.setattr(relay_test.time, "sleep", lambda seconds: None)
+    monkeypatch.setattr(steps.time, "sleep", lambda seconds: None)
     return factory.pin(17)
 
 
 @pytest.fixture
 def terminal(monkeypatch):
-    monkeypatch.setattr(install, "at_terminal", lambda: True)
+    monkeypatch.setattr(setup_command, "at_terminal", lambda: True)
 
 
 def test_with_no_options_it_asks_nothing_and_enables_only_what_can_run(machine, set_up):

@@ -1,4 +1,4 @@
-"""Prices a theft of the site, with throw-away enrolments under throw-away keys."""
+"""Measures what a thief would get, with throw-away enrolments under throw-away keys."""
 
 DEFAULT_PEOPLE = 60
 DEFAULT_EFFORT = 23

@@ -40,46 +40,36 @@ def passphrase_seconds() -> float:
 
 
 def gate_thefts(guess_seconds: float) -> tuple[GateTheft, ...]:
-    def off(custody: str, has: str, work: str, *, gets_key: bool) -> GateTheft:
+    def off(custody: str, has: str, work: str, *, gets_key: bool = True) -> GateTheft:
         return GateTheft(custody, False, has, work, gets_key)
 
-    def guessing(has: str, phrases: int) -> GateTheft:
-        seconds = phrases / 2 * guess_seconds
+    def guessing(phrase: str, choices: int) -> GateTheft:
+        has, seconds = f"The key, sealed by {phrase}", choices / 2 * guess_seconds
         return GateTheft("passphrase", False, has, "Guess it", False, seconds)
 
     def running(custody: str, has: str, work: str) -> GateTheft:
         return GateTheft(custody, True, has, work, True)
 
-    chip = "The sealed key, and the TPM that opens it"
-    in_memory = "The key, in memory"
+    chip, memory = "The sealed key, and the TPM that opens it", "The key, in memory"
+    server = "The key, sealed to a server that stays behind"
+    drive = "The key, sealed by a file on a drive that stays behind"
+    reach_server = f"{GUESS_KEY}, or reach the server from the site's network"
     return (
-        off("file", "The key, beside the store", NONE, gets_key=True),
-        guessing("The key, sealed by one of a billion common passphrases", COMMON_PHRASES),
-        guessing("The key, sealed by five random words", RANDOM_PHRASES),
-        off("systemd host", "The sealed key, and the secret that opens it", NONE, gets_key=True),
-        off("systemd TPM", chip, "Start the gate, and become root", gets_key=True),
-        off("tpm", chip, "Start any system on the gate, and ask the chip", gets_key=True),
-        off(
-            "tang",
-            "The key, sealed to a server that stays behind",
-            f"{GUESS_KEY}, or reach the server from the site's network",
-            gets_key=False,
-        ),
-        off(
-            "drive",
-            "The key, sealed by a file on a drive that stays behind",
-            f"{GUESS_KEY}, or take the drive too",
-            gets_key=False,
-        ),
+        off("file", "The key, beside the store", NONE),
+        guessing("one of a billion common passphrases", COMMON_PHRASES),
+        guessing("five random words", RANDOM_PHRASES),
+        off("systemd host", "The sealed key, and the secret that opens it", NONE),
+        off("systemd TPM", chip, "Start the gate, and become root"),
+        off("tpm", chip, "Start any system on the gate, and ask the chip"),
+        off("tang", server, reach_server, gets_key=False),
+        off("drive", drive, f"{GUESS_KEY}, or take the drive too", gets_key=False),
         running("file", "The key, beside the store", NONE),
-        running("passphrase", in_memory, "Become root, or read the memory, with the power kept on"),
-        running("systemd host", "The key, in memory and on the disk", NONE),
-        running("systemd TPM", f"{in_memory}, and the TPM", "Become root; a restart is no bar"),
-        running("tpm", f"{in_memory}, and the TPM", "Ask the chip; a restart is no bar"),
+        running("passphrase", memory, "Become root, or read the memory, with the power kept on"),
+        running("systemd host", f"{memory} and on the disk", NONE),
+        running("systemd TPM", f"{memory}, and the TPM", "Become root; a restart is no bar"),
+        running("tpm", f"{memory}, and the TPM", "Ask the chip; a restart is no bar"),
+        running("tang", f"{memory}, and a route to the server", "Become root, or ask the server"),
         running(
-            "tang", f"{in_memory}, and a route to the server", "Become root, or ask the server"
-        ),
-        running(
-            "drive", f"{in_memory}, and on the drive", "Become root, or read the drive by its cable"
+            "drive", f"{memory}, and on the drive", "Become root, or read the drive by its cable"
         ),
     )

@@ -1,5 +1,6 @@
 """Steals a throw-away store without its key, in each format, and tries the rebuilt codes."""
 
+import sqlite3
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
@@ -8,16 +9,17 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from hushgate.config.site import Settings
 from hushgate.crypto.custody.key_files import erase
 from hushgate.crypto.keys import SiteKey, new_key
-from hushgate.diagnostics.audit import store_bytes
 from hushgate.diagnostics.audit.format_1 import write_format_1
-from hushgate.diagnostics.audit.regression import rebuild, shared_counts
-from hushgate.diagnostics.calibration import Cohort
+from hushgate.diagnostics.calibration import Cohort, Gallery
 from hushgate.matching.enrolment import PendingCredential, commit_credentials
 from hushgate.matching.matcher import Matcher
+from hushgate.rcph import Anchor, Probe, Scheme
+from hushgate.rcph.digests import Digests
 from hushgate.records.people import Consent
 from hushgate.store import Store
 from hushgate.store.database import PAGE_BYTES
@@ -30,6 +32,12 @@ PEOPLE_PER_TARGET = 5
 # Bounds memory and disk: about 1,000 people with the everyday preset.
 MAX_DIGESTS = 2**23
 SHUFFLES = 5
+
+# A word in more of the records than this is part of their layout, and not a digest.
+COMMON_SHARE = 0.1
+
+# As a multiple of a code's own variance. It was chosen on synthetic people.
+RIDGE = 3
 
 
 @dataclass(frozen=True)
@@ -129,16 +137,16 @@ def _steal(
     matcher: Matcher,
     ids: Sequence[str],
 ) -> StoreTheft:
-    rows, targets, rebuilt = store_bytes.digests_in_rows(content), len(people.targets), None
+    rows, targets, rebuilt = digests_in_rows(content), len(people.targets), None
     if all(len(code) == 1 for code in (*people.targets, *people.samples)):
-        records = rows or store_bytes.words_in_pages(content, places, PAGE_BYTES)
+        records = rows or words_in_pages(content, places)
         counts = shared_counts(matcher.scheme, records[:targets], records[targets:])
         samples, random = np.vstack(people.samples), np.random.default_rng(0)
         orders = [samples, *(random.permutation(samples) for _ in range(SHUFFLES))]
         real, *shuffled = (_try(rebuild(counts, one), people, matcher, ids) for one in orders)
         accepted, bits_right = np.mean(shuffled, axis=0).tolist()
         rebuilt = Rebuilt(real[0], accepted, real[1], bits_right)
-    repeats = store_bytes.repeated_words(content)
+    repeats = repeated_words(content)
     return StoreTheft(version, len(people.known), targets, len(rows), repeats, rebuilt)
 
 
@@ -150,3 +158,67 @@ def _try(
         matcher.best_candidates([code[None]]) == [ids[at]] for at, code in enumerate(codes)
     )
     return accepted, float(np.mean((codes > 0) == (np.vstack(people.targets) > 0)))
+
+
+def digests_in_rows(content: bytes) -> list[Digests]:
+    """Return each credential's digests as 4-byte words, or nothing if SQLite cannot read them."""
+    with closing(sqlite3.connect(":memory:")) as connection:
+        try:
+            connection.deserialize(content)
+            rows = connection.execute("SELECT digests FROM credentials ORDER BY id").fetchall()
+        except sqlite3.DatabaseError:
+            return []
+    return [_distinct_words(blob) for (blob,) in rows]
+
+
+def words_in_pages(content: bytes, places: Sequence[slice]) -> list[Digests]:
+    """Return the 4-byte words at each record's place, whatever they mean.
+
+    A cipher that gives equal words for equal digests hides nothing from the regression. Nor does
+    one that uses the same key stream for every page: pages are full of zeros, so the commonest
+    byte at each offset is that stream, and it is taken off first.
+    """
+    pages = np.frombuffer(content, np.uint8).reshape(-1, PAGE_BYTES)
+    stream = np.array([np.bincount(column).argmax() for column in pages.T], np.uint8)
+    stripped = (pages ^ stream).tobytes()
+    records = [_distinct_words(stripped[place]) for place in places]
+    words, holders = np.unique(np.concatenate(records), return_counts=True)
+    common = words[holders > max(2, COMMON_SHARE * len(records))]
+    return [np.setdiff1d(one, common, assume_unique=True) for one in records]
+
+
+def repeated_words(content: bytes) -> int:
+    """Count the 8-byte words that equal an earlier one. Sound ciphertext has none."""
+    words = np.sort(np.frombuffer(content, "<u8", len(content) // 8))
+    return int(np.count_nonzero(words[1:] == words[:-1]))
+
+
+def _distinct_words(content: bytes) -> Digests:
+    return np.unique(np.frombuffer(content, "<u4", len(content) // 4))
+
+
+def shared_counts(
+    scheme: Scheme, targets: Sequence[Digests], known: Sequence[Digests]
+) -> NDArray[np.int64]:
+    """Return how many digests each target's record shares with each known person's."""
+    gallery = Gallery([Anchor(digests, 0) for digests in known])
+    probes = (Probe(digests, np.zeros(len(digests), np.intp), scheme) for digests in targets)
+    return np.array([gallery.counts(probe) for probe in probes])
+
+
+def rebuild(counts: NDArray[np.int64], known: Floats) -> Floats:
+    """Return a code for each row of `counts`, given a code of each known person.
+
+    Records share digests in proportion to their likeness. The square root of a count rises with
+    the product of the two codes, so ridge regression of the roots on the known codes gives the
+    target's.
+    """
+    codes = known / known.std(axis=1, keepdims=True)
+    mean = codes.mean(axis=0)
+    codes, roots = codes - mean, np.sqrt(counts)
+    gram = codes @ codes.T
+    gram += (RIDGE * gram.diagonal().mean() + 1e-6) * np.eye(len(gram))
+    found = (roots - roots.mean(axis=1, keepdims=True)) @ np.linalg.solve(gram, codes)
+    # The counts give a direction from the mean. Its length is taken to be the usual one.
+    found *= codes.std() / (found.std(axis=1, keepdims=True) + 1e-12)
+    return np.asarray(mean + found, np.float32)

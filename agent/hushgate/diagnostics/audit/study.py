@@ -1,19 +1,19 @@
-"""The measurements. Nothing here reads a record or a key of the site."""
+"""The audit's measurements. Nothing here reads a record or a key of the site."""
 
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from math import log2
+from math import log2, sqrt
 from pathlib import Path
 
 import nacl.utils
 import numpy as np
+from numpy.typing import NDArray
 
 from hushgate.credentials.badges import SECRET_BYTES
 from hushgate.credentials.claims import SALT_BYTES, Secret, padded
 from hushgate.crypto.keys import new_key
 from hushgate.diagnostics.audit.custodies import GateTheft, gate_thefts, passphrase_seconds
-from hushgate.diagnostics.audit.linking import Linkage, linkage
 from hushgate.diagnostics.audit.pair_guessing import PairGuessing, guess_pairs
 from hushgate.diagnostics.audit.recovery import Recovery, recover
 from hushgate.diagnostics.audit.stolen_store import (
@@ -39,6 +39,12 @@ PINS = 10**6
 PIN_TRIALS = 5
 TIMED_HASHES = 512
 
+BINS = 10
+SHUFFLES = 200
+
+# (people, line-up), with each person's own record first.
+Scores = NDArray[np.int64]
+
 
 @dataclass(frozen=True)
 class FalseAccept:
@@ -46,6 +52,15 @@ class FalseAccept:
     events: int
     rate: float  # per comparison
     extrapolated: bool
+
+
+@dataclass(frozen=True)
+class Linkage:
+    picked: float
+    picked_margin: float
+    chance: float
+    d_sys: float
+    shuffled_d_sys: float
 
 
 @dataclass(frozen=True)
@@ -235,3 +250,25 @@ def _guess_pins(scheme: Scheme, cohort: Cohort) -> tuple[float, float]:
             right, *wrong = (len(hasher.probe(code).hits(anchor)) for hasher in hashers)
             found.append(right > max(wrong))
     return float(np.median(seconds)), float(np.mean(found))
+
+
+def linkage(scores: Scores) -> Linkage:
+    """Measure how well a thief tells whose record is whose."""
+    is_best = scores == scores.max(axis=1, keepdims=True)
+    picked = is_best[:, 0] / is_best.sum(axis=1)  # The thief breaks a tie by guessing.
+    random = np.random.default_rng(0)
+    shuffled = np.mean([d_sys(random.permuted(scores, axis=1)) for _ in range(SHUFFLES)])
+    margin = 1.96 * picked.std() / sqrt(len(picked))
+    chance = 1 / scores.shape[1]
+    return Linkage(float(picked.mean()), float(margin), chance, d_sys(scores), float(shuffled))
+
+
+def d_sys(scores: Scores) -> float:
+    """Gomez-Barrero et al. 2018, with even prior odds: 0 is unlinkable and 1 fully linkable."""
+    edges = np.unique(np.quantile(scores, np.linspace(0, 1, BINS + 1)[:-1], method="lower"))
+    mated, others = (
+        np.bincount(np.searchsorted(edges, part.ravel()), minlength=len(edges) + 1) / part.size
+        for part in (scores[:, 0], scores[:, 1:])
+    )
+    local = np.maximum(mated - others, 0) / np.maximum(mated + others, 1e-12)
+    return float(mated @ local)

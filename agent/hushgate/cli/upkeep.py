@@ -1,0 +1,255 @@
+"""The commands `init`, `doctor`, `calibrate`, `models` and `audit`."""
+
+import os
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from hushgate.cli.hints import ADD_LIVENESS, MIGRATE, REPAIR, USE_BADGES
+from hushgate.cli.options import MODALITY, json_option, modality_option, open_site, site_passphrase
+from hushgate.cli.output import counted, progress_bar, say, say_json, warn, warn_skipped
+from hushgate.config.site import Settings
+from hushgate.diagnostics.audit import DEFAULT_EFFORT, DEFAULT_PEOPLE
+from hushgate.diagnostics.audit.page import page, store_verdict
+from hushgate.diagnostics.doctor import Check, Expectation, Report
+from hushgate.encode import MODALITIES
+from hushgate.encode.bundle import Manifest, check_bundle
+from hushgate.encode.face.liveness import liveness_hashes
+from hushgate.errors import SiteError
+from hushgate.rcph import SCHEMES
+from hushgate.site import Site
+from hushgate.support.extras import missing_extra
+from hushgate.support.files import write_private
+
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+RAREST_RATE_SHOWN = 1e-9
+
+
+@click.command()
+@click.option("--modality", type=MODALITY, help="Required, unless --liveness is given.")
+@click.option(
+    "--models", type=FOLDER, metavar="DIR", help="Use this model folder, and download nothing."
+)
+@click.option(
+    "--liveness",
+    type=FOLDER,
+    metavar="DIR",
+    help="Use these liveness models for faces: Minivision's .pth files, or ONNX.",
+)
+@click.option(
+    "--preset",
+    type=click.Choice(sorted({scheme.preset for scheme in SCHEMES.values()})),
+    help="How codes are hashed. Default: everyday.",
+)
+@click.option(
+    "--migrate", is_flag=True, help="Change models, preset or scheme; the old stay in use."
+)
+@click.pass_obj
+def init(
+    folder: Path | None,
+    modality: str | None,
+    models: Path | None,
+    liveness: Path | None,
+    preset: str | None,
+    migrate: bool,
+) -> None:
+    """Make a site, or add a modality to one."""
+    if modality is None and liveness is None:
+        context = click.get_current_context()
+        option = next(one for one in context.command.params if one.name == "modality")
+        raise click.MissingParameter(ctx=context, param=option)
+    modality = modality or "face"
+    site = Site.init(
+        folder,
+        modality=modality,
+        models=models,
+        liveness=liveness,
+        preset=preset,
+        announce=warn,
+        passphrase=site_passphrase,
+        migrate=migrate,
+    )
+    with site:
+        matcher = site.matcher(modality)
+        say(f"The site in {site.folder} is ready for {modality} ({matcher.scheme.preset}).")
+        if any(one.is_in_use() for one in matcher.earlier):
+            say("Earlier credentials still work. `hushgate doctor` lists who has to enrol again.")
+        if matcher.settings.signed:
+            say(f"It trusts only bundles signed by {site.settings.signer}.")
+        if own_rate := matcher.settings.stranger_rate:
+            say(f"Up to {own_rate:.2%} of strangers may be let in: see stranger_rate in site.toml.")
+        if not matcher.calibration.comparisons:
+            say("These models are uncalibrated: `hushgate calibrate DIR --apply` measures them.")
+        if MODALITIES[modality].has_liveness:
+            say(_liveness_note(site.settings, site.folder))
+
+
+def _liveness_note(settings: Settings, site: Path) -> str:
+    folder = settings.liveness_folder(site)
+    if folder is None:
+        result = "a photo can open the door" if settings.allow_photos else "faces will open no door"
+        return f"This site has no liveness models, so {result}. {ADD_LIVENESS}"
+    if settings.liveness and settings.gate.liveness is not None:
+        return f"Liveness here uses {folder}: gate.liveness comes before the pinned models."
+    return f"Liveness uses the models in {folder}."
+
+
+@click.command()
+@click.option("--repair", is_flag=True, help="Rebuild the search index first.")
+@json_option
+def doctor(repair: bool, as_json: bool) -> None:
+    """Check models, key and store, and show the expected error rates."""
+    try:
+        report = open_site().doctor(repair=repair)
+    except SiteError as error:
+        report = Report((Check("site", False, str(error)),), ())
+    if as_json:
+        say_json({"ok": bool(report), **vars(report)})
+    else:
+        for check in report.checks:
+            verdict = "FAIL" if not check.ok else "warn" if check.warning else "ok  "
+            say(f"{verdict} {check.subject}: {check.detail}")
+            if check.warning and check.subject.endswith(" scheme"):
+                say(f"     {MIGRATE.format(check.subject.split()[0])}")
+        if any(check.subject == "store" and not check.ok for check in report.checks):
+            say(REPAIR)
+        for expectation in report.expectations:
+            _explain(expectation)
+        if report.remaining:
+            say(f"To enrol again with --replace: {counted(len(report.remaining), 'credential')}.")
+        for one in report.remaining:
+            say(f"  {one.person}  ({one.modality}: {one.reason.replace('_', ' ')})")
+    sys.exit(0 if report else SiteError.exit_code)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.option("--apply", is_flag=True, help="Set the site's threshold from the result.")
+@click.option(
+    "--plot",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    default="hushgate-calibration.svg",
+    show_default=True,
+    help="Where to draw the trade-off: .svg, or with the `plot` extra .png or .pdf.",
+)
+@modality_option
+@json_option
+def calibrate(folder: Path, apply: bool, plot: Path, modality: str | None, as_json: bool) -> None:
+    """Measure error rates on DIR/<person>/<files>. No sample is kept."""
+    if plot.suffix.lower() not in (".svg", ".png", ".pdf") or not os.access(plot.parent, os.W_OK):
+        raise click.UsageError("--plot needs a .svg, .png or .pdf file in a folder you can write.")
+    if plot.suffix.lower() != ".svg" and not find_spec("matplotlib"):
+        raise missing_extra("matplotlib")
+    result = open_site().calibrate(
+        folder, modality=modality, apply=apply, progress=progress_bar("Measuring")
+    )
+    warn_skipped(result.skipped)
+    result.plot().save(plot)
+    if as_json:
+        say_json({**vars(result), "applied": apply, "plot": str(plot)})
+        return
+    point = result.at(result.expectation.threshold)
+    say(
+        f"Measured on {counted(result.people, 'person', 'people')}: {point.recognised:.1%} of "
+        f"{counted(result.probes, 'usable probe')} recognised, and "
+        f"{round(point.false_matches * result.comparisons)} false matches in "
+        f"{counted(result.comparisons, 'comparison')}."
+    )
+    _explain(result.expectation)
+    say(f"The trade-off is drawn in {plot}.")
+    say("Applied to site.toml." if apply else "Nothing was changed; add --apply to use this.")
+
+
+def _explain(expected: Expectation) -> None:
+    say(
+        f"{expected.modality} ({expected.preset}): threshold {counted(expected.threshold, 'hit')} "
+        f"among {counted(expected.credentials, 'credential')}."
+    )
+    if expected.stranger_rate is None:
+        say("  Error rates: uncalibrated. Measure them with `hushgate calibrate DIR --apply`.")
+        return
+    odds = float(f"{1 / max(expected.stranger_rate, RAREST_RATE_SHOWN):.2g}")
+    basis = "extrapolated" if expected.extrapolated else "measured"
+    say(f"  Strangers let in: about 1 in {odds:,.0f} attempts ({basis}).")
+    if expected.recognition_rate is not None:
+        say(f"  Recognised: about {expected.recognition_rate:.0%} of tries like the calibration's.")
+        if expected.advice:
+            say(f"  {expected.advice} {USE_BADGES}")
+
+
+@click.command()
+@click.argument("bundle", required=False, type=click.Path(exists=True, path_type=Path))
+@click.option("--signer", metavar="HEX", help="Fail unless this key signed the bundle.")
+@json_option
+def models(bundle: Path | None, signer: str | None, as_json: bool) -> None:
+    """Show and check a BUNDLE, or with none the site's own models. Exit 4 if a byte changed."""
+    if bundle is not None:
+        manifest = check_bundle(bundle, signer and signer.strip().lower())
+        return say_json(manifest) if as_json else _show_bundle(manifest)
+    site = open_site()
+    encoders = site.models()
+    liveness = site.settings.liveness_folder(site.folder)
+    hashes = liveness_hashes(liveness) if liveness else {}
+    for pinned in encoders:
+        folder = pinned.model_folder(site.folder)
+        signed_by = site.settings.signer if pinned.signed else None
+        if as_json:
+            fields = {"modality": pinned.modality, "hash": pinned.hash, "preset": pinned.preset}
+            line: dict[str, object] = {**fields, "folder": str(folder), "signer": signed_by}
+            if MODALITIES[pinned.modality].has_liveness:
+                line["liveness"] = liveness and {"folder": str(liveness), "sha256": hashes}
+            say_json(line)
+        else:
+            origin = f"signed by {signed_by}" if signed_by else "not a signed bundle"
+            say(f"{pinned.modality} ({pinned.preset}): {pinned.hash[:16]} in {folder}, {origin}")
+    if not as_json:
+        origin = "pinned" if site.settings.gate.liveness is None else "from gate.liveness, unpinned"
+        for name, digest in hashes.items():
+            say(f"liveness ({name}): {digest[:16]} in {liveness}, {origin}")
+    return None
+
+
+def _show_bundle(manifest: Manifest) -> None:
+    say(f"An intact {manifest.kind} bundle, signed by {manifest.signer}.")
+    say("Compare that key with the one that hushgate-export printed: anyone can sign a bundle.")
+    for section in ("preprocessing", "training", "data", "thresholds", "metrics", "files"):
+        if entries := getattr(manifest, section):
+            say(f"{section}:")
+            for name, value in entries.items():
+                say(f"  {name}: {value}")
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), default="hushgate-audit.html"
+)
+@click.option("--people", type=click.IntRange(3, 1000), default=DEFAULT_PEOPLE, help="At most.")
+@click.option(
+    "--effort",
+    type=click.IntRange(14, 34),
+    default=DEFAULT_EFFORT,
+    help="Each recovery gives up after 2 to this power hashes.",
+)
+@modality_option
+@json_option
+def audit(
+    folder: Path, out: Path, people: int, effort: int, modality: str | None, as_json: bool
+) -> None:
+    """Measure what a thief would get, on throw-away enrolments of DIR/<person>/<files>."""
+    if not os.access(out.parent, os.W_OK):
+        raise click.UsageError("--out needs a folder that you can write.")
+    found = open_site().audit(folder, modality=modality, people=people, effort=effort, tell=warn)
+    warn_skipped(found.skipped)
+    write_private(out, page(found).encode())
+    if as_json:
+        return say_json(found)
+    for one in found.modes:
+        picked, chance = one.with_key.picked, one.with_key.chance
+        say(
+            f"{one.mode}: a thief with the key picks {picked:.0%} of records (chance {chance:.0%})."
+        )
+    say(store_verdict(found.store_thefts))
+    return say(f"The full report is {out}.")
