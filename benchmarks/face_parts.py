@@ -12,7 +12,7 @@ from scipy.special import expit
 from benchmarks import common
 from hushgate.encode.face.detect import CROP_SIDE, align
 from hushgate.encode.face.encoder import FaceEncoder
-from hushgate.encode.face.signs import REGIONS, WEIGHTS_FILE, edge_features
+from hushgate.encode.face.identity import REGIONS, WEIGHTS_FILE, edge_features
 from hushgate.support.arrays import Floats, Pixels
 
 COPIES = 4

@@ -18,6 +18,7 @@ from hushgate.capture import read_frames
 from hushgate.crypto.keys import new_key
 from hushgate.diagnostics.calibration import Gallery
 from hushgate.encode import MODALITIES
+from hushgate.encode.modalities import BUNDLED_FINGER_MODELS
 from hushgate.encode.sampling import present
 from hushgate.errors import UnusableSampleError
 from hushgate.rcph import SCHEMES, Hasher
@@ -30,7 +31,7 @@ from hushgate.support.arrays import Floats, Pixels
 @click.option("--version", default=2)
 def main(models: Path | None, presets: tuple[str, ...], version: int) -> None:
     modality = MODALITIES["finger"]
-    encoder = modality.load(models or modality.default_models(print))
+    encoder = modality.load(models or BUNDLED_FINGER_MODELS)
     fingers = [(person(key), images) for key, images in all_fingers().items()]
     people = np.array([who for who, _ in fingers])
     enrolled = [

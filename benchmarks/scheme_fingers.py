@@ -29,6 +29,7 @@ from hushgate.diagnostics.audit.pair_guessing import guess_pairs
 from hushgate.diagnostics.audit.recovery import recover
 from hushgate.diagnostics.calibration import Gallery
 from hushgate.encode import MODALITIES
+from hushgate.encode.modalities import BUNDLED_FINGER_MODELS
 from hushgate.encode.sampling import present
 from hushgate.matching.enrolment import PendingCredential, commit_credentials
 from hushgate.matching.matcher import Matcher
@@ -63,7 +64,7 @@ def all_fingers() -> dict[tuple[str, str], list[Path]]:
 
 
 def encode(view: View) -> Prints:
-    encoder = MODALITIES["finger"].load(MODALITIES["finger"].default_models(print))
+    encoder = MODALITIES["finger"].load(BUNDLED_FINGER_MODELS)
 
     def code(number: int, image: Path) -> Floats | None:
         try:

@@ -43,7 +43,7 @@ COMMANDS = {
     "doctor": "upkeep:doctor",
     "calibrate": "upkeep:calibrate",
     "audit": "upkeep:audit",
-    "prove": "prove:prove",
+    "prove": "verify:prove",
     "models": "upkeep:models",
     "score": "score:score",
     "capture-check": "capture_check:capture_check",

@@ -11,8 +11,8 @@ from hushgate.cli.hints import ADD_LIVENESS, MIGRATE, REPAIR, USE_BADGES
 from hushgate.cli.options import MODALITY, json_option, modality_option, open_site, site_passphrase
 from hushgate.cli.output import counted, progress_bar, say, say_json, warn, warn_skipped
 from hushgate.config.site import Settings
-from hushgate.diagnostics.audit import DEFAULT_EFFORT, DEFAULT_PEOPLE
 from hushgate.diagnostics.audit.page import page, store_verdict
+from hushgate.diagnostics.audit.study import DEFAULT_EFFORT, DEFAULT_PEOPLE
 from hushgate.diagnostics.doctor import Check, Expectation, Report
 from hushgate.encode import MODALITIES
 from hushgate.encode.bundle import Manifest, check_bundle

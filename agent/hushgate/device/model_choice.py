@@ -42,7 +42,10 @@ def choose_folders(
         if named.liveness:
             problem = f"There are no liveness models for {modality}."
             raise UsageError("bad_options", problem, "They are for faces.")
-        return encoder or MODALITIES[modality].default_models(announce), None
+        if not (encoder := encoder or MODALITIES[modality].bundled_models):
+            hint = "Train one with `hushgate-train dpn`, export it, and name the bundle."
+            raise UsageError("no_models", f"The {modality} modality has no default model.", hint)
+        return encoder, None
     keeps_own = not named.liveness and settings.gate.liveness is None
     kept = settings.liveness if keeps_own else None
     lacks_liveness = keeps_own and kept is None and not named.encoder

@@ -10,9 +10,9 @@ from typing import Any
 from hushgate.capture.sensors import Sensor
 from hushgate.encode.base import LIVENESS, Encoder
 from hushgate.encode.bundle import bundle_files
-from hushgate.errors import UsageError
 from hushgate.support.paths import BUNDLED_MODELS
 
+BUNDLED_FINGER_MODELS = BUNDLED_MODELS / "finger-1"
 FINGERS = tuple(
     map("-".join, product(("left", "right"), ("thumb", "index", "middle", "ring", "little")))
 )
@@ -39,10 +39,10 @@ class Modality:
     load: Callable[[Path], Encoder]
     # By name, all that `load` reads from a folder.
     files: Callable[[Path], dict[str, bytes]]
-    # Finds the default models, telling the user of any download.
-    default_models: Callable[[Callable[[str], None]], Path]
     # What guided enrolment asks for, one sample each.
     prompts: tuple[str, ...]
+    # The models that ship with Hushgate. Those for faces are downloaded instead.
+    bundled_models: Path | None = None
     # What tells one person's credentials of this kind apart.
     labels: tuple[str, ...] = ()
     # What a capture check can be trained on.
@@ -64,17 +64,11 @@ def _deferred(name: str) -> Callable[[Any], Any]:
     return lambda argument: _imported(name)(argument)
 
 
-def _no_default(announce: Callable[[str], None]) -> Path:
-    hint = "Train one with `hushgate-train dpn`, export it, and name the bundle."
-    raise UsageError("no_models", "The image modality has no default model.", hint)
-
-
 MODALITIES = {
     "face": Modality(
         Sensor.CAMERA,
         _deferred("face.encoder:FaceEncoder"),
         _deferred("face.models:face_files"),
-        _deferred("face.download:download_face_models"),
         FACE_PROMPTS,
         measurements=lambda: (*_imported("face.quality:MEASUREMENTS"), LIVENESS),
         has_liveness=True,
@@ -83,8 +77,8 @@ MODALITIES = {
         Sensor.FINGER_READER,
         _deferred("finger.encoder:FingerEncoder"),
         _deferred("finger.encoder:finger_files"),
-        lambda announce: BUNDLED_MODELS / "finger-1",
         FINGER_PROMPTS,
+        BUNDLED_FINGER_MODELS,
         FINGERS,
         lambda: _imported("finger.quality:MEASUREMENTS"),
     ),
@@ -92,7 +86,6 @@ MODALITIES = {
         Sensor.CAMERA,
         _deferred("image:ImageEncoder"),
         bundle_files,
-        _no_default,
         IMAGE_PROMPTS,
         needs_bundle=True,
         # A small network tells classes apart far less surely than a face model does people.

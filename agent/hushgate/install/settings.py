@@ -17,40 +17,33 @@ from hushgate.support.toml_tables import convert_table
 PASSWORD_FILE = "mqtt.pass"
 CA_FILE = "mqtt-ca.pem"
 OSDP_KEY_FILE = "osdp.key"
-COMMENTS = {
-    "gate.sources": "The cameras, readers and keypads at this door.",
-    "gate.screen.enabled": "Serve the door screen to a browser on this machine.",
-    "door.name": "As groups and events name it.",
-    "door.relay.pin": "BCM number. An energised relay unlocks.",
-    "door.relay.active_low": "True if the board switches on at 0 V.",
-    "door.exit_button.pin": "BCM number. The button joins it to ground.",
-    "door.contact.pin": "BCM number. Grounded while the door is shut.",
-    "door.tamper.pin": "BCM number. Grounded while the case is shut.",
-    "door.osdp.device": "The RS-485 adapter that leads to the access panel.",
-    "door.osdp.key_file": "Enter the same key in the panel.",
-    "door.mqtt.host": "The broker, for updates, door commands and events.",
-    "door.mqtt.tls": "Without TLS, the network sees the password and door events.",
-    "door.mqtt.password_file": "In this folder.",
-    "door.mqtt.ca_file": "The authority that signed the broker's certificate.",
-    "door.mqtt.topic": "The same at the kiosk and at every gate.",
+# By dotted key: the request's field that sets it directly, if any, and its comment.
+KEYS = {
+    "gate.sources": ("sources", "The cameras, readers and keypads at this door."),
+    "gate.screen.enabled": ("screen", "Serve the door screen to a browser on this machine."),
+    "door.name": ("door", "As groups and events name it."),
+    "door.relay.pin": ("relay_pin", "BCM number. An energised relay unlocks."),
+    "door.relay.active_low": ("relay_active_low", "True if the board switches on at 0 V."),
+    "door.exit_button.pin": ("exit_button_pin", "BCM number. The button joins it to ground."),
+    "door.contact.pin": ("contact_pin", "BCM number. Grounded while the door is shut."),
+    "door.tamper.pin": ("tamper_pin", "BCM number. Grounded while the case is shut."),
+    "door.osdp.device": ("osdp", "The RS-485 adapter that leads to the access panel."),
+    "door.osdp.key_file": (None, "Enter the same key in the panel."),
+    "door.mqtt.host": (None, "The broker, for updates, door commands and events."),
+    "door.mqtt.tls": (None, "Without TLS, the network sees the password and door events."),
+    "door.mqtt.password_file": (None, "In this folder."),
+    "door.mqtt.ca_file": (None, "The authority that signed the broker's certificate."),
+    "door.mqtt.topic": (None, "The same at the kiosk and at every gate."),
 }
 # By dotted key. None removes the key.
 Edits = Mapping[str, object]
 
 
 def edits_for(request: SetupRequest) -> Edits:
-    given = {
-        "gate.sources": list(request.sources) or None,
-        "gate.screen.enabled": request.screen,
-        "door.name": request.door,
-        "door.relay.pin": request.relay_pin,
-        "door.relay.active_low": request.relay_active_low,
-        "door.exit_button.pin": request.exit_button_pin,
-        "door.contact.pin": request.contact_pin,
-        "door.tamper.pin": request.tamper_pin,
-        "door.osdp.device": request.osdp,
-    }
-    edits: dict[str, object] = {key: value for key, value in given.items() if value is not None}
+    edits: dict[str, object] = {}
+    for dotted, (field, _) in KEYS.items():
+        if field and (value := getattr(request, field)) not in (None, ()):
+            edits[dotted] = list(value) if isinstance(value, tuple) else value
     if request.broker:
         broker = broker_table(request.broker)
         if not broker["username"]:
@@ -102,5 +95,5 @@ def _set(document: tomlkit.TOMLDocument, dotted: str, value: object) -> None:
         table[key] = value
     # A table that is written inline, or in several pieces, has no place for a comment.
     item = table.item(key) if isinstance(table, Table) else None
-    if dotted in COMMENTS and isinstance(item, Item) and not item.trivia.comment:
-        item.comment(COMMENTS[dotted])
+    if dotted in KEYS and isinstance(item, Item) and not item.trivia.comment:
+        item.comment(KEYS[dotted][1])

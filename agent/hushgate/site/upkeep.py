@@ -1,7 +1,5 @@
 """Checks and repairs a site, and tunes its encoders to its own samples."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,20 +9,20 @@ import msgspec
 from hushgate.config.site import EncoderSettings, editing_settings
 from hushgate.device.provisioning import as_setting, entry_identity
 from hushgate.device.rekeying import rewrite_store
-from hushgate.diagnostics.audit import DEFAULT_EFFORT, DEFAULT_PEOPLE
+from hushgate.diagnostics.audit.study import DEFAULT_EFFORT, DEFAULT_PEOPLE, Audit, study
+from hushgate.diagnostics.calibration import Measurement, Progress, measure
 from hushgate.diagnostics.doctor import Report, examine
 from hushgate.diagnostics.theft import Theft, theft_of
 from hushgate.encode import MODALITIES
 from hushgate.errors import SiteError
 from hushgate.matching.matcher import Matcher
 from hushgate.site.base import SiteBase
+from hushgate.site.sources import person_folders
 from hushgate.support.files import locked_folder
 from hushgate.support.paths import PathLike
 from hushgate.support.text import ignore
 
-if TYPE_CHECKING:  # These load image and model libraries, as do the methods' own imports.
-    from hushgate.diagnostics.audit.study import Audit
-    from hushgate.diagnostics.calibration import Measurement, Progress
+if TYPE_CHECKING:  # Capture checks load the image and model libraries, so they are imported late.
     from hushgate.matching.capture_check import CaptureTable
 
 
@@ -67,9 +65,6 @@ class DiagnosticMethods(SiteBase):
         progress: Progress = iter,
     ) -> Measurement:
         """Measure error rates on `folder/<person>/<files>`; `apply` sets the threshold by them."""
-        from hushgate.diagnostics.calibration import measure
-        from hushgate.site.sources import person_folders
-
         matcher = (self._kiosk if apply else self.device).config.matcher(modality)
         result = measure(matcher, person_folders(folder), progress)
         if apply:
@@ -86,9 +81,6 @@ class DiagnosticMethods(SiteBase):
         tell: Callable[[str], None] = ignore,
     ) -> Audit:
         """Measure what a thief would get, on throw-away enrolments of `folder/<person>/<files>`."""
-        from hushgate.diagnostics.audit.study import study
-        from hushgate.site.sources import person_folders
-
         return study(self.matcher(modality), person_folders(folder)[:people], 2**effort, tell)
 
     def capture_table(
@@ -99,7 +91,7 @@ class DiagnosticMethods(SiteBase):
         *,
         modality: str | None = None,
         liveness: bool = True,
-    ) -> CaptureTable:
+    ) -> "CaptureTable":
         """Write a CSV of measurements, with no names, for training a capture check."""
         from hushgate.matching.capture_check import check_is_measured, write_table
 

@@ -32,6 +32,8 @@ from hushgate.records.modes import MODES, PIN, Mode, plain_mode
 from hushgate.records.results import Skipped
 from hushgate.support.arrays import Floats
 
+DEFAULT_PEOPLE = 60
+DEFAULT_EFFORT = 23
 LINE_UP = 10
 TARGETS = 3
 MIN_EVENTS = 5
