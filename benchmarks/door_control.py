@@ -124,6 +124,7 @@ def main(rounds: int) -> None:
                 relay = {"pin": 17, "pulse_seconds": PULSE_SECONDS}
                 document["door"] = {"mqtt": mqtt, "relay": relay}
             with Site(folder) as gate:
+                gate.confirm_pairing(kiosk.confirmation_code("front"))
                 gate.sync(stick)
                 command = common.hushgate_command("--site", kiosk.folder, "door", "unlock", "front")
                 run = partial(subprocess.run, command, check=True, capture_output=True)

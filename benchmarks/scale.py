@@ -110,6 +110,7 @@ def updates(trials: Sequence[Trial], protocol: Protocol, scratch: Path) -> Rows:
         with watch.timing("First update, at the kiosk", trial):
             kiosk.pair(stick, code)
         gate = Site(folder)
+        gate.confirm_pairing(kiosk.confirmation_code(DOOR))
         with watch.timing("First update, at the gate", trial):
             assert all(gate.sync(stick))
         assert gate.matcher().searchable() == trial.size

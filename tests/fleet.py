@@ -50,6 +50,7 @@ def pair(kiosk, door, stick, sync=True):
     folder = stick.parent / f"gate-{door}"
     kiosk.pair(stick, Site.join(folder, stick).code)
     gate = Site(folder, clock=ShiftedClock())
+    gate.confirm_pairing(kiosk.confirmation_code(door))
     if sync:
         assert all(gate.sync(stick))
         confirm(kiosk, gate)
@@ -58,22 +59,22 @@ def pair(kiosk, door, stick, sync=True):
 
 def update_for(kiosk, gate):
     file = io.BytesIO()
-    kiosk_end.write_update(kiosk.endpoint, gate.link.door, file)
+    kiosk_end.write_update(kiosk.device, gate.link.door, file)
     return file.getvalue()
 
 
 def apply(gate, update):
-    return gate_end.apply_update(gate.endpoint, io.BytesIO(update))
+    return gate_end.apply_update(gate.device, io.BytesIO(update))
 
 
 def receipt_of(gate):
     file = io.BytesIO()
-    gate_end.write_receipt(gate.endpoint, file)
+    gate_end.write_receipt(gate.device, file)
     return file
 
 
 def confirm(kiosk, gate):
-    return kiosk_end.read_receipt(kiosk.endpoint, receipt_of(gate))[0]
+    return kiosk_end.read_receipt(kiosk.device, receipt_of(gate))[0]
 
 
 def round_trip(kiosk, gate):

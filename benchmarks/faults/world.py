@@ -64,6 +64,8 @@ class World:
         with Site(self.kiosk) as kiosk:
             kiosk.invite(door, self.stick)
             kiosk.pair(self.stick, Site.join(self.root / door, self.stick).code)
+            with Site(self.root / door) as gate:
+                gate.confirm_pairing(kiosk.confirmation_code(door))
         self.truth.gates[door], self.truth.stick[door] = Model(), self.truth.kiosk
         self.sync_gate(door)
 

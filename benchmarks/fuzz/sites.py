@@ -42,20 +42,21 @@ def make_sites(folder: Path) -> tuple[Path, Path]:
         kiosk.invite(DOOR, folder)
         kiosk.pair(folder, Site.join(folder / "gate", folder).code)
         with Site(folder / "gate") as gate:
+            gate.confirm_pairing(kiosk.confirmation_code(DOOR))
             gate.sync(folder)
-            kiosk_end.read_receipt(kiosk.endpoint, io.BytesIO(receipt_of(gate)))
+            kiosk_end.read_receipt(kiosk.device, io.BytesIO(receipt_of(gate)))
         kiosk.revoke("Bo")
         _enrol(kiosk, "Cy")
     return kiosk.folder, gate.folder
 
 
 def update_of(kiosk: Site) -> bytes:
-    kiosk_end.write_update(kiosk.endpoint, DOOR, file := io.BytesIO())
+    kiosk_end.write_update(kiosk.device, DOOR, file := io.BytesIO())
     return file.getvalue()
 
 
 def receipt_of(gate: Site) -> bytes:
-    gate_end.write_receipt(gate.endpoint, file := io.BytesIO())
+    gate_end.write_receipt(gate.device, file := io.BytesIO())
     return file.getvalue()
 
 

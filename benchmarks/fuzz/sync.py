@@ -48,7 +48,7 @@ def updates(folder: Path) -> Case:
 
             def read(content: bytes) -> None:
                 try:
-                    gate_end.apply_update(gate.endpoint, io.BytesIO(content))
+                    gate_end.apply_update(gate.device, io.BytesIO(content))
                 except HushgateError:
                     with must_work("the gate"):
                         gate.device.config.refresh()
@@ -76,7 +76,7 @@ def receipts(folder: Path) -> Case:
     kiosk_folder, gate_folder = make_sites(folder)
     with Site(kiosk_folder) as kiosk, Site(gate_folder) as gate:
         sender, recipient = gate.store.identity, kiosk.store.identity
-        gate_end.apply_update(gate.endpoint, io.BytesIO(update_of(kiosk)))
+        gate_end.apply_update(gate.device, io.BytesIO(update_of(kiosk)))
         before, paired = kiosk.store.people(), gates.require_gate_at(kiosk.store, DOOR)
         paired.last_contact = None  # An earlier contact would hide whatever time a receipt claims.
         gates.save_gate(kiosk.store, paired)
@@ -93,7 +93,7 @@ def receipts(folder: Path) -> Case:
 
             def read(content: bytes) -> None:
                 try:
-                    kiosk_end.read_receipt(kiosk.endpoint, io.BytesIO(content))
+                    kiosk_end.read_receipt(kiosk.device, io.BytesIO(content))
                 finally:
                     _check_kiosk(kiosk, before)
 

@@ -70,6 +70,8 @@ def _pair(site: Site, scratch: Path) -> None:
     (stick := scratch / "stick").mkdir()
     site.invite("back", stick)
     site.pair(stick, Site.join(scratch / "paired gate", stick).code)
+    with Site(scratch / "paired gate") as gate:
+        gate.confirm_pairing(site.confirmation_code("back"))
 
 
 def _import(site: Site, file: Path) -> dict[str, str]:

@@ -18,7 +18,7 @@ from hushgate.events.exchange import ChainPart
 from hushgate.support.bounded import Count
 from hushgate.sync import envelope
 from hushgate.sync.gates import PairedGate
-from hushgate.sync.items import FilePart, Member, Revoked
+from hushgate.sync.items import FilePart, PersonItem, Revoked
 
 FORMAT = 1
 
@@ -51,7 +51,7 @@ class SettingsItem(Struct, frozen=True, tag="setup"):
     state: State
 
 
-BackupItem = KeyItem | Member | Revoked | StoreSummary | ChainPart | FilePart | SettingsItem
+BackupItem = KeyItem | PersonItem | Revoked | StoreSummary | ChainPart | FilePart | SettingsItem
 
 
 def write_backup(file: IO[bytes], passphrase: str, now: datetime, items: Iterable[Struct]) -> None:

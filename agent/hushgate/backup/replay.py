@@ -17,7 +17,7 @@ from hushgate.sync import access_records, messages
 from hushgate.sync.access_records import HELD, AccessRecord
 from hushgate.sync.folder_transport import files_of
 from hushgate.sync.gates import own_revocations, paired_gates, reapply
-from hushgate.sync.items import Member, Receipt, ReceiptItem, Revoked, UpdateItem, Withdrawal
+from hushgate.sync.items import PersonItem, Receipt, ReceiptItem, Revoked, UpdateItem, Withdrawal
 
 ERASURES = ("revoked", "purged")
 # Events that may stand for a narrowing which no source could describe.
@@ -126,7 +126,10 @@ class Replay:
                 match item:
                     case Revoked():
                         revoked.append(item.signed)
-                    case Member(access=Signed() as access) | Withdrawal(access=Signed() as access):
+                    case (
+                        PersonItem(access=Signed() as access)
+                        | Withdrawal(access=Signed() as access)
+                    ):
                         held.append(access)
                     case Receipt():
                         held += item.access

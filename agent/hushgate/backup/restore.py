@@ -40,10 +40,10 @@ from hushgate.support.files import (
 )
 from hushgate.support.paths import GATE_LOCK_FILE, SETTINGS_FILE, STATE_FILE, STORE_FILE
 from hushgate.sync.access_records import LOST_AFTER, LOST_UNTIL
-from hushgate.sync.changes import apply_member, apply_revocation
+from hushgate.sync.changes import apply_person, apply_revocation
 from hushgate.sync.envelope import altered
 from hushgate.sync.gates import paired_gates, save_gate, unpair
-from hushgate.sync.items import FilePart, Member, Revoked
+from hushgate.sync.items import FilePart, PersonItem, Revoked
 from hushgate.sync.model_files import MODELS, append_part, move_in
 
 STAGING = ".restoring"
@@ -190,8 +190,8 @@ def _unpack(items: Iterator[BackupItem], staging: Path, store: Store, log: Event
                 continue
             for item in run:
                 match item:
-                    case Member():
-                        apply_member(store, item)
+                    case PersonItem():
+                        apply_person(store, item)
                         for gate_id, sequence in item.deliveries.items():
                             store.deliveries.note(item.person.id, gate_id, sequence)
                     case Revoked() if one := own.open(item.signed, LABEL, Revocation):

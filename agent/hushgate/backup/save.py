@@ -24,7 +24,7 @@ from hushgate.support.files import replacing
 from hushgate.support.paths import SETTINGS_FILE
 from hushgate.sync.changes import body_of, changes
 from hushgate.sync.gates import paired_gates
-from hushgate.sync.items import Member
+from hushgate.sync.items import PersonItem
 from hushgate.sync.model_files import (
     MODELS,
     Files,
@@ -90,12 +90,12 @@ class _Contents:
         yield from self._files()
         yield SettingsItem(tomlkit.dumps(self._document), state)
 
-    def _member(self, person: Person) -> Member:
+    def _member(self, person: Person) -> PersonItem:
         store = self._store
         ids = store.credential_ids(person.id)
         self._credentials.update(ids)
         bodies = {id_: body_of(store, person, id_, shares=True) for id_ in ids}
-        return Member(person, dict(bodies), store.deliveries.of(person.id))
+        return PersonItem(person, dict(bodies), store.deliveries.of(person.id))
 
     def _closing(self) -> list[Struct]:
         store = self._store

@@ -17,11 +17,6 @@ from hushgate.site import Site
 from hushgate.sync.pairing import as_shown
 from hushgate.sync.results import Candidate, GateStatus
 
-UNCONFIRMED = (
-    "With no terminal, this gate trusts whoever wrote the invitation, and will apply their "
-    "updates. To check, give `hushgate pair confirm` the code that your kiosk shows."
-)
-
 place_argument = click.argument("place", metavar="FOLDER", type=click.Path(path_type=Path))
 
 
@@ -53,11 +48,9 @@ def invite(door: str, place: Path) -> None:
 @click.pass_obj
 def join(folder: Path | None, place: Path, door: str | None, as_json: bool) -> None:
     """At the new gate: answer the invitation, and show the code."""
-    candidate = Site.join(
-        folder, place, door=door, passphrase=site_passphrase, must_confirm=at_terminal()
-    )
+    candidate = Site.join(folder, place, door=door, passphrase=site_passphrase)
     if not at_terminal():
-        warn(UNCONFIRMED)
+        warn("This gate applies no update until `hushgate pair confirm` has its kiosk's code.")
     if as_json:
         return say_json(candidate)
     say(f"Pairing code for {candidate.door}: {candidate.code}")
@@ -82,7 +75,7 @@ def accept(place: Path, code: str | None) -> None:
             warn(f"Nobody's group has the door {update.door}: check [rules.groups] in site.toml.")
     if site.rules.timezone is None and site.rules.groups:
         warn("Set rules.timezone, or each gate reads hours in its own time zone.")
-    say("Next, at the gate: hushgate sync FOLDER")
+    say("Next, at the gate: hushgate sync FOLDER, which asks for that code.")
 
 
 @pair.command()
@@ -104,10 +97,16 @@ def mqtt(doors: tuple[str, ...]) -> None:
 @pair.command()
 @click.argument("code", nargs=-1)
 def confirm(code: tuple[str, ...]) -> None:
-    """At the gate: type the confirmation CODE that the kiosk showed on accepting it."""
-    site = open_site()
-    site.confirm_pairing(" ".join(code) or ask_for_confirmation())
+    """At the gate: type the confirmation CODE that `pair accept` or `pair code` showed."""
+    open_site().confirm_pairing(" ".join(code) or ask_for_confirmation())
     say("This gate is paired with your kiosk.")
+
+
+@pair.command("code")
+@click.argument("door")
+def show_code(door: str) -> None:
+    """At the kiosk: show a confirmation code for the gate of DOOR, which is paired already."""
+    say(f"Confirmation code, for the gate: {open_site().confirmation_code(door)}")
 
 
 def ask_for_confirmation() -> str:
@@ -151,28 +150,29 @@ def unpair(door: str, destroyed: bool, as_json: bool) -> None:
 @json_option
 def gates(as_json: bool) -> None:
     """Show each gate's last contact, and which revocations it has confirmed."""
-    site = open_site()
-    statuses = site.gates()
+    statuses = open_site().gates()
     if not statuses and not as_json:
         warn("No gate is paired. See `hushgate pair --help`.")
     for status in statuses:
         if as_json:
             say_json(status)
         else:
-            _describe(status, site)
+            _describe(status)
 
 
-def _describe(gate: GateStatus, site: Site) -> None:
-    zone, pending = site.timezone, [one for one in gate.revocations if not one.confirmed]
-    contact = gate.last_contact and f"{gate.last_contact.astimezone(zone):%Y-%m-%d %H:%M %z}"
-    say(
+def _describe(gate: GateStatus) -> None:
+    pending, total = [one for one in gate.revocations if not one.confirmed], len(gate.revocations)
+    contact = f"{gate.last_contact:%Y-%m-%d %H:%M %z}" if gate.last_contact else "never"
+    line = (
         f"{gate.door}  {gate.id}  {'up to date' if gate.up_to_date else 'BEHIND'}  "
-        f"last contact: {contact or 'never'}  revocations confirmed: "
-        f"{len(gate.revocations) - len(pending)} of {len(gate.revocations)}"
-        + (f"  reports: {gate.fault}" if gate.fault else "")
-        + "  STILL FOLLOWS THE OLD KEY" * gate.follows_old_key
+        f"last contact: {contact}  revocations confirmed: {total - len(pending)} of {total}"
     )
+    if gate.fault and not gate.advice:
+        line += f"  reports: {gate.fault}"
+    if gate.follows_old_key:
+        line += "  STILL FOLLOWS THE OLD KEY"
+    say(line)
+    if gate.advice:
+        say(f"  {gate.advice}")
     for one in pending:
-        say(
-            f"  not confirmed: {one.time.astimezone(zone):%Y-%m-%d %H:%M}  {one.kind} {one.subject}"
-        )
+        say(f"  not confirmed: {one.time:%Y-%m-%d %H:%M}  {one.kind} {one.subject}")

@@ -40,7 +40,7 @@ def sync(
         elif not (follow and transfer and _is_empty(transfer)):
             (say if transfer else warn)(_words(transfer))
         if transfer and transfer.message:
-            warn(f"The events of {transfer.door} stay at the gate. {transfer.message}")
+            warn(transfer.message)
 
     if place:
         for transfer in site.sync(place, doors=doors, full=full):

@@ -48,7 +48,8 @@ class PublicKeys(Struct, frozen=True):
     def id(self) -> str:
         return sodium.derive(b"", "hushgate identity", self.signing, self.exchange)[:ID_BYTES].hex()
 
-    def made(self, signed: Signed, label: str) -> bool:
+    def verify(self, signed: Signed, label: str) -> bool:
+        """Return True if the owner of these keys signed it, under this label."""
         try:
             digest = sodium.derive(b"", label, signed.content)
             VerifyKey(self.signing).verify(digest, signed.signature)
@@ -57,7 +58,7 @@ class PublicKeys(Struct, frozen=True):
         return True
 
     def open(self, signed: Signed, label: str, kind: type[T]) -> T | None:
-        return signed.unchecked(kind) if self.made(signed, label) else None
+        return signed.unchecked(kind) if self.verify(signed, label) else None
 
 
 class Identity:

@@ -2,16 +2,30 @@
 
 The gate agrees a root with its kiosk from a one-time secret that it never stores. Each update's key
 comes from that root by its sequence number, so nothing that the gate still has opens an old update.
+It is the usual tree for forward secrecy: each node's key is a hash of its parent's.
 """
 
-from typing import Self
+from typing import Annotated, Self
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from nacl.public import Box, PrivateKey, PublicKey
 
 from hushgate.crypto import sodium
 from hushgate.crypto.identity import ID_BYTES, Identity, Key, PublicKeys
-from hushgate.crypto.key_tree import Node, key_for, keys_after, whole_tree
+
+DEPTH = 62
+
+
+class Node(Struct, frozen=True, array_like=True):
+    """It yields the key of every number n for which `n >> height` is `prefix`."""
+
+    height: Annotated[int, Meta(ge=0, le=DEPTH)]
+    prefix: int
+    key: Key
+
+    def child(self, bit: int) -> "Node":
+        key = sodium.derive(self.key, "hushgate key tree", bytes([bit]))
+        return Node(self.height - 1, 2 * self.prefix + bit, key)
 
 
 class ReceivingKeys(Struct, frozen=True):
@@ -28,7 +42,7 @@ class ReceivingKeys(Struct, frozen=True):
 
     @classmethod
     def at_kiosk(cls, kiosk: Identity, public: bytes) -> Self | None:
-        """Return None for a gate that has sent no usable key, as a format 1 gate has not."""
+        """Return None if the gate has sent no usable key."""
         agreed = kiosk.agreed_key(public)
         return cls._from(public, agreed) if agreed else None
 
@@ -36,14 +50,28 @@ class ReceivingKeys(Struct, frozen=True):
     def _from(cls, public: bytes, agreed: bytes) -> Self:
         root = sodium.derive(agreed, "hushgate receiving root", public)
         check = sodium.derive(root, "hushgate receiving check")[:ID_BYTES]
-        return cls(public, check, whole_tree(root))
+        return cls(public, check, [Node(DEPTH, 0, root)])
 
     @property
     def id(self) -> bytes:
         return self.public[:ID_BYTES] + self.check
 
-    def key_for(self, sequence: int) -> bytes | None:
-        return key_for(self.nodes, sequence)
+    def key_for(self, number: int) -> bytes | None:
+        """Return None if that number's key has been erased."""
+        node = next((one for one in self.nodes if number >> one.height == one.prefix), None)
+        while node and node.height:
+            node = node.child(number >> (node.height - 1) & 1)
+        return node.key if node else None
 
-    def after(self, sequence: int) -> Self:
-        return type(self)(self.public, self.check, keys_after(self.nodes, sequence))
+    def after(self, number: int) -> Self:
+        """Keep the nodes that yield the keys of higher numbers, and of no other."""
+        kept = []
+        for node in self.nodes:
+            while node.height and number >> node.height == node.prefix:
+                bit = number >> (node.height - 1) & 1
+                if not bit:
+                    kept.append(node.child(1))
+                node = node.child(bit)
+            if node.prefix > number >> node.height:
+                kept.append(node)
+        return type(self)(self.public, self.check, kept)

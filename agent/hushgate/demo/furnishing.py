@@ -72,5 +72,6 @@ def _pair(kiosk: Site, door: str, place: Path, events: list[Event]) -> None:
     with Site(place / door) as gate:
         gate.events.append_all(events)
         kiosk.pair(stick, code)
+        gate.confirm_pairing(kiosk.confirmation_code(door))
         gate.sync(stick)
     kiosk.sync(stick, doors=[door])

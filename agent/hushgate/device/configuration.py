@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hushgate.config.site import Settings, read_settings
-from hushgate.device.link import Link, read_link
+from hushgate.device.link import KioskLink, read_link
 from hushgate.door_control.state import Lockdown, read_lockdown
 from hushgate.errors import SiteError, UsageError
 from hushgate.matching.encoder_versions import EncoderVersions, build_matchers
@@ -26,7 +26,7 @@ class Configuration:
 
     def __init__(self, folder: Path, store: Store) -> None:
         self._folder, self._store = folder, store
-        self.link: Link | None = None  # Only a paired gate has one.
+        self.link: KioskLink | None = None  # Only a paired gate has one.
         self.lockdown = Lockdown()
         self._own: tuple[bytes, Settings] | None = None
         self._matchers: dict[str, Matcher] = {}

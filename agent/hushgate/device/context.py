@@ -12,6 +12,8 @@ from hushgate.device.lockouts import Lockouts
 from hushgate.device.migration import bring_up_to_date
 from hushgate.device.state import StateFile
 from hushgate.device.swap import finish_swap
+from hushgate.door_control.client import is_gate_running
+from hushgate.door_control.state import DoorReport
 from hushgate.errors import HushgateError, SiteError
 from hushgate.events import EventLog
 from hushgate.matching.authenticator import Authenticator
@@ -49,3 +51,23 @@ class DeviceContext:
     def close(self) -> None:
         self.store.close()
         self.events.close()
+
+    def door_report(self) -> DoorReport:
+        """Return this door's state. It has no time, so two are equal while nothing changes."""
+        self.config.refresh()
+        door, lockdown = self.config.settings.door, self.config.lockdown
+        saved = DoorReport(has_relay=bool(door.relay), has_panel=bool(door.osdp or door.wiegand))
+        if is_running := is_gate_running(self.folder, self.store.identity):
+            try:
+                saved = self.state.read().door or saved
+            except SiteError as error:
+                saved = DoorReport(alarms=(error.reason,))
+        return DoorReport(
+            "lockdown" if lockdown.is_on else saved.mode,
+            is_running,
+            None if lockdown.is_on else saved.held_until,
+            saved.alarms,
+            saved.has_relay,
+            saved.has_panel,
+            lockdown.serial,
+        )

@@ -21,7 +21,7 @@ from hushgate.store import Store
 from hushgate.store.database import damaged
 
 DOCUMENT = "kiosk"
-# Says a second time that this is a gate: without its link, it would have no rules.
+# A counter that also marks a gate, so that one whose link is lost is not taken for a kiosk.
 PAIRED = "paired"
 
 
@@ -34,13 +34,13 @@ class KioskSettings(Struct, frozen=True):
     signer: str | None = None
     # Not written when unset, so that terms without it keep their hash.
     liveness: LivenessSettings | UnsetType = UNSET
-    # `rules.doors` travels here, since a format 1 gate refuses rules with a field that is new.
+    # `rules.doors`, which is stored and sent apart from the other rules.
     schedules: dict[str, DoorSchedule] | UnsetType = UNSET
     # By folded door name.
     orders: dict[str, Order] | UnsetType = UNSET
 
 
-class Link(Struct):
+class KioskLink(Struct):
     kiosk: PublicKeys
     door: str
     terms: KioskSettings = msgspec.field(default_factory=KioskSettings)
@@ -51,14 +51,19 @@ class Link(Struct):
     wants_everything: bool = False
     # By log device, the last event that the kiosk has.
     events: dict[str, int] = {}
-    # The code that its kiosk showed on accepting it, until that has been typed in here.
+    # The code that its kiosk showed on accepting it, until a code has been typed in here.
     confirmation: str | None = None
-    # If true, no update is applied before then.
-    must_confirm: bool = False
+    confirmed: bool = False
     # Last, so that it lies in overflow pages, which SQLite wipes and never copies.
     receiving: ReceivingKeys | None = None
 
+    @property
+    def must_confirm(self) -> bool:
+        """True while it refuses updates. A gate that is already in service carries on."""
+        return not (self.confirmed or self.held)
+
     def over(self, own: Settings) -> Settings:
+        """Return this gate's own settings, with the kiosk's in place of those that it decides."""
         door = msgspec.structs.replace(own.door, name=self.door)
         terms = msgspec.structs.asdict(self.terms)
         terms["rules"] = msgspec.structs.replace(self.terms.rules, doors=terms.pop("schedules"))
@@ -73,15 +78,15 @@ class Link(Struct):
         return now - self.updated > timedelta(hours=hours)
 
 
-def read_link(store: Store) -> Link | None:
+def read_link(store: Store) -> KioskLink | None:
     with store.transaction():
-        link = next(iter(store.documents.matching(DOCUMENT, Link)), None)
+        link = next(iter(store.documents.matching(DOCUMENT, KioskLink)), None)
         if link is None and store.counter(PAIRED):
             raise damaged("the record of its kiosk is missing")
     return link
 
 
-def save_link(store: Store, link: Link) -> None:
+def save_link(store: Store, link: KioskLink) -> None:
     with store.transaction(write=True):
         store.documents.put(DOCUMENT, link)
         store.raise_counter(PAIRED, 1)

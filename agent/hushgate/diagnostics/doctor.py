@@ -13,7 +13,7 @@ from hushgate.crypto.custody.sealed import SEALED_FILE
 from hushgate.crypto.custody.systemd import CREDENTIAL_FILE
 from hushgate.crypto.custody.unseal import lies_beside_store
 from hushgate.device.configuration import Configuration
-from hushgate.device.door_rules import DoorRules
+from hushgate.device.context import DeviceContext
 from hushgate.device.link import KioskSettings
 from hushgate.diagnostics.access_checks import gate_warnings, is_gate, rule_warnings, worked_doors
 from hushgate.diagnostics.alike import alike_groups
@@ -25,7 +25,9 @@ from hushgate.policy.threshold import Calibration, threshold
 from hushgate.records.names import name_key
 from hushgate.store import Store
 from hushgate.support.paths import KEY_FILE, SETTINGS_FILE, STORE_FILE
+from hushgate.sync.formats import mismatch_at_gate
 from hushgate.sync.gates import exposed_modalities
+from hushgate.sync.pairing import is_confirmed
 from hushgate.sync.status import statuses
 
 LOW_RECOGNITION = 0.9
@@ -87,7 +89,8 @@ class Report:
         return all(check.ok for check in self.checks)
 
 
-def examine(folder: Path, store: Store, config: Configuration, door_rules: DoorRules) -> Report:
+def examine(device: DeviceContext) -> Report:
+    folder, store, config = device.folder, device.store, device.config
     checks = [*_check_key(folder, store), *_check_store(store), _check_permissions(folder)]
     expectations, remaining = [], []
     for matcher in config.matchers_in_use():
@@ -103,9 +106,9 @@ def examine(folder: Path, store: Store, config: Configuration, door_rules: DoorR
     except SiteError as error:
         checks.append(Check("liveness models", False, str(error)))
     try:
-        if door_rules.are_groups_missing():
+        if device.door_rules.are_groups_missing():
             checks.append(Check("rules", False, DENIALS["no_rules"]))
-        checks += _check_pairing(folder, store, config, door_rules)
+        checks += _check_pairing(device)
         faces = [matcher for matcher in config.matchers_in_use() if matcher.modality == "face"]
         groups = [group for matcher in faces for group in alike_groups(store, matcher)]
         checks += _check_alike(groups)
@@ -192,23 +195,31 @@ def _remaining(store: Store, config: Configuration, alike: set[str]) -> list[Rem
     return remaining
 
 
-def _check_pairing(
-    folder: Path, store: Store, config: Configuration, door_rules: DoorRules
-) -> list[Check]:
+def _check_pairing(device: DeviceContext) -> list[Check]:
+    folder, config = device.folder, device.config
     if (link := config.link) is None:
-        gates = statuses(folder, store, config)
+        gates = statuses(folder, device.store, config)
         behind = [gate.door for gate in gates if not gate.up_to_date]
         detail = f"Behind: {', '.join(behind)}. Run `hushgate sync`." if behind else "Up to date."
+        warnings = [gate.advice for gate in gates if gate.advice]
         if stale := [gate.door for gate in gates if gate.follows_old_key]:
-            detail += f" Still following the kiosk's old key: {', '.join(stale)}."
-        return [Check("gates", True, detail, warning=bool(stale))] if gates else []
+            warnings.append(f"Still following the kiosk's old key: {', '.join(stale)}.")
+        return (
+            [Check("gates", True, " ".join([detail, *warnings]), bool(warnings))] if gates else []
+        )
     when = link.updated and f"{link.updated.astimezone(config.rules().zone):%Y-%m-%d %H:%M %z}"
-    is_current = bool(when) and not door_rules.is_out_of_date()
+    is_current = bool(when) and not device.door_rules.is_out_of_date()
     detail = f"The gate of {link.door}, for kiosk {link.kiosk.id}. Last update: {when or 'none'}."
-    detail += " Run `hushgate sync`." * (not is_current)
-    if is_unconfirmed := link.confirmation is not None:
-        detail += " The pairing is not confirmed at this end; run `hushgate pair confirm`."
-    checks = [Check("pairing", is_current, detail, warning=is_current and is_unconfirmed)]
+    warnings = [] if is_current else ["Run `hushgate sync`."]
+    if mismatch := mismatch_at_gate(link.held):
+        warnings.append(str(mismatch))
+    if not is_confirmed(link, device.events):
+        warnings.append(
+            "This gate has not confirmed its kiosk. Run `hushgate pair code DOOR` at the kiosk, "
+            "and give that code to `hushgate pair confirm` here."
+        )
+    detail = " ".join([detail, *warnings])
+    checks = [Check("pairing", is_current, detail, warning=is_current and bool(warnings))]
     own = read_settings(folder)
     is_renamed = own.door.name not in (DoorSettings().name, link.door)
     if (

@@ -67,7 +67,7 @@ def unseal(own: Identity, sender: PublicKeys, payload: bytes) -> DoorMessage | N
     if len(payload) <= MAX_MESSAGE_BYTES:
         with suppress(CryptoError, *UNREADABLE):
             signed = msgspec.msgpack.decode(_box(own, sender).decrypt(payload), type=Signed)
-            if sender.made(signed, _label(own.id)):
+            if sender.verify(signed, _label(own.id)):
                 message: DoorMessage = msgspec.json.decode(signed.content, type=DoorMessage)
                 return message
     return None

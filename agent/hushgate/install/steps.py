@@ -206,7 +206,6 @@ class Setup:
             request.join_from,
             door=request.door,
             passphrase=installer.passphrase,
-            must_confirm=True,
         )
         installer.tell(f"Pairing code for {candidate.door}: {candidate.code}")
         installer.tell("Next, at the kiosk: hushgate pair accept FOLDER")

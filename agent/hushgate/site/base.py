@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from datetime import tzinfo
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from hushgate.config.site import Settings
 from hushgate.crypto.custody import Passphrase
 from hushgate.device.context import DeviceContext
-from hushgate.device.link import Link, require_kiosk
+from hushgate.device.link import KioskLink, require_kiosk
 from hushgate.matching.matcher import Matcher
 from hushgate.policy.rules import Rules
 from hushgate.support.clock import SYSTEM_CLOCK, Clock
 from hushgate.support.paths import PathLike, site_folder
-
-if TYPE_CHECKING:
-    from hushgate.sync.endpoint import Endpoint
 
 
 class SiteBase:
@@ -49,12 +46,6 @@ class SiteBase:
         self.close()
 
     @property
-    def endpoint(self) -> Endpoint:
-        from hushgate.sync.endpoint import Endpoint
-
-        return Endpoint.of(self.device)
-
-    @property
     def _kiosk(self) -> DeviceContext:
         """The device, for what a paired gate may not do."""
         self._config.refresh()
@@ -62,17 +53,11 @@ class SiteBase:
         return self.device
 
     @property
-    def _kiosk_endpoint(self) -> Endpoint:
-        from hushgate.sync.endpoint import Endpoint
-
-        return Endpoint.of(self._kiosk)
-
-    @property
     def settings(self) -> Settings:
         return self._config.settings
 
     @property
-    def link(self) -> Link | None:
+    def link(self) -> KioskLink | None:
         """What a paired gate knows of its kiosk. A kiosk has none."""
         return self._config.link
 

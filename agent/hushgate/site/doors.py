@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from hushgate.crypto.custody.memory import forbid_core_dumps
 from hushgate.device.context import DeviceContext
-from hushgate.device.own_door import own_report
 from hushgate.diagnostics.access_checks import is_gate
 from hushgate.door_control.client import Answer, Exchange, Target, is_gate_running, talk_to_each
 from hushgate.door_control.protocol import MAX_HOLD_SECONDS, Action, Command, Reply
@@ -215,7 +214,7 @@ def _has_own_door(device: DeviceContext) -> bool:
 
 
 def _own_status(device: DeviceContext, zone: tzinfo) -> DoorStatus:
-    report = own_report(device.folder, device.store, device.config, device.state)
+    report = device.door_report()
     return DoorStatus(
         device.config.settings.door.name,
         report.mode,

@@ -31,7 +31,7 @@ class DiagnosticMethods(SiteBase):
         """Check models, key and store. `repair` first rebuilds the search index."""
         if repair:
             self._repair_store()
-        return examine(self.folder, self.store, self.device.config, self.device.door_rules)
+        return examine(self.device)
 
     def _repair_store(self) -> None:
         """Rebuild the index. If a page is unreadable, copy everything else into a new file."""

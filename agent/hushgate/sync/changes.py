@@ -16,7 +16,7 @@ from hushgate.store.database import damaged
 from hushgate.store.revocations import Revocation
 from hushgate.store.store import damaged_credential
 from hushgate.sync import access_records
-from hushgate.sync.items import Body, Member, Revoked
+from hushgate.sync.items import CredentialBody, PersonItem, Revoked
 
 BATCH = 64
 
@@ -50,16 +50,18 @@ def changes(
         yield from items
 
 
-def body_of(store: Store, person: Person, credential_id: int, *, shares: bool = False) -> Body:
+def body_of(
+    store: Store, person: Person, credential_id: int, *, shares: bool = False
+) -> CredentialBody:
     try:
         credential, anchor = store.credential(credential_id)
         blob = store.shares(credential_id) if shares else None
     except SiteError as error:
         raise SiteError(error.reason, damaged_credential(person)) from None
-    return Body(credential, anchor.digests.tobytes(), blob or b"")
+    return CredentialBody(credential, anchor.digests.tobytes(), blob or b"")
 
 
-def apply_member(store: Store, member: Member) -> None:
+def apply_person(store: Store, member: PersonItem) -> None:
     person = member.person
     if store.revocations.covers(person.id):
         return
@@ -76,14 +78,14 @@ def apply_member(store: Store, member: Member) -> None:
         store.put_person(msgspec.structs.replace(person, needs_finger=True))
 
 
-def _has_chosen_finger(store: Store, member: Member) -> bool:
+def _has_chosen_finger(store: Store, member: PersonItem) -> bool:
     """A format 1 kiosk or backup says only by the credential that a finger is required."""
     sent = [body.credential for body in member.credentials.values() if body]
     held = store.credentials_of(member.person).values()
     return any(one.protection.factor is Factor.FACE for one in (*sent, *held))
 
 
-def _apply_body(store: Store, credential_id: int, body: Body, *, is_held: bool) -> None:
+def _apply_body(store: Store, credential_id: int, body: CredentialBody, *, is_held: bool) -> None:
     credential = body.credential
     if store.revocations.covers(credential.person_id, credential_id, credential.sequence):
         if is_held:  # Another, under the same ID, which a restored kiosk no longer has.

@@ -15,7 +15,8 @@ from msgspec import Struct
 from hushgate.config.site import LivenessSettings
 from hushgate.crypto.identity import ID_BYTES, Signed
 from hushgate.crypto.receiving_keys import ReceivingKeys
-from hushgate.device.link import KioskSettings, Link, read_link, save_link
+from hushgate.device.context import DeviceContext
+from hushgate.device.link import KioskLink, KioskSettings, read_link, save_link
 from hushgate.door_control.state import take_order
 from hushgate.errors import HushgateError, RefusedError, SiteError
 from hushgate.events import exchange
@@ -27,15 +28,14 @@ from hushgate.store.database import damaged
 from hushgate.store.revocations import LABEL, Revocation
 from hushgate.support.files import waiting_for, writing
 from hushgate.support.paths import SYNC_LOCK_FILE
-from hushgate.sync import access_records, messages
+from hushgate.sync import access_records, formats, messages
 from hushgate.sync.access_records import AccessRecord, narrowed
-from hushgate.sync.changes import apply_member, apply_revocation, gap
-from hushgate.sync.endpoint import Endpoint
+from hushgate.sync.changes import apply_person, apply_revocation, gap
 from hushgate.sync.envelope import altered
 from hushgate.sync.items import (
     FilePart,
-    Member,
     Opening,
+    PersonItem,
     Receipt,
     Revoked,
     UpdateItem,
@@ -48,18 +48,19 @@ from hushgate.sync.results import Transfer
 STAGING = ".arriving"
 
 
-def apply_update(endpoint: Endpoint, file: IO[bytes]) -> Transfer:
-    """Apply all of it or nothing. Raises RefusedError with the reason."""
-    store, staging = endpoint.store, endpoint.folder / STAGING
+def apply_update(device: DeviceContext, file: IO[bytes]) -> Transfer:
+    """Apply the whole update or none of it. Raises RefusedError with the reason."""
+    store, staging = device.store, device.folder / STAGING
     signed, header = messages.claimed_header(file)
-    with waiting_for(endpoint.folder / SYNC_LOCK_FILE):
+    with waiting_for(device.folder / SYNC_LOCK_FILE):
         link = _link(store)
         messages.check_header(signed, header, "update", link.kiosk, store.identity.id)
+        mismatch = formats.mismatch_at_gate(signed)
         if signed == link.held:
-            return Transfer("update", "repeated", link.door)
+            return Transfer("update", "repeated", link.door).with_warning(mismatch)
         if link.must_confirm:
             hint = "Type the code that the kiosk showed, with `hushgate pair confirm`."
-            raise RefusedError("unconfirmed", "This gate's pairing is not confirmed.", hint)
+            raise RefusedError("unconfirmed", "This gate has not confirmed its kiosk.", hint)
         with _noting_refusal(store, link, signed):
             secret = _receiving_key(link, header)
         read = partial(
@@ -72,26 +73,26 @@ def apply_update(endpoint: Endpoint, file: IO[bytes]) -> Transfer:
         try:
             with (
                 _noting_refusal(store, link, signed),
-                writing(endpoint.folder),
-                endpoint.changes.changing(must_log=False) as note,
+                writing(device.folder),
+                device.changes.changing(must_log=False) as note,
                 store.many_changes(),
             ):
-                transfer = _apply(endpoint, read(), signed, header, staging)
+                transfer = _apply(device, read(), signed, header, staging)
                 # Empty updates come every few minutes, and would crowd the log.
                 if transfer.people or transfer.revocations or transfer.removed:
                     note("updated", door=link.door)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
-        endpoint.config.refresh()
-        for unused in _model_folders(endpoint.folder) - _named_folders(_link(store).terms):
+        device.config.refresh()
+        for unused in _model_folders(device.folder) - _named_folders(_link(store).terms):
             # Renamed first, since the kiosk takes a folder that is there to be whole.
             with suppress(OSError):
-                shutil.rmtree((endpoint.folder / MODELS / unused).rename(staging))
-    return transfer
+                shutil.rmtree((device.folder / MODELS / unused).rename(staging))
+    return transfer.with_warning(mismatch)
 
 
 @contextmanager
-def _noting_refusal(store: Store, link: Link, signed: Signed) -> Iterator[None]:
+def _noting_refusal(store: Store, link: KioskLink, signed: Signed) -> Iterator[None]:
     """Remember a refused update, so that the receipt tells the kiosk how to do better."""
     try:
         yield
@@ -102,8 +103,8 @@ def _noting_refusal(store: Store, link: Link, signed: Signed) -> Iterator[None]:
         raise
 
 
-def _receiving_key(link: Link, header: Header) -> bytes:
-    """Return an update's key, which is empty if its kiosk knows of none."""
+def _receiving_key(link: KioskLink, header: Header) -> bytes:
+    """Return an update's receiving key, which is empty if the kiosk used none."""
     if header.until <= _until(link.held):
         hint = "Take the receipt to the kiosk for a new one."
         raise RefusedError("old", "This gate has had a newer update.", hint)
@@ -119,9 +120,13 @@ def _receiving_key(link: Link, header: Header) -> bytes:
 
 
 def _apply(
-    endpoint: Endpoint, items: Iterator[UpdateItem], signed: Signed, header: Header, staging: Path
+    device: DeviceContext,
+    items: Iterator[UpdateItem],
+    signed: Signed,
+    header: Header,
+    staging: Path,
 ) -> Transfer:
-    store, link, counts = endpoint.store, _link(endpoint.store), Counter[type]()
+    store, link, counts = device.store, _link(device.store), Counter[type]()
     if not isinstance(opening := next(items, None), Opening):
         raise altered()
     _require_known_schemes(opening.terms)
@@ -145,8 +150,8 @@ def _apply(
         match item:
             case FilePart():
                 append_part(staging, item)
-            case Member():
-                apply_member(store, _no_wider(store, item, opening, header.until))
+            case PersonItem():
+                apply_person(store, _no_wider(store, item, opening, header.until))
                 absent.discard(item.person.id)
             case Withdrawal():
                 removed += store.person_with_id(item.person_id) is not None
@@ -159,23 +164,23 @@ def _apply(
     for person_id in absent:
         removed += store.person_with_id(person_id) is not None
         store.drop_person(person_id)
-    _install_encoders(endpoint, opening.terms, staging)
+    _install_encoders(device, opening.terms, staging)
     if order := (opening.terms.orders or {}).get(name_key(link.door)):
         take_order(store, order)
     link.terms, link.events, link.held = opening.terms, opening.events, signed
     _note_seen(link, signed)
     # An update that lay in a drawer is as old as when it was made.
-    link.updated = min(header.time, endpoint.clock.whole_seconds())
+    link.updated = min(header.time, device.clock.whole_seconds())
     link.wants_everything &= not is_everything
     link.receiving = link.receiving and link.receiving.after(header.until)
     save_link(store, link)
     return Transfer(
-        "update", "applied", link.door, None, counts[Member], counts[Revoked], removed=removed
+        "update", "applied", link.door, None, counts[PersonItem], counts[Revoked], removed=removed
     )
 
 
-def _no_wider(store: Store, member: Member, opening: Opening, until: int) -> Member:
-    """Hold a person to a later record than their kiosk has, which a restore has cost it."""
+def _no_wider(store: Store, member: PersonItem, opening: Opening, until: int) -> PersonItem:
+    """Keep the gate's newer, narrower record when a restored kiosk sends an older one."""
     later = access_records.receive(store, member.access, opening.lost, until)
     own = member.access and member.access.unchecked(AccessRecord)
     if not (later and own):
@@ -193,8 +198,8 @@ def _require_known_schemes(terms: KioskSettings) -> None:
             )
 
 
-def _install_encoders(endpoint: Endpoint, terms: KioskSettings, staging: Path) -> None:
-    if unpinned(endpoint.store, terms.encoders):
+def _install_encoders(device: DeviceContext, terms: KioskSettings, staging: Path) -> None:
+    if unpinned(device.store, terms.encoders):
         raise _changes_encoder()
     arrived = {name for name in _named_folders(terms) if (staging / name).is_dir()}
     for pinned in terms.encoders:
@@ -202,7 +207,7 @@ def _install_encoders(endpoint: Endpoint, terms: KioskSettings, staging: Path) -
         if name in arrived and _encoder_hash(pinned.modality, staging / name) != pinned.hash:
             raise _changes_encoder()
     for name in arrived:
-        move_in(staging / name, endpoint.folder)
+        move_in(staging / name, device.folder)
 
 
 def _encoder_hash(modality: str, models: Path) -> str:
@@ -220,68 +225,70 @@ def _changes_encoder() -> RefusedError:
 
 
 def write_receipt(
-    endpoint: Endpoint, file: IO[bytes], *, fault: str | None = None, asks: bool = False
+    device: DeviceContext, file: IO[bytes], *, fault: str | None = None, asks: bool = False
 ) -> Transfer:
-    store, events = endpoint.store, 0
-    _ensure_receiving_keys(endpoint)
+    store, events = device.store, 0
+    _ensure_receiving_keys(device)
     with store.transaction():
         link, forgotten = _link(store), store.revocations.unknown_to_kiosk()
         # The update is deleted once applied, so its receipt keeps its revocations for a restore.
         latest = store.revocations.filed_at(_until(link.held)) if link.held else []
         access = access_records.returned(store)
     # After a handover, the kiosk can no longer know its earlier headers for its own.
-    held = link.held if link.held and link.kiosk.made(link.held, HEADER_LABEL) else None
+    held = link.held if link.held and link.kiosk.verify(link.held, HEADER_LABEL) else None
     receiving = link.receiving.public if link.receiving else b""
     try:
-        exchange.last_numbers(endpoint.events)
+        exchange.last_numbers(device.events)
     except SiteError as error:
         fault = fault or error.reason
+    if mismatch := formats.mismatch_at_gate(link.held):  # An older kiosk shows any fault.
+        fault = fault or mismatch.reason
 
     door = None
     with suppress(HushgateError):  # A model that cannot be loaded must not stop a receipt.
-        door = msgspec.structs.replace(endpoint.door_report(), time=endpoint.clock.now())
+        door = msgspec.structs.replace(device.door_report(), time=device.clock.now())
 
     def items() -> Iterator[Struct]:
         nonlocal events
-        models = frozenset(_model_folders(endpoint.folder))
+        models = frozenset(_model_folders(device.folder))
         yield Receipt(
             held, link.seen, link.wants_everything, models, fault, asks, receiving, access, door
         )
         yield from map(Revoked, forgotten + latest)
         with suppress(SiteError):  # A broken log must not stop a confirmation.
-            for part in exchange.parts(endpoint.events, link.events):
+            for part in exchange.parts(device.events, link.events):
                 events += len(part.entries)
                 yield part
 
     header = messages.new_header(
-        store.identity, "receipt", link.kiosk, endpoint.clock.whole_seconds()
+        store.identity, "receipt", link.kiosk, device.clock.whole_seconds()
     )
     messages.write_message(file, store.identity, link.kiosk, header, items())
     return Transfer("receipt", "written", link.door, None, 0, len(forgotten), events)
 
 
-def _ensure_receiving_keys(endpoint: Endpoint) -> None:
-    """Make them for a gate that was paired without. A full disk must not stop a receipt."""
-    if _link(endpoint.store).receiving is None:
-        with suppress(SiteError), waiting_for(endpoint.folder / SYNC_LOCK_FILE):
-            link = _link(endpoint.store)
+def _ensure_receiving_keys(device: DeviceContext) -> None:
+    """Make receiving keys if this gate has none. A full disk must not stop a receipt."""
+    if _link(device.store).receiving is None:
+        with suppress(SiteError), waiting_for(device.folder / SYNC_LOCK_FILE):
+            link = _link(device.store)
             link.receiving = link.receiving or ReceivingKeys.at_gate(link.kiosk)
-            save_link(endpoint.store, link)
+            save_link(device.store, link)
 
 
-def log_refusal(endpoint: Endpoint, transfer: Transfer) -> None:
+def log_refusal(device: DeviceContext, transfer: Transfer) -> None:
     if not transfer:
         with suppress(SiteError):
-            endpoint.events.append("alarm", f"update_{transfer.reason}", door=transfer.door)
+            device.events.append("alarm", f"update_{transfer.reason}", door=transfer.door)
 
 
-def _link(store: Store) -> Link:
+def _link(store: Store) -> KioskLink:
     if link := read_link(store):
         return link
     raise damaged("the record of its kiosk is missing")
 
 
-def _note_seen(link: Link, signed: Signed) -> None:
+def _note_seen(link: KioskLink, signed: Signed) -> None:
     if _until(signed) >= _until(link.seen):
         link.seen = signed
 

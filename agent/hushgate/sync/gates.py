@@ -1,13 +1,13 @@
 """What a kiosk knows of its gates, and what it does when one is gone."""
 
 from collections.abc import Iterable, Iterator
-from datetime import date, datetime, timedelta
+from datetime import datetime
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from hushgate.crypto.identity import PublicKeys, Signed
 from hushgate.crypto.receiving_keys import ReceivingKeys
-from hushgate.errors import UsageError
+from hushgate.errors import RefusedError, UsageError
 from hushgate.policy.rules import EVERYONE, Rules, groups_at
 from hushgate.records.names import name_key
 from hushgate.records.people import Person
@@ -15,11 +15,11 @@ from hushgate.store import Store
 from hushgate.store.deliveries import THIEF
 from hushgate.store.revocations import LABEL, Revocation
 from hushgate.support.bounded import Count, check_time
+from hushgate.sync import formats
 from hushgate.sync.changes import apply_revocation
 from hushgate.sync.results import Exposure
 
 DOCUMENT = "gate "
-LONG_AGO = date(2000, 1, 1)
 
 
 class Issued(Struct, frozen=True):
@@ -46,9 +46,12 @@ class PairedGate(Struct):
     receiving: ReceivingKeys | None = None
     # Each names this kiosk's next identity, until the gate is heard to follow the present one.
     handovers: list[Signed] = []
+    format: int = 0  # The gate's, as last heard.
 
     def __post_init__(self) -> None:
         check_time(self.last_contact or self.paired)
+        # The first two releases stored no format. Only a gate of the second has receiving keys.
+        self.format = self.format or (2 if self.receiving else 1)
 
     def key_for(self, until: int) -> bytes:
         """Return the receiving key of an update, which is empty for a gate that has none."""
@@ -57,22 +60,10 @@ class PairedGate(Struct):
     def admits(self, person: Person) -> bool:
         return is_among(person, self.groups)
 
-    def can_enforce(self, person: Person) -> Person:
-        """Return the record to send. A format 1 gate knows only dates, so it gets narrower ones."""
-        if self.receiving or not needs_format_2(person):
-            return person
-        starts, expires = person.starts, person.expires
-        if starts and person.start_time and starts < date.max:
-            starts += timedelta(days=1)
-        if expires and person.end_time and expires > date.min:
-            expires -= timedelta(days=1)
-        return structs.replace(
-            person, starts=starts, expires=LONG_AGO if person.suspended else expires
-        )
-
-
-def needs_format_2(person: Person) -> bool:
-    return bool(person.suspended or person.start_time or person.end_time)
+    @property
+    def mismatch(self) -> RefusedError | None:
+        """Says which machine to upgrade, if this gate's format is not the kiosk's."""
+        return formats.mismatch_at_kiosk(self.format, self.door)
 
 
 def door_groups(rules: Rules, door: str) -> frozenset[str]:
@@ -133,7 +124,7 @@ def own_revocations(store: Store, found: Iterable[Signed]) -> Iterator[tuple[Sig
 
 
 def reapply(store: Store, own: Iterable[tuple[Signed, Revocation]]) -> list[Revocation]:
-    """Take up those of this kiosk's own revocations that it has forgotten."""
+    """Apply again the revocations that this kiosk made and then lost in a restore."""
     forgotten = []
     with store.many_changes():
         for signed, one in own:
@@ -162,8 +153,12 @@ def _forget(store: Store, gate_id: str, *, stolen: bool) -> list[Exposure]:
             if not gate or gate.admits(person) or gate_id in store.deliveries.of(person.id):
                 store.deliveries.note(person.id, THIEF, theft)
                 exposed = sorted(exposed_modalities(store, person))
-                exposed += ["card"] * bool(person.card) + ["code"] * bool(person.code)
-                exposures += [Exposure(person, tuple(exposed))] if exposed else []
+                if person.card:
+                    exposed.append("card")
+                if person.code:
+                    exposed.append("code")
+                if exposed:
+                    exposures.append(Exposure(person, tuple(exposed)))
     store.deliveries.forget_gate(gate_id)
     store.documents.delete(DOCUMENT + gate_id)
     return exposures

@@ -6,12 +6,12 @@ import msgspec
 from msgspec import Struct
 
 from hushgate.crypto.identity import UNREADABLE, Identity, PublicKeys, Signed
+from hushgate.device.context import DeviceContext
 from hushgate.device.link import read_link, save_link
 from hushgate.store import Store
 from hushgate.support.files import waiting_for
 from hushgate.support.paths import SYNC_LOCK_FILE
 from hushgate.sync import gates
-from hushgate.sync.endpoint import Endpoint
 
 LABEL = "hushgate handover"
 MAX_BYTES = 2**16
@@ -37,15 +37,15 @@ def encode_handovers(gate: gates.PairedGate) -> bytes:
     return msgspec.json.encode(gate.handovers)
 
 
-def follow_handover(endpoint: Endpoint, content: bytes) -> bool:
+def follow_handover(device: DeviceContext, content: bytes) -> bool:
     """At a gate: follow the chain from its own kiosk. Return True if that has a new identity."""
     chain: list[Signed] = []
     with suppress(*UNREADABLE):
         chain = msgspec.json.decode(content[:MAX_BYTES], type=list[Signed])
-    store = endpoint.store
+    store = device.store
     with (
-        waiting_for(endpoint.folder / SYNC_LOCK_FILE),
-        endpoint.changes.changing(must_log=False) as note,
+        waiting_for(device.folder / SYNC_LOCK_FILE),
+        device.changes.changing(must_log=False) as note,
     ):
         if (link := read_link(store)) is None:
             return False
@@ -58,5 +58,5 @@ def follow_handover(endpoint: Endpoint, content: bytes) -> bool:
             link.seen, link.wants_everything = None, True
             save_link(store, link)
             note("kiosk_key_rotated", door=link.door)
-    endpoint.config.refresh()
+    device.config.refresh()
     return link.kiosk != before

@@ -27,7 +27,7 @@ class Opening(Struct, frozen=True, tag="opening"):
     lost: tuple[Count, Count] = (0, 0)
 
 
-class Body(Struct, frozen=True):
+class CredentialBody(Struct, frozen=True):
     credential: Credential
     digests: bytes
     shares: bytes = b""
@@ -38,11 +38,11 @@ class Body(Struct, frozen=True):
             raise ValueError("the digests do not fit their credential")
 
 
-class Member(Struct, frozen=True, tag="person"):
+class PersonItem(Struct, frozen=True, tag="person"):
     """A person, and all their credentials. None stands for one that the gate has already."""
 
     person: Person
-    credentials: dict[CredentialId, Body | None]
+    credentials: dict[CredentialId, CredentialBody | None]
     deliveries: dict[str, Count] = {}  # Only in a backup.
     access: Signed | None = None  # Only in an update.
 
@@ -80,5 +80,5 @@ class Receipt(Struct, frozen=True, tag="receipt"):
     door: DoorReport | None = None
 
 
-UpdateItem = Opening | FilePart | Member | Withdrawal | Revoked
+UpdateItem = Opening | FilePart | PersonItem | Withdrawal | Revoked
 ReceiptItem = Receipt | Revoked | ChainPart

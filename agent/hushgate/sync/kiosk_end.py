@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from hushgate.crypto.identity import Signed
 from hushgate.crypto.receiving_keys import ReceivingKeys
+from hushgate.device.context import DeviceContext
 from hushgate.device.link import KioskSettings
 from hushgate.door_control.state import save_report_if_newer
 from hushgate.errors import RefusedError, SiteError
@@ -24,12 +25,11 @@ from hushgate.store import Store
 from hushgate.store.deliveries import WITHDRAWN
 from hushgate.support.files import waiting_for, writing
 from hushgate.support.paths import SYNC_LOCK_FILE
-from hushgate.sync import access_records, gates, messages
+from hushgate.sync import access_records, formats, gates, messages
 from hushgate.sync.changes import body_of, changes
-from hushgate.sync.endpoint import Endpoint
 from hushgate.sync.envelope import altered
 from hushgate.sync.gates import Issued, PairedGate
-from hushgate.sync.items import Member, Opening, Receipt, ReceiptItem, Revoked, Withdrawal
+from hushgate.sync.items import Opening, PersonItem, Receipt, ReceiptItem, Revoked, Withdrawal
 from hushgate.sync.messages import HEADER_LABEL, Header
 from hushgate.sync.model_files import file_parts
 from hushgate.sync.results import Transfer
@@ -39,23 +39,24 @@ from hushgate.sync.status import KioskState
 MAX_ISSUED = 128
 
 
-def write_update(endpoint: Endpoint, door: str, file: IO[bytes]) -> Transfer:
+def write_update(device: DeviceContext, door: str, file: IO[bytes]) -> Transfer:
     """Write every change since the gate's last confirmation, so that any update may be lost."""
-    store, counts = endpoint.store, Counter[type]()
+    store, counts = device.store, Counter[type]()
     # One at a time, so that a later update never holds an earlier state.
-    with waiting_for(endpoint.folder / SYNC_LOCK_FILE):
+    with waiting_for(device.folder / SYNC_LOCK_FILE):
         with store.transaction(write=True):
-            current = KioskState(endpoint.folder, store, endpoint.config)
+            current = KioskState(device.folder, store, device.config)
             _regroup(store, current.terms)
             gate, until = gates.require_gate_at(store, door), store.next_sequence()
             header = messages.new_header(
                 store.identity,
                 "update",
                 gate.keys,
-                endpoint.clock.whole_seconds(),
+                device.clock.whole_seconds(),
                 gate.confirmed,
                 until,
                 gate.receiving.id if gate.receiving else b"",
+                formats.needed_for_update(gate.format),
             )
             gate.issued[until] = Issued(_own_header(store, header, gate).nonce, current.hash)
             for old in sorted(gate.issued.keys() - {gate.confirmed})[:-MAX_ISSUED]:
@@ -66,7 +67,7 @@ def write_update(endpoint: Endpoint, door: str, file: IO[bytes]) -> Transfer:
         def items() -> Iterator[Struct]:
             events: dict[str, int] = {}
             with suppress(SiteError):  # A broken log must not stop a revocation.
-                events = exchange.last_numbers(endpoint.events, gate.door)
+                events = exchange.last_numbers(device.events, gate.door)
             follows = frozenset(one.nonce for one in gate.issued.values())
             yield Opening(
                 current.terms, keys, events, follows, access_records.lost_sequences(store)
@@ -76,7 +77,8 @@ def write_update(endpoint: Endpoint, door: str, file: IO[bytes]) -> Transfer:
             item_for = partial(_item_for, store, gate, until)
             for item in changes(store, gate.confirmed, item_for, write=True):
                 # Someone who never reached this gate is no removal.
-                counts[type(item)] += not (isinstance(item, Withdrawal) and item.access is None)
+                if not (isinstance(item, Withdrawal) and item.access is None):
+                    counts[type(item)] += 1
                 yield item
 
         messages.write_message(
@@ -87,22 +89,22 @@ def write_update(endpoint: Endpoint, door: str, file: IO[bytes]) -> Transfer:
         "written",
         gate.door,
         None,
-        counts[Member],
+        counts[PersonItem],
         counts[Revoked],
         removed=counts[Withdrawal],
-    )
+    ).with_warning(gate.mismatch)
 
 
-def forget_confirmations(endpoint: Endpoint, chosen: Iterable[PairedGate]) -> None:
+def forget_confirmations(device: DeviceContext, chosen: Iterable[PairedGate]) -> None:
     """Forget what these gates hold, so that they are sent everything."""
-    with waiting_for(endpoint.folder / SYNC_LOCK_FILE), endpoint.store.transaction(write=True):
-        for gate in (gates.require_gate_at(endpoint.store, one.door) for one in chosen):
+    with waiting_for(device.folder / SYNC_LOCK_FILE), device.store.transaction(write=True):
+        for gate in (gates.require_gate_at(device.store, one.door) for one in chosen):
             gate.confirmed, gate.issued, gate.models = 0, {}, frozenset()
-            gates.save_gate(endpoint.store, gate)
+            gates.save_gate(device.store, gate)
 
 
 def _regroup(store: Store, terms: KioskSettings) -> None:
-    """When a door gains or loses a group, its members count as changed."""
+    """Mark a group's members as changed when a door gains or loses that group."""
     for gate in gates.paired_gates(store):
         if not terms.rules.groups and gate.groups != {EVERYONE}:
             continue  # The groups have gone missing, which must not send everyone everywhere.
@@ -125,8 +127,8 @@ def _item_for(store: Store, gate: PairedGate, until: int, person: Person) -> Str
         return Withdrawal(person.id, access) if since or was_there else None
     if not arrived:
         store.deliveries.note(person.id, gate.keys.id, arrived := until)
-    return Member(
-        gate.can_enforce(person),
+    return PersonItem(
+        person,
         {
             id_: body_of(store, person, id_) if max(arrived, one.sequence) > since else None
             for id_, one in store.credentials_of(person).items()
@@ -135,8 +137,8 @@ def _item_for(store: Store, gate: PairedGate, until: int, person: Person) -> Str
     )
 
 
-def read_receipt(endpoint: Endpoint, file: IO[bytes]) -> tuple[Transfer, Receipt]:
-    store = endpoint.store
+def read_receipt(device: DeviceContext, file: IO[bytes]) -> tuple[Transfer, Receipt]:
+    store = device.store
     signed, header = messages.claimed_header(file)
     gate = _sender(store, header)
     if gate.handovers and header.recipient != store.identity.id:
@@ -152,9 +154,9 @@ def read_receipt(endpoint: Endpoint, file: IO[bytes]) -> tuple[Transfer, Receipt
         gates.own_revocations(store, (one.signed for one in items if isinstance(one, Revoked)))
     )
     with (
-        waiting_for(endpoint.folder / SYNC_LOCK_FILE),
-        writing(endpoint.folder),
-        endpoint.changes.changing(must_log=False) as note,
+        waiting_for(device.folder / SYNC_LOCK_FILE),
+        writing(device.folder),
+        device.changes.changing(must_log=False) as note,
     ):
         forgotten = gates.reapply(store, revoked.items())
         for one in forgotten:
@@ -162,15 +164,18 @@ def read_receipt(endpoint: Endpoint, file: IO[bytes]) -> tuple[Transfer, Receipt
         records = access_records.own_records(store, receipt.access)
         for person_id in access_records.reapply_narrowing(store, records):
             note("narrowing_reapplied", person_id)
-        is_newest = _confirm(store, header, receipt, endpoint.clock.whole_seconds())
+        is_newest = _confirm(
+            store, header, formats.format_of(signed), receipt, device.clock.whole_seconds()
+        )
     # Whatever a gate says, its events are those of its own door.
     parts = (item for item in read() if isinstance(item, ChainPart))
     transfer = Transfer("receipt", "applied", gate.door, None, 0, len(forgotten))
     try:
         theirs = (msgspec.structs.replace(part, door=gate.door) for part in parts)
-        transfer = replace(transfer, events=exchange.adopt(endpoint.events, theirs))
+        transfer = replace(transfer, events=exchange.adopt(device.events, theirs))
     except SiteError as error:  # A broken log must not stop a revocation. The events come again.
-        transfer = replace(transfer, reason=error.reason, message=str(error))
+        message = f"The events of {gate.door} stay at the gate. {error}"
+        transfer = replace(transfer, reason=error.reason, message=message)
     if not is_newest:
         problem = f"The kiosk has had a newer receipt from {gate.door}."
         raise RefusedError("old", problem, "Nothing needs doing.")
@@ -187,9 +192,12 @@ def _sender(store: Store, header: Header) -> PairedGate:
     raise RefusedError("unpaired", f"Gate {header.sender} is not paired with this kiosk.", hint)
 
 
-def _confirm(store: Store, header: Header, receipt: Receipt, now: datetime) -> bool:
+def _confirm(
+    store: Store, header: Header, gate_format: int, receipt: Receipt, now: datetime
+) -> bool:
+    """Record what the gate holds. Return False if a newer receipt has been read already."""
     if (gate := gates.gate_with_id(store, header.sender)) is None:
-        return True  # It carried the news of its own unpairing.
+        return True  # The receipt held the revocation that unpairs its own gate.
     held, seen = (one and _own_header(store, one, gate) for one in (receipt.held, receipt.seen))
     answered = seen.until if seen else 0
     if answered < gate.answered:
@@ -201,11 +209,10 @@ def _confirm(store: Store, header: Header, receipt: Receipt, now: datetime) -> b
     # A gate that needs everything can use only an update that is yet to be made.
     kept = gate.issued.items()
     gate.issued = {until: one for until, one in kept if until >= (gate.confirmed or answered + 1)}
-    gate.answered, gate.fault, gate.handovers = answered, receipt.fault, []
+    gate.answered, gate.format, gate.handovers = answered, gate_format, []
+    # The kiosk compares the formats itself, and may have been upgraded since the gate wrote this.
+    gate.fault = None if receipt.fault == formats.UPGRADE_KIOSK else receipt.fault
     if receipt.receiving != (gate.receiving.public if gate.receiving else b""):
-        if gate.receiving is None:  # It has been upgraded, and can now take these records whole.
-            for person in filter(gates.needs_format_2, store.people()):
-                store.save_person(person)
         gate.receiving = ReceivingKeys.at_kiosk(store.identity, receipt.receiving)
     gate.models = receipt.models if gate.confirmed else gate.models & receipt.models
     contact = min(header.time, now)

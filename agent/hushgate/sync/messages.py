@@ -11,9 +11,8 @@ from hushgate.crypto import sodium
 from hushgate.crypto.identity import Identity, PublicKeys, Signed
 from hushgate.errors import RefusedError
 from hushgate.support.bounded import Count, check_time
-from hushgate.sync import envelope
+from hushgate.sync import envelope, formats
 
-FORMAT = 1
 HEADER_LABEL = "hushgate header"
 BODY_LABEL = "hushgate body"
 
@@ -22,7 +21,7 @@ DeviceId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]
 
 
 class Header(Struct, frozen=True):
-    format: int
+    format: int  # The oldest format that may read it.
     kind: Kind
     sender: DeviceId
     recipient: DeviceId
@@ -33,6 +32,7 @@ class Header(Struct, frozen=True):
     until: Count = 0
     # The ID of the receiving keys that an update is under, if it is under any.
     receiving: bytes = b""
+    writer: int = 0  # The sender's format. Read it with `formats.format_of`.
 
     def __post_init__(self) -> None:
         check_time(self.time)
@@ -46,9 +46,11 @@ def new_header(
     since: int = 0,
     until: int = 0,
     receiving: bytes = b"",
+    needs: int = 1,
 ) -> Signed:
+    nonce = nacl.utils.random(16)
     header = Header(
-        FORMAT, kind, own.id, recipient.id, now, nacl.utils.random(16), since, until, receiving
+        needs, kind, own.id, recipient.id, now, nonce, since, until, receiving, formats.FORMAT
     )
     return own.sign(header, HEADER_LABEL)
 
@@ -78,13 +80,15 @@ def check_header(signed: Signed, header: Header, kind: Kind, sender: PublicKeys,
     if header.sender != sender.id:
         problem = f"It is from {header.sender}, which is not paired with this device."
         raise RefusedError("misaddressed", problem, "Use one from this site's own kiosk or gates.")
-    if not sender.made(signed, HEADER_LABEL):
+    if not sender.verify(signed, HEADER_LABEL):
         raise envelope.altered()
     if (header.kind, header.recipient) != (kind, own):
         problem = f"It is for {header.recipient}, and this device is {own}."
         raise RefusedError("misaddressed", problem, "Take it there.")
-    if header.format != FORMAT:
-        raise envelope.too_new()
+    if header.format > formats.FORMAT:
+        here = "gate" if kind == "update" else "kiosk"
+        problem = f"It has format {header.format}, and this {here} has format {formats.FORMAT}."
+        raise RefusedError("too_new", problem, f"Upgrade Hushgate at this {here}, and sync again.")
 
 
 def read_message(
@@ -101,7 +105,7 @@ def read_message(
     sender = own.public if ours else other
 
     def is_signed(whole: bytes, signature: bytes) -> bool:
-        return sender.made(Signed(whole, signature), BODY_LABEL)
+        return sender.verify(Signed(whole, signature), BODY_LABEL)
 
     return envelope.read_items(file, _key(own, other, header, secret), kinds, is_signed)
 

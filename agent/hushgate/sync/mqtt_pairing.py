@@ -7,10 +7,9 @@ authenticated under the join code, so neither the broker nor its other clients c
 import base64
 import queue
 import re
-import tempfile
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,12 +21,13 @@ from nacl.secret import SecretBox
 
 from hushgate.crypto import sodium
 from hushgate.crypto.custody import Passphrase
+from hushgate.device.context import DeviceContext
 from hushgate.errors import RefusedError, SiteError, UsageError
 from hushgate.support.clock import Clock
 from hushgate.support.mqtt import MqttClient, MqttSettings
 from hushgate.sync import pairing
-from hushgate.sync.endpoint import Endpoint
 from hushgate.sync.envelope import HEADER_BYTES
+from hushgate.sync.gates import gate_at
 
 # 100 bits. Whoever records the messages can try codes offline, for as long as the invitation lasts.
 CODE_LETTERS = 20
@@ -42,7 +42,7 @@ LINGER = 5.0
 Step = Literal["hello", "invitation", "answer", "accepted", "refused", "done"]
 
 
-class Message(Struct, frozen=True):
+class JoinMessage(Struct, frozen=True):
     step: Step
     content: bytes = b""
 
@@ -61,7 +61,7 @@ def _key_of(code: str) -> bytes:
     return sodium.derive(letters.encode(), "hushgate join code")
 
 
-class Channel:
+class JoinChannel:
     """Carries messages between the two machines that know one join code."""
 
     def __init__(self, settings: MqttSettings, folder: Path, code: str, *, at_kiosk: bool) -> None:
@@ -71,7 +71,7 @@ class Channel:
         own, other = ("kiosk", "gate") if at_kiosk else ("gate", "kiosk")
         self._inbox, self._outbox = f"{base}/{own}", f"{base}/{other}"
         self._box = SecretBox(sodium.derive(key, "hushgate join messages"))
-        self._messages: queue.Queue[Message] = queue.Queue(MAX_WAITING)
+        self._messages: queue.Queue[JoinMessage] = queue.Queue(MAX_WAITING)
         self.has_connected = False
         status = f"{settings.topic}/sync/pairing/status"
         self._client = MqttClient(settings, folder, status, self._changed)
@@ -82,10 +82,10 @@ class Channel:
         self._client.close()
 
     def send(self, step: Step, content: bytes = b"") -> None:
-        sealed = self._box.encrypt(msgspec.msgpack.encode(Message(step, content)))
+        sealed = self._box.encrypt(msgspec.msgpack.encode(JoinMessage(step, content)))
         self._client.publish(self._outbox, bytes(sealed))
 
-    def receive(self, seconds: float) -> Message | None:
+    def receive(self, seconds: float) -> JoinMessage | None:
         try:
             return self._messages.get(timeout=seconds)
         except queue.Empty:
@@ -100,67 +100,65 @@ class Channel:
         if len(message.payload) < 2 * HEADER_BYTES:
             with suppress(CryptoError, msgspec.DecodeError, queue.Full):
                 opened = self._box.decrypt(message.payload)
-                self._messages.put_nowait(msgspec.msgpack.decode(opened, type=Message))
+                self._messages.put_nowait(msgspec.msgpack.decode(opened, type=JoinMessage))
 
 
 class _Invitation:
     """The kiosk's side of one door's pairing."""
 
-    def __init__(self, endpoint: Endpoint, door: str, channel: Channel) -> None:
-        self._endpoint, self._channel = endpoint, channel
-        with _scratch() as place:
-            self._invitation = pairing.invite(endpoint, door, place).read_bytes()
+    def __init__(self, device: DeviceContext, door: str, channel: JoinChannel) -> None:
+        self._device, self._channel = device, channel
+        self._invitation = pairing.invite(device, door)
         self._answer = self._confirmation = b""
         self._ends = float("inf")
         self.paired: str | None = None
 
     def is_over(self) -> bool:
-        return self._endpoint.clock.monotonic() >= self._ends
+        return self._device.clock.monotonic() >= self._ends
 
     def step(self, seconds: float) -> None:
         match self._channel.receive(seconds):
-            case Message("hello") if not self.paired:
+            case JoinMessage("hello") if not self.paired:
                 self._channel.send("invitation", self._invitation)
-            case Message("answer", answer) if not self.paired or answer == self._answer:
+            case JoinMessage("answer", answer) if not self.paired or answer == self._answer:
                 if not self.paired:
                     self._accept(answer)
                 self._channel.send("accepted", self._confirmation)
-            case Message("done") if self.paired:
+            case JoinMessage("done") if self.paired:
                 self._ends = 0
 
     def _accept(self, answer: bytes) -> None:
-        with _scratch() as place:
-            (place / "gate.answer").write_bytes(answer)
-            candidate = pairing.answers(self._endpoint, place)[0][2]
-            try:
-                pairing.accept(self._endpoint, place, candidate.code)
-            except RefusedError as error:
-                self._channel.send("refused", msgspec.json.encode(error.args))
-                raise
+        try:
+            candidate = pairing.candidate_in(self._device.store, answer)
+            pairing.accept(self._device, answer)
+        except RefusedError as error:
+            self._channel.send("refused", msgspec.json.encode(error.args))
+            raise
         self._answer, self._confirmation = answer, (candidate.confirmation or "").encode()
-        self.paired, self._ends = candidate.door, self._endpoint.clock.monotonic() + LINGER
+        self.paired, self._ends = candidate.door, self._device.clock.monotonic() + LINGER
 
 
 def invite_and_wait(
-    endpoint: Endpoint,
+    device: DeviceContext,
     doors: Sequence[str],
     show_code: Callable[[str, str], None],
     paired: Callable[[str], None],
     stop: threading.Event,
 ) -> list[str]:
     """At the kiosk: show a join code for each door, and return the doors whose gates joined."""
-    if (settings := endpoint.config.settings.door.mqtt) is None:
+    if (settings := device.config.settings.door.mqtt) is None:
         hint = "Name the broker to `hushgate setup`, or pair through a folder."
         raise UsageError("no_broker", "This kiosk has no broker.", hint)
     for door in doors:
-        pairing.require_free_door(endpoint.store, door)
-    clock, invitations = endpoint.clock, []
+        if gate := gate_at(device.store, door):
+            raise pairing.door_taken(gate)
+    clock, invitations = device.clock, []
     began = clock.monotonic()
     with ExitStack() as stack:
         for door in dict.fromkeys(doors):
             code = new_join_code()
-            channel = Channel(settings, endpoint.folder, code, at_kiosk=True)
-            invitations.append(_Invitation(endpoint, door, stack.enter_context(closing(channel))))
+            channel = JoinChannel(settings, device.folder, code, at_kiosk=True)
+            invitations.append(_Invitation(device, door, stack.enter_context(closing(channel))))
             show_code(door, code)
         while not stop.is_set() and (waiting := [one for one in invitations if not one.is_over()]):
             waited = clock.monotonic() - began
@@ -180,17 +178,15 @@ def join(
     folder: Path, settings: MqttSettings, code: str, passphrase: Passphrase | None, clock: Clock
 ) -> str:
     """At the gate: answer the invitation, and return the kiosk's confirmation code."""
-    with closing(Channel(settings, folder, code, at_kiosk=False)) as channel, _scratch() as place:
-        invitation = _ask(channel, Message("hello"), "invitation", clock)
-        (place / "kiosk.invitation").write_bytes(invitation)
-        pairing.join(folder, place, None, passphrase, must_confirm=True)
-        answer = Message("answer", next(place.glob("*.answer")).read_bytes())
-        confirmation = _ask(channel, answer, "accepted", clock)
+    with closing(JoinChannel(settings, folder, code, at_kiosk=False)) as channel:
+        invitation = _ask(channel, JoinMessage("hello"), "invitation", clock)
+        _, answer = pairing.join(folder, invitation, passphrase)
+        confirmation = _ask(channel, JoinMessage("answer", answer), "accepted", clock)
         channel.send("done")
     return confirmation.decode()
 
 
-def _ask(channel: Channel, question: Message, wanted: Step, clock: Clock) -> bytes:
+def _ask(channel: JoinChannel, question: JoinMessage, wanted: Step, clock: Clock) -> bytes:
     began = clock.monotonic()
     while clock.monotonic() - began < KIOSK_SILENCE:
         channel.send(question.step, question.content)
@@ -211,10 +207,3 @@ def _ask(channel: Channel, question: Message, wanted: Step, clock: Clock) -> byt
 def _offline() -> SiteError:
     hint = "Check its address, and the user name and password."
     return SiteError("broker_offline", "Cannot reach the broker.", hint)
-
-
-@contextmanager
-def _scratch() -> Iterator[Path]:
-    """Yield a folder for an invitation and an answer, which hold only public keys."""
-    with tempfile.TemporaryDirectory(prefix="hushgate-pairing-") as folder:
-        yield Path(folder)

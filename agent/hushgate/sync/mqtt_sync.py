@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from typing import IO
 
+from hushgate.device.context import DeviceContext
 from hushgate.errors import RefusedError, SiteError, UsageError
 from hushgate.events import exchange
 from hushgate.records.names import name_key
 from hushgate.support.files import writing
 from hushgate.sync import gate_end, kiosk_end
-from hushgate.sync.endpoint import Endpoint
 from hushgate.sync.gates import gate_with_id, paired_gates
 from hushgate.sync.handover import encode_handovers, follow_handover
 from hushgate.sync.messages import claimed_header
@@ -24,7 +24,7 @@ Listener = Callable[[Transfer], None]
 POLL = 0.2
 LOOK = 1.0
 NUDGE_AGAIN = 30.0
-# A gate asks this often unbidden, which renews its last contact and its time offline.
+# A gate asks this often without a nudge, which renews its last contact and its time offline.
 HEARTBEAT = 300.0
 BETWEEN_EVENTS = 5.0
 # A single round gives up on a peer that is silent for this long, or for the second if it may be
@@ -36,21 +36,21 @@ MAX_RETRIES = 3
 
 
 def over_broker(
-    endpoint: Endpoint, doors: Sequence[str], listener: Listener, stop: threading.Event | None
+    device: DeviceContext, doors: Sequence[str], listener: Listener, stop: threading.Event | None
 ) -> None:
     """Sync one round, or with `stop` until that is set."""
-    if (settings := endpoint.config.settings.door.mqtt) is None:
+    if (settings := device.config.settings.door.mqtt) is None:
         hint = "Name a folder, such as a USB stick, or set [door.mqtt] in site.toml."
         raise UsageError("no_broker", "There is nothing to sync through.", hint)
-    own = endpoint.store.identity
+    own = device.store.identity
     with (
-        writing(endpoint.folder),
-        closing(MqttTransport(settings, endpoint.folder, own, endpoint.clock)) as transport,
+        writing(device.folder),
+        closing(MqttTransport(settings, device.folder, own, device.clock)) as transport,
     ):
         end = (
-            _Gate(endpoint, transport, listener)
-            if endpoint.config.link
-            else _Kiosk(endpoint, transport, listener, doors)
+            _Gate(device, transport, listener)
+            if device.config.link
+            else _Kiosk(device, transport, listener, doors)
         )
         while not (stop.is_set() if stop else end.is_done()):
             end.step()
@@ -72,9 +72,13 @@ def _is_refusal(fault: str | None) -> bool:
 
 class _Kiosk:
     def __init__(
-        self, endpoint: Endpoint, transport: MqttTransport, listener: Listener, doors: Sequence[str]
+        self,
+        device: DeviceContext,
+        transport: MqttTransport,
+        listener: Listener,
+        doors: Sequence[str],
     ) -> None:
-        self._endpoint, self._transport, self._listener = endpoint, transport, listener
+        self._device, self._transport, self._listener = device, transport, listener
         self._wanted = set(map(name_key, doors))
         self._doors: dict[str, str] = {}
         self._nudged: dict[str, tuple[object, float]] = {}
@@ -100,7 +104,7 @@ class _Kiosk:
         return ", ".join(door for id_, door in self._doors.items() if id_ not in self._done)
 
     def step(self) -> None:
-        if self._endpoint.clock.monotonic() - self._looked >= LOOK:
+        if self._device.clock.monotonic() - self._looked >= LOOK:
             self._look()
         if (arrival := self._transport.poll(POLL)) and (file := arrival[1]):
             with file:
@@ -112,10 +116,10 @@ class _Kiosk:
                 self._serve(peer)
 
     def _look(self) -> None:
-        now = self._looked = self._endpoint.clock.monotonic()
-        endpoint, transport = self._endpoint, self._transport
-        current = KioskState(endpoint.folder, endpoint.store, endpoint.config)
-        gates = paired_gates(self._endpoint.store)
+        now = self._looked = self._device.clock.monotonic()
+        device, transport = self._device, self._transport
+        current = KioskState(device.folder, device.store, device.config)
+        gates = paired_gates(self._device.store)
         gates = [one for one in gates if not self._wanted or name_key(one.door) in self._wanted]
         transport.peers = {gate.keys.id: gate.keys for gate in gates}
         self._doors = {gate.keys.id: gate.door for gate in gates}
@@ -133,25 +137,22 @@ class _Kiosk:
 
     def _read(self, peer: str, file: IO[bytes]) -> None:
         try:
-            transfer, receipt = kiosk_end.read_receipt(self._endpoint, file)
+            transfer, receipt = kiosk_end.read_receipt(self._device, file)
         except RefusedError as error:
             self._listener(Transfer.refusal("receipt", error, self._doors[peer]))
             # A gate that was put back to an earlier state finds out from an update.
             is_asked, is_last = error.reason == "old", True
         else:
             self._listener(transfer)
-            gate = gate_with_id(self._endpoint.store, peer)
+            gate = gate_with_id(self._device.store, peer)
             # A receipt with only events can cross the update on its way.
             is_asked = receipt.asks
             is_last = not gate or gate.answered >= self._served.get(peer, 0)
-            if (
-                peer in self._served
-                and receipt.fault
-                and _is_refusal(receipt.fault)
-                and not is_asked
-            ):
+            if gate and peer in self._served and _is_refusal(gate.fault) and not is_asked:
                 is_last = True
-                refusal = RefusedError(receipt.fault, f"The gate reports {receipt.fault}.")
+                refusal = gate.mismatch or RefusedError(
+                    str(gate.fault), f"The gate reports {gate.fault}."
+                )
                 self._listener(Transfer.refusal("update", refusal, transfer.door))
         self._look_again()
         if is_asked:
@@ -161,24 +162,24 @@ class _Kiosk:
 
     def _serve(self, peer: str) -> None:
         spool = self._transport.spool()
-        self._listener(kiosk_end.write_update(self._endpoint, self._doors[peer], spool))
+        self._listener(kiosk_end.write_update(self._device, self._doors[peer], spool))
         self._served[peer] = claimed_header(spool)[1].until
         self._transport.send(peer, spool)
 
     def _look_again(self) -> None:
         """Read the paired gates again, since a receipt can unpair one."""
-        paired = {gate.keys.id for gate in paired_gates(self._endpoint.store)}
+        paired = {gate.keys.id for gate in paired_gates(self._device.store)}
         self._transport.peers = {
             id_: one for id_, one in self._transport.peers.items() if id_ in paired
         }
 
 
 class _Gate:
-    def __init__(self, endpoint: Endpoint, transport: MqttTransport, listener: Listener) -> None:
-        assert endpoint.config.link
-        self._endpoint, self._transport, self._listener = endpoint, transport, listener
-        self._kiosk = endpoint.config.link.kiosk.id
-        transport.peers = {self._kiosk: endpoint.config.link.kiosk}
+    def __init__(self, device: DeviceContext, transport: MqttTransport, listener: Listener) -> None:
+        assert device.config.link
+        self._device, self._transport, self._listener = device, transport, listener
+        self._kiosk = device.config.link.kiosk.id
+        transport.peers = {self._kiosk: device.config.link.kiosk}
         self._connections = 0
         self._asked = self._looked = float("-inf")
         self._reported: object = None
@@ -197,7 +198,7 @@ class _Gate:
         return "the kiosk"
 
     def step(self) -> None:
-        now, transport = self._endpoint.clock.monotonic(), self._transport
+        now, transport = self._device.clock.monotonic(), self._transport
         self._follow_kiosk()
         is_due = self._is_nudged or self._connections != transport.connections
         if transport.connections and (is_due or now - self._asked > HEARTBEAT):
@@ -216,22 +217,22 @@ class _Gate:
                 self._is_nudged = True
 
     def _follow_kiosk(self) -> None:
-        """Take up its new identity, which may also have come by a folder."""
+        """Follow the kiosk to its new identity, which may also have come by a folder."""
         content, self._transport.handover = self._transport.handover, None
         if content:
-            follow_handover(self._endpoint, content)
-        self._endpoint.config.refresh()
-        if (link := self._endpoint.config.link) and link.kiosk.id != self._kiosk:
+            follow_handover(self._device, content)
+        self._device.config.refresh()
+        if (link := self._device.config.link) and link.kiosk.id != self._kiosk:
             self._transport.stop_sending(self._kiosk)
             self._kiosk, self._is_nudged = link.kiosk.id, True
             self._transport.peers = {self._kiosk: link.kiosk}
 
     def _apply(self, file: IO[bytes]) -> None:
         try:
-            transfer = gate_end.apply_update(self._endpoint, file)
+            transfer = gate_end.apply_update(self._device, file)
         except RefusedError as error:
-            transfer = Transfer.refusal("update", error, self._endpoint.config.settings.door.name)
-        gate_end.log_refusal(self._endpoint, transfer)
+            transfer = Transfer.refusal("update", error, self._device.config.settings.door.name)
+        gate_end.log_refusal(self._device, transfer)
         self._listener(transfer)
         # The receipt gives the kiosk what it needs to do better.
         can_retry = transfer.reason in ("gap", "old") and self._retries < MAX_RETRIES
@@ -241,13 +242,13 @@ class _Gate:
 
     def _report(self, *, fault: str | None = None, asks: bool = False) -> None:
         self._reported, spool = self._news(), self._transport.spool()
-        self._listener(gate_end.write_receipt(self._endpoint, spool, fault=fault, asks=asks))
+        self._listener(gate_end.write_receipt(self._device, spool, fault=fault, asks=asks))
         self._transport.send(self._kiosk, spool)
 
     def _news(self) -> object:
-        return self._last_events(), self._endpoint.door_report()
+        return self._last_events(), self._device.door_report()
 
     def _last_events(self) -> dict[str, int]:
         with suppress(SiteError):
-            return exchange.last_numbers(self._endpoint.events)
+            return exchange.last_numbers(self._device.events)
         return {}

@@ -174,7 +174,7 @@ class MqttTransport:
     def _open(self, peer: str, payload: bytes) -> Part | Ack | Nudge | None:
         with suppress(*UNREADABLE):
             signed = msgspec.msgpack.decode(payload, type=Signed)
-            if peer in self.peers and self.peers[peer].made(signed, _label(self._own.id)):
+            if peer in self.peers and self.peers[peer].verify(signed, _label(self._own.id)):
                 return msgspec.msgpack.decode(signed.content, type=Part | Ack | Nudge)
         return None
 

@@ -1,6 +1,6 @@
 """What pairing and syncing return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
@@ -13,7 +13,8 @@ from hushgate.sync.messages import Kind
 class Transfer:
     """One update or receipt. False if it was refused.
 
-    An applied receipt has a `reason` if the kiosk's log could not take its events.
+    One that was not refused may have a warning in `reason` and `message`: the two machines have
+    different formats, or the kiosk's log could not take a receipt's events.
     """
 
     kind: Kind
@@ -31,6 +32,9 @@ class Transfer:
     def __bool__(self) -> bool:
         return self.outcome != "refused"
 
+    def with_warning(self, warning: HushgateError | None) -> "Transfer":
+        return replace(self, reason=warning.reason, message=str(warning)) if warning else self
+
     @classmethod
     def refusal(cls, kind: Kind, error: HushgateError, door: str | None = None) -> "Transfer":
         return cls(kind, "refused", door, reason=error.reason, message=str(error))
@@ -46,6 +50,8 @@ class RevocationStatus:
 
 @dataclass(frozen=True)
 class GateStatus:
+    """Its times are in the site's time zone."""
+
     door: str
     id: str
     paired: datetime
@@ -55,6 +61,8 @@ class GateStatus:
     revocations: tuple[RevocationStatus, ...]
     # True until it is heard to follow the kiosk's key after a rotation.
     follows_old_key: bool = False
+    # Says which machine to upgrade, if the gate and the kiosk have different formats.
+    advice: str | None = None
 
 
 @dataclass(frozen=True)

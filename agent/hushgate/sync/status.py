@@ -39,8 +39,6 @@ class KioskState:
         self.folders: dict[str, Callable[[], Files]] = {
             name: read for one in packed for name, read in one.folders.items()
         }
-        # A gate from before `[liveness]` drops that folder, and must not be sent updates for ever.
-        self._required_folders = set(self.folders)
         if settings.liveness:
             liveness = pack_liveness(settings.liveness, folder)
             self.terms = msgspec.structs.replace(self.terms, liveness=liveness.pinned)
@@ -50,7 +48,7 @@ class KioskState:
 
     def is_held_by(self, gate: PairedGate) -> bool:
         issued = gate.issued.get(gate.confirmed)
-        has_all = gate.confirmed >= self.last_change and gate.models >= self._required_folders
+        has_all = gate.confirmed >= self.last_change and gate.models.issuperset(self.folders)
         return bool(issued and issued.terms == self.hash and has_all)
 
 
@@ -62,19 +60,25 @@ def statuses(folder: Path, store: Store, config: Configuration) -> list[GateStat
         current, filed = KioskState(folder, store, config), store.revocations.filed_after
         every = [one for _, one in filed(0)]
         pending = {gate.door: {one for _, one in filed(gate.confirmed)} for gate in paired}
-    return [
-        GateStatus(
+    zone = config.settings.rules.zone
+
+    def status(gate: PairedGate) -> GateStatus:
+        mismatch = gate.mismatch
+        return GateStatus(
             gate.door,
             gate.keys.id,
-            gate.paired,
-            gate.last_contact,
-            current.is_held_by(gate),
-            gate.fault,
+            gate.paired.astimezone(zone),
+            gate.last_contact and gate.last_contact.astimezone(zone),
+            current.is_held_by(gate) and not mismatch,
+            mismatch.reason if mismatch else gate.fault,
             tuple(
-                RevocationStatus(one.kind, one.subject, one.time, one not in pending[gate.door])
+                RevocationStatus(
+                    one.kind, one.subject, one.time.astimezone(zone), one not in pending[gate.door]
+                )
                 for one in every
             ),
             bool(gate.handovers),
+            str(mismatch) if mismatch else None,
         )
-        for gate in paired
-    ]
+
+    return list(map(status, paired))

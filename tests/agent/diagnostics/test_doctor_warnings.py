@@ -33,7 +33,7 @@ def test_it_warns_until_a_pairing_is_confirmed_at_the_gate(front):
 
 def test_it_names_the_gates_that_follow_an_old_key(kiosk, monkeypatch):
     gates = [
-        SimpleNamespace(door=door, up_to_date=True, follows_old_key=door == "back")
+        SimpleNamespace(door=door, up_to_date=True, follows_old_key=door == "back", advice=None)
         for door in ("front", "back")
     ]
     monkeypatch.setattr(doctor, "statuses", lambda *_: gates)

@@ -43,7 +43,7 @@ def test_each_code_pairs_its_own_door_however_it_is_typed(kiosk, broker):
         assert done.result(20) == ["front", "back"]
     with Site("b") as gate:
         assert gate.settings.door.mqtt == broker
-        assert gate.link.confirmation is None
+        assert gate.link.confirmation is None and gate.link.confirmed
         assert round_trip(kiosk, gate)
         assert names(gate) == ["Ana", "Bo"]
 

@@ -5,7 +5,6 @@ import io
 import pytest
 
 from hushgate import RefusedError, Site
-from hushgate.crypto.key_tree import key_for
 from hushgate.device.link import save_link
 from hushgate.sync import gates, messages
 from hushgate.sync.items import UpdateItem
@@ -17,7 +16,11 @@ def opens(gate, update):
     gate.device.config.refresh()
     file, nodes = io.BytesIO(update), gate.link.receiving.nodes
     signed, header = messages.claimed_header(file)
-    for secret in (b"", key_for(nodes, header.until) or b"", *(node.key for node in nodes)):
+    for secret in (
+        b"",
+        gate.link.receiving.key_for(header.until) or b"",
+        *(node.key for node in nodes),
+    ):
         try:
             own, kiosk = gate.store.identity, gate.link.kiosk
             return bool(list(messages.read_message(file, own, kiosk, signed, UpdateItem, secret)))
@@ -43,6 +46,7 @@ def test_the_first_update_is_covered_and_deleted_once_applied(kiosk, stick):
     (path,) = stick.glob("*.update")
     first = path.read_bytes()
     with Site("gate") as gate:
+        gate.confirm_pairing(kiosk.confirmation_code("front"))
         assert all(gate.sync(stick)) and not path.exists() and not opens(gate, first)
 
 

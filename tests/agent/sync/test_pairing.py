@@ -1,14 +1,22 @@
 import re
+import shutil
 
 import pytest
 
 from hushgate import RefusedError, Site, SiteError, UsageError
 from hushgate.credentials.keypad_codes import is_right_code
+from hushgate.device.link import save_link
+from hushgate.sync.handover import follow_handover
+from hushgate.sync.pairing import is_confirmed
 from tests import fleet
 from tests.fleet import enrol, names, pair, recognised, round_trip, set_tables
-from tests.support import FINGERS, site_bytes
+from tests.support import FINGERS, REPOSITORY, site_bytes
 
 LOOP = sorted((FINGERS / "enrol/loop").iterdir())
+
+
+def shown_code(done):
+    return re.search(r"for the gate: ([\d ]+)", done.stdout)[1]
 
 
 def test_the_documented_steps_make_a_gate(finger_site, run, stick):
@@ -18,7 +26,9 @@ def test_the_documented_steps_make_a_gate(finger_site, run, stick):
     assert run("pair", "accept", stick).exit_code == 2
     assert run("pair", "accept", stick, "--code", "0000 0000 0000").exit_code == 5
     assert run("gates", "--json").lines == []
-    assert run("pair", "accept", stick, "--code", code.replace(" ", "-")).exit_code == 0
+    accepted = run("pair", "accept", stick, "--code", code.replace(" ", "-"))
+    assert accepted.exit_code == 0
+    assert run("pair", "confirm", shown_code(accepted), site="gate").exit_code == 0
     assert run("sync", stick, site="gate").exit_code == 0
     assert run("verify", "--json", LOOP[0], site="gate").lines[0]["person"] == "loop"
     assert run("doctor", site="gate").exit_code == 0
@@ -160,7 +170,7 @@ def test_a_gate_applies_nothing_from_a_false_kiosk_until_it_is_confirmed(kiosk, 
     with Site.init("false", modality="finger") as false:
         false.set_person("Eve", add=True, card="7", card_alone=True)
         false.invite("front", stick)
-        false.pair(stick, Site.join("gate", stick, must_confirm=True).code)
+        false.pair(stick, Site.join("gate", stick).code)
     assert run("pair", "confirm", real, site="gate").exit_code == 5
     with Site("gate") as gate:
         assert (gate.sync(stick)[0].reason, names(gate)) == ("unconfirmed", [])
@@ -168,7 +178,7 @@ def test_a_gate_applies_nothing_from_a_false_kiosk_until_it_is_confirmed(kiosk, 
 
 def test_the_kiosks_confirmation_code_lets_the_first_update_in(kiosk, stick, run):
     kiosk.invite("front", stick)
-    shown = Site.join("gate", stick, must_confirm=True)
+    shown = Site.join("gate", stick)
     said = run("pair", "accept", stick, "--code", shown.code).stdout
     code = re.search(r"for the gate: ([\d ]+)", said)[1]
     assert shown.confirmation is None and code != shown.code
@@ -178,7 +188,7 @@ def test_the_kiosks_confirmation_code_lets_the_first_update_in(kiosk, stick, run
 
 def test_with_no_terminal_it_says_what_is_unconfirmed(kiosk, stick, run):
     kiosk.invite("front", stick)
-    assert "trusts whoever wrote the invitation" in run("pair", "join", stick, site="gate").stderr
+    assert "applies no update until" in run("pair", "join", stick, site="gate").stderr
 
 
 def test_the_code_is_new_at_each_try(kiosk, stick):
@@ -203,3 +213,57 @@ def test_an_invitation_is_short_lived_and_works_once(kiosk, stick, fate):
     path.write_bytes(invitation)
     with pytest.raises(RefusedError, match="has been used"):
         kiosk.pair(stick, Site.join("gate", stick).code)
+
+
+def test_a_gate_that_joins_with_no_terminal_opens_for_nobody_unconfirmed(kiosk, stick, run):
+    kiosk.set_person("Eve", add=True, card="7300", card_alone=True)
+    kiosk.invite("front", stick)
+    kiosk.pair(stick, run("pair", "join", stick, "--json", site="gate").lines[0]["code"])
+    refused = run("sync", stick, site="gate")
+    assert (refused.exit_code, "hushgate pair confirm" in refused.stderr) == (5, True)
+    with Site("gate") as gate:
+        assert names(gate) == []
+    # The installer has lost the code that `accept` showed.
+    code = shown_code(run("pair", "code", "FRONT"))
+    assert run("pair", "confirm", code, site="gate").exit_code == 0
+    assert run("sync", stick, site="gate").exit_code == 0
+
+
+def test_joining_another_kiosk_needs_a_new_confirmation(kiosk, stick):
+    gate = pair(kiosk, "front", stick, sync=False)
+    with Site.init("false", modality="finger") as false:
+        false.invite("front", stick)
+        false.pair(stick, Site.join(gate.folder, stick).code)
+    assert gate.sync(stick)[0].reason == "unconfirmed"
+    with pytest.raises(RefusedError, match="not the code"):
+        gate.confirm_pairing(kiosk.confirmation_code("front"))
+
+
+@pytest.mark.parametrize("number", ["1", "2"])
+def test_a_gate_in_service_carries_on_until_it_is_confirmed(number, run, tmp_path):
+    shutil.copytree(REPOSITORY / "tests/fixtures/formats" / number, tmp_path, dirs_exist_ok=True)
+    assert run("sync", "stick", site="gate-front").exit_code == 0
+    assert "hushgate pair confirm" in run("doctor", site="gate-front").stdout
+    assert run("pair", "confirm", "0000 0000 0000 0000", site="gate-front").exit_code == 5
+    code = shown_code(run("pair", "code", "front", site="kiosk"))
+    assert run("pair", "confirm", code, site="gate-front").exit_code == 0
+    assert "hushgate pair confirm" not in run("doctor", site="gate-front").stdout
+
+
+def test_a_confirmation_that_only_the_log_records_counts(front):
+    front.link.confirmed = False
+    assert is_confirmed(front.link, front.events)
+
+
+def test_after_a_handover_a_gate_confirms_only_once_its_people_are_the_new_kiosks(
+    kiosk, front, stick
+):
+    front.link.confirmed = False
+    save_link(front.store, front.link)
+    kiosk.rotate_key()
+    kiosk.sync(stick)
+    follow_handover(front.device, next(stick.glob("*.handover")).read_bytes())
+    with pytest.raises(RefusedError, match="Sync it"):
+        front.confirm_pairing(kiosk.confirmation_code("front"))
+    assert all(front.sync(stick))
+    front.confirm_pairing(kiosk.confirmation_code("front"))

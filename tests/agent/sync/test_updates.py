@@ -10,7 +10,7 @@ from hushgate.crypto.identity import Identity
 from hushgate.events import database, exchange
 from hushgate.support.clock import SYSTEM_CLOCK
 from hushgate.sync import changes, kiosk_end, messages
-from hushgate.sync.items import Member, Opening, Receipt, Revoked, UpdateItem
+from hushgate.sync.items import Opening, PersonItem, Receipt, Revoked, UpdateItem
 from tests.fleet import (
     apply,
     confirm,
@@ -135,7 +135,7 @@ def test_no_gate_can_read_or_forge_an_update(kiosk, front, stick):
 def test_not_even_the_kiosk_revives_a_revoked_person_or_credential(kiosk, front):
     def member(person):
         ids = kiosk.store.credential_ids(person.id)
-        return Member(person, {id_: changes.body_of(kiosk.store, person, id_) for id_ in ids})
+        return PersonItem(person, {id_: changes.body_of(kiosk.store, person, id_) for id_ in ids})
 
     old = {name: member(kiosk.person(name)) for name in ("Ana", "Bo")}
     kiosk.revoke("Bo")
@@ -144,7 +144,8 @@ def test_not_even_the_kiosk_revives_a_revoked_person_or_credential(kiosk, front)
     for one in old.values():
         kiosk.set_person("Ana", card="7")
         apply(
-            front, rewritten(kiosk, front, lambda x, one=one: one if isinstance(x, Member) else x)
+            front,
+            rewritten(kiosk, front, lambda x, one=one: one if isinstance(x, PersonItem) else x),
         )
     assert (names(front), recognised(front, 1), recognised(front, 2)) == (["Ana"], [], [])
 
@@ -175,7 +176,7 @@ def test_a_gate_cannot_revoke_or_confirm_what_it_was_not_sent(kiosk, front, stic
         forged = map(Revoked, front.store.revocations.unknown_to_kiosk())
         items = [Receipt(held, held, False, frozenset(), None, False), *forged]
         messages.write_message(file, own, front.link.kiosk, header, items)
-        return kiosk_end.read_receipt(kiosk.endpoint, file)
+        return kiosk_end.read_receipt(kiosk.device, file)
 
     assert read(front.link.held)[0].revocations == 0 and names(kiosk) == ["Ana", "Bo"]
     with pytest.raises(RefusedError, match="forged"):
@@ -193,7 +194,7 @@ def test_events_come_back_once_and_can_be_checked(kiosk, front):
     assert len(receipt_of(front).getvalue()) < len(earlier.getvalue()) - 600
     assert kiosk.events.check() == []
     with pytest.raises(RefusedError, match="newer receipt"):
-        kiosk_end.read_receipt(kiosk.endpoint, earlier)
+        kiosk_end.read_receipt(kiosk.device, earlier)
 
     kiosk.events.path.unlink()
     front.events.append("gate", "stopped")
@@ -253,7 +254,7 @@ def test_updates_and_receipts_may_be_dropped_repeated_and_reordered(kiosk, front
             apply(front, update)
             assert set(names(front)) == expected
             receipts.append(receipt_of(front))
-            kiosk_end.read_receipt(kiosk.endpoint, chance.choice(receipts[-3:]))
+            kiosk_end.read_receipt(kiosk.device, chance.choice(receipts[-3:]))
         except RefusedError as error:
             refusals.add(error.reason)
     assert refusals == {"old"}
@@ -267,7 +268,7 @@ def test_a_damaged_kiosk_sends_nothing_and_says_whose_record(kiosk, front, stick
     with kiosk.store.transaction(write=True) as connection:
         connection.execute("UPDATE credentials SET digests = zeroblob(8) WHERE id = 3")
     with pytest.raises(SiteError, match="Chidi"):
-        kiosk_end.write_update(kiosk.endpoint, "front", io.BytesIO())
+        kiosk_end.write_update(kiosk.device, "front", io.BytesIO())
     with pytest.raises(SiteError):
         kiosk.sync(stick)
     assert len(site_bytes(stick)) <= len(before) and not list(stick.glob(".*"))
@@ -322,8 +323,13 @@ def test_a_gate_cannot_spoil_or_flood_the_kiosks_log(kiosk, front, monkeypatch):
     with database.transaction(front.events.path, front.key, write=True) as connection:
         connection.execute("UPDATE events SET record = x'ff' WHERE instr(record, 'spoilt')")
     confirm(kiosk, front)
-    assert [one.reason for one in kiosk.events.read(door="front")] == ["updated", "first", "third"]
-    assert kiosk.events.check() == ["front: Entry 3 is missing."]
+    assert [one.reason for one in kiosk.events.read(door="front")] == [
+        "pairing_confirmed",
+        "updated",
+        "first",
+        "third",
+    ]
+    assert kiosk.events.check() == ["front: Entry 4 is missing."]
     for expected in (1, 0):
         front.events.path.unlink()
         front.events.append("gate", "started")

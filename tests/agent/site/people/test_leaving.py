@@ -5,7 +5,6 @@ import pytest
 
 from hushgate import RefusedError, Site, UsageError, acting_as, parse_person_fields
 from hushgate.policy.status import status
-from hushgate.sync import gates
 from tests.fleet import PASSPHRASE, names, recognised, round_trip, set_tables
 from tests.support import FINGERS, site_bytes
 
@@ -56,17 +55,6 @@ def test_a_restore_undoes_neither(office, front, verb, source):
     Site.restore("backup", "new", PASSPHRASE, revocations_from=[source])
     with Site("new") as restored:
         assert answer(restored) in ("suspended", "unknown_card")
-
-
-def test_a_format_1_gate_is_sent_narrower_dates(office, front):
-    (gate,) = gates.paired_gates(office.store)
-    visit = {"starts": datetime(2030, 1, 6, 9), "expires": datetime(2030, 1, 8, 12)}
-    visitor, suspended = office.set_person("Ana", **visit), office.suspend("Bo")
-    assert gate.can_enforce(visitor) == visitor
-    gate.receiving = None
-    sent = gate.can_enforce(visitor)
-    assert (sent.starts, sent.expires) == (date(2030, 1, 7), date(2030, 1, 7))
-    assert gate.can_enforce(suspended).expires < date(2020, 1, 1)
 
 
 @pytest.mark.parametrize(
