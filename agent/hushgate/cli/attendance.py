@@ -2,8 +2,8 @@
 
 import click
 
-from hushgate.cli.log import csv_option, log_filters, require_one_format
-from hushgate.cli.options import json_option, open_site
+from hushgate.cli.log import csv_option, log_filters, open_log, require_one_format
+from hushgate.cli.options import json_option
 from hushgate.cli.output import counted, say, say_json, say_lines, warn
 from hushgate.site.history.attendance import Attendance, attendance_csv
 
@@ -15,7 +15,7 @@ from hushgate.site.history.attendance import Attendance, attendance_csv
 def attendance(as_json: bool, as_csv: bool, **filters: str | None) -> None:
     """Show each person's first and last admission of each day. Default: today."""
     require_one_format(as_json, as_csv)
-    rows = open_site().attendance(**filters)
+    rows = open_log().attendance(**filters)
     if as_csv:
         say_lines(attendance_csv(rows))
     elif as_json:

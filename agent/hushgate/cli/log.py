@@ -7,11 +7,12 @@ from itertools import chain
 
 import click
 
-from hushgate.cli.options import json_option, open_site
+from hushgate.cli.options import json_option, site_passphrase
 from hushgate.cli.output import counted, say, say_json, say_lines, warn
 from hushgate.errors import SiteError
 from hushgate.events import KINDS
-from hushgate.site.history.log import HistoryRow, LogCheck, history_csv
+from hushgate.site.history.attendance import AttendanceMethods
+from hushgate.site.history.log import HistoryRow, LogCheck, LogMethods, history_csv
 from hushgate.support.text import printable
 
 FILTERS = (
@@ -22,6 +23,15 @@ FILTERS = (
     ("--until", "WHEN", "To the end of this day, or up to this time."),
 )
 csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print CSV for a spreadsheet.")
+
+
+class LogReader(LogMethods, AttendanceMethods):
+    """The part of `Site` that reads the log. It starts sooner, as it imports no other feature."""
+
+
+def open_log() -> LogReader:
+    context = click.get_current_context()
+    return context.with_resource(LogReader(context.obj, passphrase=site_passphrase))
 
 
 def log_filters(command: Callable[..., None]) -> Callable[..., None]:
@@ -48,7 +58,7 @@ def log(
     require_one_format(as_json, as_csv)
     if check and (as_csv or kind or any(filters.values())):
         raise click.UsageError("--check reads the whole log. Give it alone, or with --json.")
-    site = open_site()
+    site = open_log()
     if check:
         return _show_check(site.check_log(), as_json=as_json)
     rows = site.history(kind=kind, warn=warn, **filters)

@@ -17,7 +17,8 @@ Moment = date | datetime | str | None
 
 DATE_CHARACTERS = 64
 CLOCK = re.compile(
-    r"(?:^|(?<=\d)T|[, ]) ?(\d\d?:\d\d[\d:.]* ?(?:[AP]M)? ?(?:Z|UTC|[+-][\d:]+)?)$", re.IGNORECASE
+    r"(?:^|(?<![A-Z])T|[, ]) ?(\d\d?:\d\d[\d:.,]* ?(?:[AP]M)? ?(?:Z|UTC|[+-][\d:]+)?)$",
+    re.IGNORECASE,
 )
 YEAR_FIRST = re.compile(r"(\d{4})(?:[-/. ]+(\d\d?)[-/. ]+(\d\d?)|(\d\d)(\d\d))\.?")
 YEAR_LAST = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)\.?")
@@ -70,8 +71,10 @@ def parse_moment(given: Moment, now: datetime, *, whole_day: bool = False) -> da
         if isinstance(moment, time):
             moment = datetime.combine(now.date(), moment)
         elif not isinstance(moment, datetime):
+            if ":" in str(given):
+                raise ValueError("a time in the middle of a date would be dropped")
             moment = datetime.combine(moment + timedelta(days=whole_day), time.min)
-    except (OverflowError, UsageError):
+    except (ValueError, OverflowError, UsageError):
         raise UsageError(
             "bad_time",
             f"{given} is not clearly a date or a time.",

@@ -32,7 +32,9 @@ def test_a_day_in_words_takes_a_time():
     assert parse_moment("monday 9:30", WEDNESDAY) == datetime(2030, 1, 7, 9, 30, tzinfo=TOKYO)
 
 
-@pytest.mark.parametrize("text", ["", "t", "last", "someday", "monday 25:00", "x:", ":"])
+@pytest.mark.parametrize(
+    "text", ["", "t", "last", "someday", "monday 25:00", "x:", ":", "Jan 5 9:30 2030"]
+)
 def test_an_unclear_day_is_refused(text):
     with pytest.raises(UsageError, match="not clearly"):
         parse_moment(text, WEDNESDAY)
