@@ -2,48 +2,24 @@
 import { api } from "../../api.js";
 import { h } from "../../dom.js";
 import { counted } from "../../format.js";
-import { choice, field, form } from "../../forms.js";
+import { choice, form } from "../../forms.js";
 import { card, notice } from "../../widgets.js";
+import { BLANK, Editor } from "../people/editor.js";
 import { backButton, credentialInWords, listed, noun } from "./words.js";
 
 export function detailsStep(flow) {
-  const { name, details } = flow.form;
-  const input = (key, more) => ({ name: key, value: details[key], ...more });
-  const group = (value) =>
-    choice(value, { name: "groups", value, checked: details.groups?.includes(value) });
-  const next = async (values) => {
-    const { name, ...typed } = Object.fromEntries(values);
-    const body = { name: name.trim(), details: { ...typed, groups: values.getAll("groups") } };
-    await api("POST", "enrolment/check", { body });
+  // The flow keeps the editor, so what was typed is still there after going back.
+  flow.editor ??= new Editor(BLANK, flow.groups, { isEnrolling: true });
+  const next = async () => {
+    const { name = "", ...details } = flow.editor.changes();
+    await api("POST", "enrolment/check", { body: { name, details } });
     // Going back to name someone else must not give them this person's samples.
-    if (body.name !== flow.form.name) flow.capture.drop();
-    Object.assign(flow.form, body);
+    if (name !== flow.form.name) flow.capture.drop();
+    Object.assign(flow.form, { name, details });
     flow.go("consent");
   };
-  const groups = h(
-    "fieldset",
-    h("legend", "Groups"),
-    h("p.muted.small", "Their groups decide which doors they can open, and when."),
-    h("div.enrol-groups", flow.groups.map(group)),
-  );
-  return card(
-    "Who is it?",
-    form("Continue", next, [
-      field("Full name", { name: "name", value: name, required: true, maxlength: 200 }),
-      h(
-        "div.fields",
-        field("Employee ID", input("employee_id"), "Optional. Namesakes each need one."),
-        field("Card number", input("card"), "Optional."),
-      ),
-      flow.groups.length > 0 && groups,
-      h(
-        "div.fields",
-        field("First day", input("starts", { type: "date" }), "Empty means from now."),
-        field("Last day", input("expires", { type: "date" }), "Empty means no end."),
-      ),
-      h("p.muted.small", "Nothing is stored until the last step."),
-    ]),
-  );
+  const note = h("p.muted.small", "Nothing is stored until the last step.");
+  return card("Who is it?", form("Continue", next, [flow.editor.fields, note]));
 }
 
 /** For someone who is here already: add to one of their credentials, or enrol afresh. */

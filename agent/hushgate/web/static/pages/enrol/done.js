@@ -17,7 +17,7 @@ export function doneStep(flow) {
     code: `At the door they type ${number}*, their code and #.`,
     more: "They get in as before.",
   };
-  const hasNoGroup = flow.groups.length > 0 && !(flow.person ?? details).groups.length;
+  const hasNoGroup = flow.groups.length > 0 && !(flow.person ?? details).groups?.length;
   const another = () => (flow.person ? (location.hash = "#/enrol") : flow.restart());
   // Neither secret is needed again.
   flow.saved = flow.form.digits = flow.form.badge = flow.form.badge_picture = null;

@@ -1,45 +1,58 @@
-// The form for a person's details. It sends only what was changed, and merges what others change.
-import { fill, h } from "../../dom.js";
+// The form for a person's details, under People and Enrol. No other file declares their fields.
+// It sends only what was changed, and merges what others change.
+import { fill, h, stylesheet } from "../../dom.js";
+import { refusal } from "../../files.js";
 import { choice, field } from "../../forms.js";
 import { notice } from "../../widgets.js";
 
+await stylesheet("pages/people/editor.css");
+
 export const BLANK = { groups: [], card_alone: true };
 const CODE = { inputmode: "numeric", pattern: "[0-9]{6,32}", title: "6 to 32 digits" };
+const ABOUT_GROUPS = "Their groups decide which doors they can open, and when.";
 const DATES = [["starts", "start_time", "First day", "From"], ["expires", "end_time", "Last day", "Until"]];
 
 export class Editor {
   // Each is {key, label, input, of(person)}. A group is one, so that two operators' ticks merge.
   #parts = [];
+  #texts = [];
   #groups = h("div.person-groups");
   #code = h("input", { autocomplete: "off", ...CODE });
   #removeCode = choice("Remove their keypad code", {});
   #news = h("div", { role: "alert", hidden: true });
 
-  constructor(person, groups) {
+  /** `isEnrolling` leaves out the card's use and the keypad code, which a later step asks for. */
+  constructor(person, groups, { isEnrolling = false } = {}) {
     this.person = person;
-    const text = (key, label, attributes, hint) =>
-      field(label, this.#add(key, label, h("input", { autocomplete: "off", ...attributes })), hint);
+    const input = (key, label, attributes) => this.#add(key, label, h("input", { autocomplete: "off", ...attributes }));
+    // One call of this adds a field of text: it is then shown, merged and sent.
+    const text = (key, label, attributes, hint) => {
+      this.#texts.push(key);
+      return field(label, input(key, label, attributes), hint);
+    };
     const dates = DATES.map(([day, time, dayLabel, timeLabel]) =>
       h(
         "div.person-pair",
-        text(day, dayLabel, { type: "date", max: "9999-12-31" }),
+        field(dayLabel, input(day, dayLabel, { type: "date", max: "9999-12-31" })),
         field(timeLabel, this.#add(time, timeLabel, h("input", { type: "time" }), (one) => one[time]?.slice(0, 5))),
       ),
     );
     const alone = choice("The card opens doors by itself", {}, "Otherwise it only says who they are.");
-    this.#add("card_alone", "Card by itself", alone.control);
+    if (!isEnrolling) this.#add("card_alone", "Card by itself", alone.control);
     this.#addGroups([...groups, ...person.groups]);
     const noGroups = !this.#groups.children.length && h("p.muted", "This site has no groups.");
     this.fields = [
-      h("div.fields", text("name", "Name", { required: true }), text("employee_id", "Employee ID")),
-      h("fieldset", h("legend", "Groups"), this.#groups, noGroups),
+      h(
+        "div.fields",
+        text("name", isEnrolling ? "Full name" : "Name", { required: true, maxlength: 200 }),
+        text("employee_id", "Employee ID", {}, isEnrolling && "Optional. Namesakes each need one."),
+      ),
+      h("fieldset", h("legend", "Groups"), noGroups || (isEnrolling && h("p.muted.small", ABOUT_GROUPS)), this.#groups),
       dates,
       h("p.muted.small", "With no day there is no limit. With no time, the whole day counts."),
       // A desk reader types the number and then Enter, which would save a half-filled form.
       text("card", "Card number", { onkeydown: (event) => event.key === "Enter" && event.preventDefault() }),
-      alone,
-      field("New keypad code", this.#code, "6 to 32 digits. It cannot be shown again."),
-      this.#removeCode,
+      !isEnrolling && [alone, field("New keypad code", this.#code, "6 to 32 digits. It cannot be shown again."), this.#removeCode],
       this.#news,
     ];
     this.reset(person);
@@ -73,11 +86,13 @@ export class Editor {
   /** Return the API's fields for what differs from the record. */
   changes() {
     const edited = new Set(this.#parts.filter((part) => this.#isEdited(part)).map(({ key }) => key));
-    const value = (key) => read(this.#parts.find((part) => part.key === key));
+    const partFor = (key) => this.#parts.find((part) => part.key === key);
+    const value = (key) => read(partFor(key));
     const changes = {};
-    for (const key of ["name", "employee_id", "card"]) if (edited.has(key)) changes[key] = value(key) || null;
+    for (const key of this.#texts) if (edited.has(key)) changes[key] = value(key) || null;
     if (changes.name === null) throw refusal("Give their name.");
-    if (edited.has("card_alone") || (!this.person.id && changes.card)) changes.card_alone = value("card_alone");
+    const isFirstCard = !this.person.id && changes.card && partFor("card_alone");
+    if (edited.has("card_alone") || isFirstCard) changes.card_alone = value("card_alone");
     if (edited.has("groups")) {
       changes.groups = [...this.#groups.querySelectorAll(":checked")].map((input) => input.value);
     }
@@ -108,10 +123,6 @@ export class Editor {
   #isEdited(part) {
     return read(part) !== part.of(this.person);
   }
-}
-
-export function refusal(message) {
-  return Object.assign(new Error(message), { reason: "bad_request" });
 }
 
 function read({ input }) {

@@ -1,12 +1,13 @@
 // One person's page, and the page that adds someone.
 import { api } from "../../api.js";
 import { fill, h } from "../../dom.js";
+import { refusal } from "../../files.js";
 import { action, form } from "../../forms.js";
 import { card, empty, messageOf, notice, pageHeader, toast } from "../../widgets.js";
 import { accessCard, credentialsCard, eventsCard } from "./cards.js";
 import { groupNames, mayEdit, statusTag } from "./common.js";
-import { BLANK, Editor, refusal } from "./editor.js";
-import { dataCard, stayActions } from "./stay.js";
+import { BLANK, Editor } from "./editor.js";
+import { dataCard, leavingActions } from "./leaving.js";
 
 const MEANWHILE =
   "Someone else changed this person meanwhile, so nothing was saved. " +
@@ -69,7 +70,7 @@ function drawPerson(person, groups, signal) {
     const hadFocus = actions.contains(document.activeElement);
     fill(title, editor.person.name);
     fill(state, statusTag(editor.person));
-    fill(actions, mayEdit() && stayActions(editor.person, acted));
+    fill(actions, mayEdit() && leavingActions(editor.person, acted));
     fill(held, credentialsCard(editor.person, acted));
     if (hadFocus) actions.querySelector("button").focus();
   };

@@ -10,7 +10,7 @@ import { mayEdit } from "./common.js";
 const GATES = "Other gates follow as soon as they are updated.";
 
 /** `acted` gets the new record. */
-export function stayActions(person, acted) {
+export function leavingActions(person, acted) {
   const post = (verb, done) => async () => {
     acted(await api("POST", `people/${person.id}/${verb}`));
     toast(done);
