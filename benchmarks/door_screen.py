@@ -23,7 +23,7 @@ from hushgate.capture.live.feed import Feed
 from hushgate.capture.sensors import Sensor
 from hushgate.config.gate import ScreenSettings
 from hushgate.support.clock import SYSTEM_CLOCK
-from hushgate.web.screen.service import door_screen
+from hushgate.web.screen.app import door_screen
 
 RATE, FRAMES_OF_EACH = 30, 20
 PROCESSES = multiprocessing.get_context("spawn")

@@ -71,7 +71,7 @@ def _start_screen(site: Site, is_wanted: bool | None) -> Display | None:
     settings = site.settings.gate.screen or ScreenSettings(enabled=False)
     if not (settings.enabled if is_wanted is None else is_wanted):
         return None
-    from hushgate.web.screen.service import door_screen  # Only a gate with a screen needs a server.
+    from hushgate.web.screen.app import door_screen  # Only a gate with a screen needs a server.
 
     screen = door_screen(site.settings.door.name, settings, _tell)
     return click.get_current_context().with_resource(screen)

@@ -1,10 +1,11 @@
 """Makes an API route of a typed function: checks the caller, decodes, calls, and encodes.
 
-    @ApiRoute("PATCH people/{person_id}", "desk")
-    def change_person(call: Call, person_id: str, body: PersonEdit) -> PersonView: ...
+    @ApiRoute("POST tokens", "admin", 201)
+    def add_token(call: Call, *, name: Text, role: Role) -> NewToken: ...
 
-`body` is decoded from JSON, unless it is `bytes`, and `query` from the query string. The OpenAPI
-document is made from the same types and limits, so what it says is what is enforced.
+Keyword-only parameters are fields: of the query string for GET and DELETE or beside a `body` of
+bytes, and otherwise of the JSON body. To take them as one struct, name it `query` or `body`.
+The OpenAPI document is made from the same types and limits, so it says what is enforced.
 """
 
 import math
@@ -12,7 +13,7 @@ import re
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import aclosing, contextmanager
 from dataclasses import dataclass
-from inspect import isasyncgen
+from inspect import Parameter, isasyncgen, signature
 from types import NoneType
 from typing import Annotated, Any, Literal, get_origin, get_type_hints
 
@@ -104,6 +105,12 @@ class ApiRoute:
         self.schema = self.schema or self.types["return"]
         if self.schema is NoneType:
             self.status = 204
+        self.place_of_keywords = None
+        if keywords := _keyword_fields(function, self.types):
+            is_query = self.method in ("GET", "DELETE") or "body" in self.types
+            self.place_of_keywords = place = "query" if is_query else "body"
+            name = f"{function.__name__}_{place}".title().replace("_", "")
+            self.types[place] = msgspec.defstruct(name, keywords, bases=(Input,), kw_only=True)
         return self
 
     async def answer(self, request: Request) -> ASGIApp:
@@ -145,6 +152,8 @@ class ApiRoute:
         if kind := self.types.get("query"):
             with _naming_the_fault("query"):
                 arguments["query"] = _decode_query(call.request, kind)
+        if self.place_of_keywords:
+            arguments |= msgspec.structs.asdict(arguments.pop(self.place_of_keywords))
         result = self.function(call, **arguments)
         is_json = self.media_type == JSON and result is not None
         return msgspec.json.encode(result) if is_json else result
@@ -168,6 +177,14 @@ class ApiRoute:
                 await response(scope, receive, send)
 
         return stream
+
+
+def _keyword_fields(function: Callable[..., Any], types: dict[str, Any]) -> list[Any]:
+    return [
+        (name, types[name], msgspec.NODEFAULT if one.default is Parameter.empty else one.default)
+        for name, one in signature(function).parameters.items()
+        if one.kind is Parameter.KEYWORD_ONLY
+    ]
 
 
 def _decode_query(request: Request, kind: type[Input]) -> Input:

@@ -18,8 +18,7 @@ from hushgate.capture.sensors import Sensor
 from hushgate.config.gate import ScreenSettings
 from hushgate.gate.display import Display
 from hushgate.support.clock import SYSTEM_CLOCK, Clock
-from hushgate.web.screen.app import screen_app
-from hushgate.web.screen.service import door_screen
+from hushgate.web.screen.app import door_screen, screen_app
 from hushgate.web.server import Address, serving
 
 KEY_CODES = {key: code for code, key in KEYS.items()}

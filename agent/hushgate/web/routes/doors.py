@@ -14,15 +14,8 @@ command = partial(ApiRoute, role="desk", max_bytes=4096, per_minute=600)
 STATUSES = {"obeyed": 200, "refused": 409, "unreachable": 503}
 
 Text = Annotated[str, Meta(min_length=1, max_length=256)]
-
-
-class OneDoor(Input):
-    door: Text
-
-
-class HoldRequest(OneDoor):
-    until: Annotated[Text | None, Meta(examples=["17:00", "2030-01-31 06:00"])] = None
-    minutes: Annotated[int, Meta(ge=1, le=24 * 60)] | None = None
+Until = Annotated[Text | None, Meta(examples=["17:00", "2030-01-31 06:00"])]
+Minutes = Annotated[int, Meta(ge=1, le=24 * 60)] | None
 
 
 class DoorOrAll(Input):
@@ -43,18 +36,20 @@ def list_doors(call: Call) -> list[DoorStatus]:
 
 
 @command("POST doors/unlock", other_statuses=(409, 503))
-def unlock_door(call: Call, body: OneDoor) -> DoorResult:
+def unlock_door(call: Call, *, door: Text) -> DoorResult:
     """Unlock it once. The status is 200 if its gate obeyed, 409 if it refused, or else 503."""
-    return _one_result(call, call.site.unlock_door(body.door))
+    return _one_result(call, call.site.unlock_door(door))
 
 
 @command("POST doors/hold", other_statuses=(409, 503))
-def hold_door(call: Call, body: HoldRequest) -> DoorResult:
+def hold_door(
+    call: Call, *, door: Text, until: Until = None, minutes: Minutes = None
+) -> DoorResult:
     """Keep it unlocked `until` a time or for some `minutes`. Statuses are as for an unlock."""
-    if (body.until is None) == (body.minutes is None):
+    if (until is None) == (minutes is None):
         raise UsageError("bad_request", "Say when it ends, with either `until` or `minutes`.")
-    end = body.until or timedelta(minutes=body.minutes or 0)
-    return _one_result(call, call.site.hold_door(body.door, end))
+    end = until or timedelta(minutes=minutes or 0)
+    return _one_result(call, call.site.hold_door(door, end))
 
 
 @command("POST doors/lockdown", other_statuses=(207,))

@@ -13,7 +13,7 @@ from hushgate.site.enrolment.capture import SampleCapture
 from hushgate.site.enrolment.form import EnrolmentChoices, EnrolmentForm
 from hushgate.web.captures import CaptureView
 from hushgate.web.jobs import Job
-from hushgate.web.routing import MAX_PICTURE_BYTES, ApiRoute, Call, Input
+from hushgate.web.routing import MAX_PICTURE_BYTES, ApiRoute, Call
 
 # A photo of a badge may be in it.
 MAX_FORM_BYTES = 16 * 2**20
@@ -22,21 +22,9 @@ PREVIEW_WAIT_SECONDS = 0.5
 PREVIEW_FRAMES = 90
 
 
-class ChoicesQuery(Input):
-    person_id: str | None = None
-
-
 @dataclass(frozen=True)
 class ChoicesView(EnrolmentChoices):
     person: PersonView | None
-
-
-class NewCapture(Input):
-    modality: str | None = None
-
-
-class SensorRequest(Input):
-    sensor: str
 
 
 class SensorAdvice(Struct):
@@ -56,9 +44,9 @@ class EnrolmentView(Struct):
 
 
 @ApiRoute("GET enrolment", "desk")
-def read_enrolment_choices(call: Call, query: ChoicesQuery) -> ChoicesView:
+def read_enrolment_choices(call: Call, *, person_id: str | None = None) -> ChoicesView:
     """The site's consent notice, groups, modalities and sensors, and the named person."""
-    person = call.site.person_view(query.person_id) if query.person_id else None
+    person = call.site.person_view(person_id) if person_id else None
     return ChoicesView(**vars(call.site.enrolment_choices()), person=person)
 
 
@@ -90,9 +78,9 @@ def enrol(call: Call, body: EnrolmentForm) -> EnrolmentView:
 
 
 @ApiRoute("POST captures", "desk")
-def begin_capture(call: Call, body: NewCapture) -> CaptureView:
+def begin_capture(call: Call, *, modality: str | None = None) -> CaptureView:
     """Its samples stay in memory for 15 minutes at most, and only its owner can use them."""
-    return call.console.captures.hold(call.caller, call.site.begin_capture(body.modality)).view()
+    return call.console.captures.hold(call.caller, call.site.begin_capture(modality)).view()
 
 
 @ApiRoute("POST captures/{capture_id}/samples", "desk", max_bytes=MAX_PICTURE_BYTES, per_minute=600)
@@ -112,7 +100,7 @@ def try_sample(call: Call, capture_id: str, body: bytes) -> CaptureView:
 
 
 @ApiRoute("POST captures/{capture_id}/sensor", "desk", 202, per_minute=60)
-def use_sensor(call: Call, capture_id: str, body: SensorRequest) -> Job[SensorAdvice, CaptureView]:
+def use_sensor(call: Call, capture_id: str, *, sensor: str) -> Job[SensorAdvice, CaptureView]:
     """Start a job that guides the person at a sensor whose `id` is listed by `GET enrolment`.
 
     Deleting the capture stops it at once.
@@ -125,7 +113,7 @@ def use_sensor(call: Call, capture_id: str, body: SensorRequest) -> Job[SensorAd
             if stop.is_set():
                 call.console.captures.drop(held.id)
 
-        held.samples.take_from(body.sensor, report)
+        held.samples.take_from(sensor, report)
         return held.view()
 
     return call.console.jobs.start(call.caller, work)

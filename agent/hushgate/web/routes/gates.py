@@ -6,7 +6,7 @@ from threading import Event
 from msgspec import Struct
 
 from hushgate.web.jobs import Job
-from hushgate.web.routing import ApiRoute, Call, Input, Text
+from hushgate.web.routing import ApiRoute, Call, Text
 
 
 class GateView(Struct):
@@ -20,14 +20,6 @@ class GateView(Struct):
     fault: str | None
     follows_old_key: bool
     unconfirmed: int
-
-
-class NewGate(Input):
-    door: Text
-
-
-class LostGate(NewGate):
-    destroyed: bool = False
 
 
 class PairingProgress(Struct):
@@ -60,23 +52,23 @@ def list_gates(call: Call) -> list[GateView]:
 
 
 @ApiRoute("POST gates/pairing", "admin", 202, per_minute=20)
-def pair_gate(call: Call, body: NewGate) -> Job[PairingProgress, list[str]]:
+def pair_gate(call: Call, *, door: Text) -> Job[PairingProgress, list[str]]:
     """Start a job whose `progress` has the join code, and whose result lists the door once paired.
 
     Stopping the job withdraws the code. With no broker it fails as `no_broker`.
     """
 
     def wait(job: Job[PairingProgress, list[str]], stop: Event) -> list[str]:
-        def show(door: str, code: str) -> None:
-            job.progress = PairingProgress(door, code)
+        def show(name: str, code: str) -> None:
+            job.progress = PairingProgress(name, code)
 
-        return call.background_site.pair_over_mqtt([body.door], show_code=show, stop=stop)
+        return call.background_site.pair_over_mqtt([door], show_code=show, stop=stop)
 
     return call.console.jobs.start(call.caller, wait)
 
 
 @ApiRoute("POST gates/unpairing", "admin")
-def unpair_gate(call: Call, body: LostGate) -> list[ExposedPerson]:
+def unpair_gate(call: Call, *, door: Text, destroyed: bool = False) -> list[ExposedPerson]:
     """Unless it was `destroyed`, it counts as stolen, and the answer lists what its thief has."""
-    exposures = call.background_site.unpair(body.door, destroyed=body.destroyed)
+    exposures = call.background_site.unpair(door, destroyed=destroyed)
     return [ExposedPerson(one.person.name, one.person.id, one.exposed) for one in exposures]

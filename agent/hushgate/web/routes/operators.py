@@ -5,18 +5,10 @@ from functools import partial
 from msgspec import Struct
 
 from hushgate.records.operators import Operator, Role
-from hushgate.web.routing import ApiRoute, Call, Input, Text
+from hushgate.web.routing import ApiRoute, Call, Text
 
 for_admins = partial(ApiRoute, role="admin", max_bytes=4096)
 WELCOME = "/#/welcome/"
-
-
-class AccountName(Input):
-    name: Text
-
-
-class NameAndRole(AccountName):
-    role: Role
 
 
 class WelcomeLink(Struct):
@@ -38,25 +30,25 @@ def list_operators(call: Call) -> list[Operator]:
 
 
 @for_admins("POST operators", status=201)
-def add_operator(call: Call, body: NameAndRole) -> WelcomeLink:
-    return WelcomeLink(WELCOME + call.site.operators.invite(body.name, body.role))
+def add_operator(call: Call, *, name: Text, role: Role) -> WelcomeLink:
+    return WelcomeLink(WELCOME + call.site.operators.invite(name, role))
 
 
 @for_admins("POST operators/link")
-def renew_link(call: Call, body: AccountName) -> WelcomeLink:
+def renew_link(call: Call, *, name: Text) -> WelcomeLink:
     """It replaces any earlier link. Their password works until they have used it."""
-    return WelcomeLink(WELCOME + call.site.operators.invite_again(body.name))
+    return WelcomeLink(WELCOME + call.site.operators.invite_again(name))
 
 
 @for_admins("PATCH operators")
-def change_role(call: Call, body: NameAndRole) -> Operator:
+def change_role(call: Call, *, name: Text, role: Role) -> Operator:
     """The last admin cannot be demoted."""
-    return call.site.operators.set_role(body.name, body.role)
+    return call.site.operators.set_role(name, role)
 
 
 @for_admins("DELETE operators")
-def remove_operator(call: Call, query: AccountName) -> Operator:
-    return call.site.operators.remove("operator", query.name)
+def remove_operator(call: Call, *, name: Text) -> Operator:
+    return call.site.operators.remove("operator", name)
 
 
 @for_admins("GET tokens")
@@ -65,10 +57,10 @@ def list_tokens(call: Call) -> list[Operator]:
 
 
 @for_admins("POST tokens", status=201)
-def add_token(call: Call, body: NameAndRole) -> NewToken:
-    return NewToken(call.site.operators.add_token(body.name, body.role))
+def add_token(call: Call, *, name: Text, role: Role) -> NewToken:
+    return NewToken(call.site.operators.add_token(name, role))
 
 
 @for_admins("DELETE tokens")
-def withdraw_token(call: Call, query: AccountName) -> Operator:
-    return call.site.operators.remove("token", query.name)
+def withdraw_token(call: Call, *, name: Text) -> Operator:
+    return call.site.operators.remove("token", name)

@@ -24,11 +24,6 @@ class SearchQuery(Input):
     offset: int = 0
 
 
-class WhyQuery(Input):
-    door: str | None = None
-    at: str | None = None
-
-
 class NewPerson(PersonChanges, frozen=True, kw_only=True):
     name: Text
 
@@ -109,9 +104,11 @@ def clear_lockout(call: Call, person_id: str) -> PersonView:
 
 
 @ApiRoute("GET people/{person_id}/why", "viewer")
-def explain_access(call: Call, person_id: str, query: WhyQuery) -> list[DoorAnswer]:
+def explain_access(
+    call: Call, person_id: str, *, door: str | None = None, at: str | None = None
+) -> list[DoorAnswer]:
     """Say for one door, or for each, whether they would get in now or `at` another time."""
-    return call.site.why(_known(call, person_id), door=query.door, at=query.at)
+    return call.site.why(_known(call, person_id), door=door, at=at)
 
 
 @ApiRoute("GET people/{person_id}/export", "desk", schema=PersonExport, per_minute=120)

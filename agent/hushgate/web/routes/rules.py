@@ -1,19 +1,11 @@
 """Groups, hours, holidays and door schedules."""
 
-from typing import Any
-
 from msgspec import Struct
 
 from hushgate.policy.effects import Effect
 from hushgate.policy.rules import Rules
-from hushgate.site.rules.editing import RuleUsage
-from hushgate.web.routing import ApiRoute, Call, Input
-
-
-class Amendment(Input):
-    before: dict[str, Any]
-    after: dict[str, Any]
-    dry_run: bool = False
+from hushgate.site.rules.editing import Plain, RuleUsage
+from hushgate.web.routing import ApiRoute, Call
 
 
 class AmendmentResult(Struct):
@@ -23,7 +15,7 @@ class AmendmentResult(Struct):
 
 
 @ApiRoute("GET rules", "viewer", schema=Rules)
-def read_rules(call: Call) -> dict[str, Any]:
+def read_rules(call: Call) -> Plain:
     """The `[rules]` of site.toml: `timezone`, `holidays`, `groups`, and schedules in `doors`."""
     return {"timezone": None, "doors": {}} | call.site.rules_table()[0]
 
@@ -35,11 +27,13 @@ def read_rule_usage(call: Call) -> RuleUsage:
 
 
 @ApiRoute("PATCH rules", "admin", per_minute=120)
-def amend_rules(call: Call, body: Amendment) -> AmendmentResult:
+def amend_rules(
+    call: Call, *, before: Plain, after: Plain, dry_run: bool = False
+) -> AmendmentResult:
     """Apply what differs between `before`, the rules as you read them, and `after`.
 
     Others' changes are kept. If one is to the same group, schedule or time zone, the answer is
     `changed_meanwhile`. `effects` says who gains or loses access; `dry_run` saves nothing.
     """
-    change = call.site.amend_rules(body.before, body.after, dry_run=body.dry_run)
+    change = call.site.amend_rules(before, after, dry_run=dry_run)
     return AmendmentResult(change.effects, change.warnings, change.applied)

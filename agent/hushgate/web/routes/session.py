@@ -8,29 +8,10 @@ from hushgate import __version__
 from hushgate.records.operators import Operator
 from hushgate.support.operator import acting_as
 from hushgate.web.answers import HttpError
-from hushgate.web.routing import ApiRoute, Call, Input, Text
+from hushgate.web.routing import ApiRoute, Call, Text
 
 # A route that takes a secret from anyone, who may be guessing.
 guessable = partial(ApiRoute, role="anyone", max_bytes=4096, per_minute=60)
-
-
-class NameAndPassword(Input):
-    name: Text
-    password: Text
-
-
-class LinkSecret(Input):
-    secret: Text
-
-
-class FirstPassword(LinkSecret):
-    password: Text
-    name: Text = ""
-
-
-class NewPassword(Input):
-    password: Text
-    new_password: Text
 
 
 class Invitee(Struct):
@@ -56,14 +37,14 @@ def who_is_signed_in(call: Call) -> SessionView:
 
 
 @guessable("POST session")
-def sign_in(call: Call, body: NameAndPassword) -> SessionView:
-    return _sign_in(call, call.console.sign_ins.check_password(body.name, body.password))
+def sign_in(call: Call, *, name: Text, password: Text) -> SessionView:
+    return _sign_in(call, call.console.sign_ins.check_password(name, password))
 
 
 @guessable("POST session/link")
-def sign_in_by_link(call: Call, body: LinkSecret) -> SessionView:
+def sign_in_by_link(call: Call, *, secret: Text) -> SessionView:
     """Use the sign-in link that the console's demo prints."""
-    return _sign_in(call, call.console.sign_ins.use_link(body.secret))
+    return _sign_in(call, call.console.sign_ins.use_link(secret))
 
 
 @ApiRoute("DELETE session", "viewer")
@@ -74,25 +55,25 @@ def sign_out(call: Call) -> SessionView:
 
 
 @guessable("POST session/invitation")
-def read_invitation(call: Call, body: LinkSecret) -> Invitee:
-    invited = call.site.operators.invited(body.secret)
+def read_invitation(call: Call, *, secret: Text) -> Invitee:
+    invited = call.site.operators.invited(secret)
     return Invitee(invited.name if invited else None)
 
 
 @guessable("POST session/acceptance")
-def accept_invitation(call: Call, body: FirstPassword) -> SessionView:
-    invited = call.site.operators.invited(body.secret)
-    with acting_as(invited.name if invited else body.name):
-        return _sign_in(call, call.site.operators.accept(body.secret, body.password, body.name))
+def accept_invitation(call: Call, *, secret: Text, password: Text, name: Text = "") -> SessionView:
+    invited = call.site.operators.invited(secret)
+    with acting_as(invited.name if invited else name):
+        return _sign_in(call, call.site.operators.accept(secret, password, name))
 
 
 @ApiRoute("PUT session/password", "viewer", per_minute=20)
-def change_password(call: Call, body: NewPassword) -> SessionView:
+def change_password(call: Call, *, password: Text, new_password: Text) -> SessionView:
     """This ends the operator's other sign-ins."""
     if call.operator is None or call.operator.kind == "token":
         raise HttpError(400, "no_password", "A token has no password.")
-    call.console.sign_ins.check_password(call.operator.name, body.password)
-    return _sign_in(call, call.site.operators.set_password(call.operator.name, body.new_password))
+    call.console.sign_ins.check_password(call.operator.name, password)
+    return _sign_in(call, call.site.operators.set_password(call.operator.name, new_password))
 
 
 def _sign_in(call: Call, operator: Operator) -> SessionView:

@@ -12,14 +12,11 @@ from msgspec import Meta, Struct, convert
 from hushgate.diagnostics.doctor import Check, Remaining, Report
 from hushgate.diagnostics.theft import Theft
 from hushgate.web.jobs import Job
-from hushgate.web.routing import ApiRoute, Call, Input
+from hushgate.web.routing import ApiRoute, Call
 
 CHUNK_BYTES = 2**20
 HASHES = re.compile(r" \(thumbprint [^)]*\)| ?\b[0-9a-f]{16,}\b")
-
-
-class BackupRequest(Input):
-    passphrase: Annotated[str, Meta(max_length=1024)]
+Passphrase = Annotated[str, Meta(max_length=1024)]
 
 
 class ExpectationView(Struct):
@@ -56,9 +53,9 @@ def describe_a_theft(call: Call) -> Theft:
 
 
 @ApiRoute("POST backup", "admin", media_type="application/octet-stream", per_minute=6)
-def download_backup(call: Call, body: BackupRequest) -> Iterator[bytes]:
+def download_backup(call: Call, *, passphrase: Passphrase) -> Iterator[bytes]:
     """The encrypted file. `X-Backup-Notes` is a JSON array of what had to be left out."""
-    made, file = call.background_site.open_backup(body.passphrase)
+    made, file = call.background_site.open_backup(passphrase)
     notes = json.dumps([HASHES.sub("", note) for note in made.notes])
     call.response.headers.update({"Content-Length": str(made.bytes), "X-Backup-Notes": notes})
     call.name_download(Path(made.file).name)

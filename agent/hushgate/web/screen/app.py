@@ -1,9 +1,11 @@
-"""The door screen's routes. They only read, unless the door is a simulated one."""
+"""Serves the door screen. Its routes only read, unless the door is a simulated one."""
 
 import asyncio
+import threading
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import msgspec
 from starlette.applications import Starlette
@@ -14,13 +16,51 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from hushgate.config.gate import ScreenSettings
+from hushgate.errors import SiteError
 from hushgate.gate.display import Display
 from hushgate.web.guard import Guard
 from hushgate.web.screen.preview import Preview
+from hushgate.web.server import Address, serving
 
 # In seconds.
 POLL = 0.02
 HEARTBEAT = 0.5
+RETRY = 2
+CLOSE = 1
+
+
+@contextmanager
+def door_screen(
+    door: str, settings: ScreenSettings, tell: Callable[[str], None]
+) -> Iterator[Display]:
+    """Yield the display for the gate to fill. A port that is taken is tried until it is free.
+
+    The screen has a thread of its own, so that no fault of it stops the gate.
+    """
+    display, stop = Display(show_names=settings.show_names), threading.Event()
+    app = screen_app(display, door, settings)
+
+    def serve() -> None:
+        has_failed = False
+        while not stop.is_set():
+            try:
+                with serving(app, Address(settings.port)) as url:
+                    tell(f"The door screen is at {url}")
+                    stop.wait()
+            except SiteError as error:
+                if not has_failed:
+                    hint = "Free it, or set gate.screen.port."
+                    tell(f"The gate runs with no screen for now. {error.problem} {hint}")
+                has_failed = True
+                stop.wait(RETRY)
+
+    thread = threading.Thread(target=serve, name="door screen", daemon=True)
+    thread.start()
+    try:
+        yield display
+    finally:
+        stop.set()
+        thread.join(CLOSE)
 
 
 def screen_app(
@@ -50,6 +90,8 @@ def screen_app(
             return Response(found[1], 200, {"X-Version": str(found[0])}, "image/jpeg")
         return Response(status_code=204)
 
-    routes = [Route("/state", state), *[Route("/picture", picture)] * settings.preview, *simulator]
+    routes = [Route("/state", state), *simulator]
+    if settings.preview:
+        routes.append(Route("/picture", picture))
     files = StaticFiles(packages=[("hushgate.web.screen", "static")], html=True)
     return Guard(Starlette(routes=[*routes, Mount("/", files)]))
