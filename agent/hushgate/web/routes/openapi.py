@@ -35,7 +35,7 @@ def describe_the_api(call: Call) -> dict[str, Any]:
 
 def _operation(route: ApiRoute, content: dict[Any, Any]) -> dict[str, Any]:
     """`content` has the OpenAPI content object of each type that is sent as JSON."""
-    result = {"description": "Done."}
+    result: dict[str, Any] = {"description": "Done."}
     if route.status != 204:
         is_json = route.media_type == JSON
         result["content"] = content[route.schema] if is_json else {route.media_type: BINARY}
