@@ -152,6 +152,7 @@ def _condition(
     for field, choices in ((PERSON, people), (KIND, wanted.kinds), (DOOR, at)):
         if choices:
             # Only the first term's index is used, as it is the narrowest. A plus turns one off.
-            terms.append(f"{'+' * (len(terms) > 1)}{field} IN ({','.join('?' * len(choices))})")
+            plus = "+" if len(terms) > 1 else ""
+            terms.append(f"{plus}{field} IN ({','.join('?' * len(choices))})")
             values += choices
     return " AND ".join(terms), values

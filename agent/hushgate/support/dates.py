@@ -73,7 +73,7 @@ def parse_moment(given: Moment, now: datetime, *, whole_day: bool = False) -> da
         elif not isinstance(moment, datetime):
             if ":" in str(given):
                 raise ValueError("a time in the middle of a date would be dropped")
-            moment = datetime.combine(moment + timedelta(days=whole_day), time.min)
+            moment = datetime.combine(moment + timedelta(days=1 if whole_day else 0), time.min)
     except (ValueError, OverflowError, UsageError):
         raise UsageError(
             "bad_time",

@@ -105,7 +105,8 @@ class MqttClient:
         # paho's own limit on its queue does not count messages that are sent at most once.
         with self._lock:
             has_room = self._unsent < MAX_UNSENT
-            self._unsent += has_room
+            if has_room:
+                self._unsent += 1
         if has_room:
             self.paho.publish(topic, payload, retain=retain)
         else:

@@ -260,7 +260,7 @@ def exported_cells(person: Person, zone: tzinfo) -> dict[str, str]:
 def real_changes(changes: PersonChanges, person: Person) -> PersonChanges:
     """Leave out what the person has already, so that it keeps its spelling and is not checked.
 
-    One of their groups, for one, may have been removed from the rules since.
+    Checking could fail: one of their groups may since have been removed from the rules.
     """
     values = changes.given()
     for name, value in list(values.items()):
