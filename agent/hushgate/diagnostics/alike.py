@@ -10,7 +10,7 @@ from hushgate.policy.threshold import threshold
 from hushgate.rcph.digests import Digests
 from hushgate.store import Store
 
-# The chance, by the calibration, that a clean site has anyone listed.
+# The chance, by the calibration, of listing anyone at a site with no such record.
 FALSE_ALARMS = 1e-4
 # Enrolment refuses the closest duplicates, so several weaker likenesses also make a suspect.
 SEVERAL = 3
@@ -19,7 +19,7 @@ SHORTLIST = 6
 MIN_SHARED_IN_INDEX = 2
 # Of the records that hold one digest, each is paired with only this many.
 REACH = 8
-# In a very large site it is fewer, to keep near this many pairings.
+# A very large site lowers that reach, to keep near this many pairings.
 MAX_PAIRINGS = 2**27
 # Digests are sorted in this many parts, to bound memory.
 PARTS = 8
@@ -87,7 +87,7 @@ def _shortlist(indexed: Sequence[Digests]) -> set[tuple[int, int]]:
 def _links(
     shared: dict[tuple[int, int], int], needed: Callable[[float], int], size: int
 ) -> list[tuple[int, int]]:
-    """Return the pairs that are too alike for chance, alone or as one record's several."""
+    """Return pairs that are far too alike, and weaker ones if a record is in several of them."""
     alone = needed(FALSE_ALARMS / size)
     together = needed((FALSE_ALARMS / size) ** (1 / SEVERAL))
     alike = [pair for pair, count in shared.items() if count >= together]

@@ -14,7 +14,7 @@ from hushgate.crypto.custody.systemd import CREDENTIAL_FILE
 from hushgate.crypto.custody.unseal import lies_beside_store
 from hushgate.device.configuration import Configuration
 from hushgate.device.context import DeviceContext
-from hushgate.device.link import KioskSettings
+from hushgate.device.link import KioskLink, KioskSettings
 from hushgate.diagnostics.access_checks import gate_warnings, is_gate, rule_warnings, worked_doors
 from hushgate.diagnostics.alike import alike_groups
 from hushgate.errors import SiteError
@@ -108,7 +108,7 @@ def examine(device: DeviceContext) -> Report:
     try:
         if device.door_rules.are_groups_missing():
             checks.append(Check("rules", False, DENIALS["no_rules"]))
-        checks += _check_pairing(device)
+        checks += _check_pairing(device, config.link) if config.link else _check_gates(device)
         faces = [matcher for matcher in config.matchers_in_use() if matcher.modality == "face"]
         groups = [group for matcher in faces for group in alike_groups(store, matcher)]
         checks += _check_alike(groups)
@@ -120,16 +120,16 @@ def examine(device: DeviceContext) -> Report:
 
 
 def _check_access(store: Store, config: Configuration) -> list[Check]:
-    found = {"gate": gate_warnings(config.settings) if is_gate(config) else []}
+    texts = gate_warnings(config.settings) if is_gate(config) else []
+    checks = [Check("gate", True, text, warning=True) for text in texts]
     if config.link is None:
-        found["rules"] = rule_warnings(config.rules(), store.people(), worked_doors(store, config))
-    return [
-        Check(subject, True, text, warning=True) for subject in found for text in found[subject]
-    ]
+        texts = rule_warnings(config.rules(), store.people(), worked_doors(store, config))
+        checks += [Check("rules", True, text, warning=True) for text in texts]
+    return checks
 
 
 def _check_schemes(config: Configuration) -> list[Check]:
-    if config.link is not None:  # Its kiosk chooses.
+    if config.link is not None:  # A paired gate's kiosk chooses the scheme.
         return []
     checks = []
     for modality, matcher in config.matchers().items():
@@ -195,19 +195,20 @@ def _remaining(store: Store, config: Configuration, alike: set[str]) -> list[Rem
     return remaining
 
 
-def _check_pairing(device: DeviceContext) -> list[Check]:
-    folder, config = device.folder, device.config
-    if (link := config.link) is None:
-        gates = statuses(folder, device.store, config)
-        behind = [gate.door for gate in gates if not gate.up_to_date]
-        detail = f"Behind: {', '.join(behind)}. Run `hushgate sync`." if behind else "Up to date."
-        warnings = [gate.advice for gate in gates if gate.advice]
-        if stale := [gate.door for gate in gates if gate.follows_old_key]:
-            warnings.append(f"Still following the kiosk's old key: {', '.join(stale)}.")
-        return (
-            [Check("gates", True, " ".join([detail, *warnings]), bool(warnings))] if gates else []
-        )
-    when = link.updated and f"{link.updated.astimezone(config.rules().zone):%Y-%m-%d %H:%M %z}"
+def _check_gates(device: DeviceContext) -> list[Check]:
+    if not (gates := statuses(device.folder, device.store, device.config)):
+        return []
+    behind = [gate.door for gate in gates if not gate.up_to_date]
+    detail = f"Behind: {', '.join(behind)}. Run `hushgate sync`." if behind else "Up to date."
+    warnings = [gate.advice for gate in gates if gate.advice]
+    if stale := [gate.door for gate in gates if gate.follows_old_key]:
+        warnings.append(f"Still following the kiosk's old key: {', '.join(stale)}.")
+    return [Check("gates", True, " ".join([detail, *warnings]), warning=bool(warnings))]
+
+
+def _check_pairing(device: DeviceContext, link: KioskLink) -> list[Check]:
+    zone = device.config.rules().zone
+    when = link.updated and f"{link.updated.astimezone(zone):%Y-%m-%d %H:%M %z}"
     is_current = bool(when) and not device.door_rules.is_out_of_date()
     detail = f"The gate of {link.door}, for kiosk {link.kiosk.id}. Last update: {when or 'none'}."
     warnings = [] if is_current else ["Run `hushgate sync`."]
@@ -220,12 +221,9 @@ def _check_pairing(device: DeviceContext) -> list[Check]:
         )
     detail = " ".join([detail, *warnings])
     checks = [Check("pairing", is_current, detail, warning=is_current and bool(warnings))]
-    own = read_settings(folder)
-    is_renamed = own.door.name not in (DoorSettings().name, link.door)
-    if (
-        is_renamed
-        or KioskSettings(own.rules, own.encoders, own.stranger_rate, own.signer) != KioskSettings()
-    ):
+    own = read_settings(device.folder)
+    overridden = KioskSettings(own.rules, own.encoders, own.stranger_rate, own.signer)
+    if overridden != KioskSettings() or own.door.name not in (DoorSettings().name, link.door):
         detail = (
             "The kiosk sets [rules], [[encoders]], stranger_rate, signer and the door's name. "
             "Take them out of site.toml."
@@ -260,7 +258,7 @@ def _check_key(folder: Path, store: Store) -> list[Check]:
     except SiteError as error:
         return [Check("key", False, str(error))]
     mend = f"Run `hushgate key seal {custody.kind}` again."
-    advice = " Move it with `hushgate key seal`." * is_exposed
+    advice = " Move it with `hushgate key seal`." if is_exposed else ""
     return [
         Check("key", True, f"Opens the store. {custody.protection}{advice}", is_exposed),
         *(Check("key", False, f"{fault} {mend}") for fault in faults),

@@ -35,7 +35,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     shots: int = 1
     # Strangers' hit counts by scheme. A site derives its threshold from them.
     calibration: dict[str, Calibration] = {}
-    # For the reader: what that gives at a default site, by the number of people searched.
+    # Only for display: a default site's thresholds, by the number of people searched.
     thresholds: dict[str, int] = {}
     data: dict[str, Any] = {}
     training: dict[str, Any] = {}
@@ -93,7 +93,7 @@ def _read(
 ) -> bytes:
     path = folder / name
     try:
-        # Inside, since 100 characters can be more bytes than a file system allows in a name.
+        # Even is_file can fail: 100 characters may be too many bytes for a file's name.
         if not path.is_file():
             raise _changed(folder, f"{name} is missing")
         if path.stat().st_size > max_bytes:

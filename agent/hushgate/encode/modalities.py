@@ -37,7 +37,7 @@ IMAGE_PROMPTS = ("Present it.", "Present it again.", "Present it once more.")
 class Modality:
     sensor: Sensor
     load: Callable[[Path], Encoder]
-    # By name, all that `load` reads from a folder.
+    # Returns, by name, every file that `load` reads from a folder.
     files: Callable[[Path], dict[str, bytes]]
     # What guided enrolment asks for, one sample each.
     prompts: tuple[str, ...]
@@ -49,7 +49,7 @@ class Modality:
     measurements: Callable[[], tuple[str, ...]] = tuple
     # True if its models are always a signed bundle.
     needs_bundle: bool = False
-    # In place of the site's.
+    # Replaces the site's stranger_rate.
     stranger_rate: float | None = None
     # True if `init` installs liveness models with it.
     has_liveness: bool = False

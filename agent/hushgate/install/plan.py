@@ -73,7 +73,7 @@ def survey(machine: Machine) -> Survey:
     if not ((folder / SETTINGS_FILE).exists() and has_key(folder)):
         return Survey(devices, Settings(format=2))
     settings = read_settings(folder)
-    is_paired = not settings.encoders  # A gate's come from its kiosk, and lie in its store.
+    is_paired = not settings.encoders  # A paired gate keeps its encoders in its store.
     # Once there are units they tell the role, since a door that was given up keeps its settings.
     is_installed = machine.path(f"{UNIT_FOLDER}/{BACKUP.service}").exists()
     has_gate_unit = machine.path(f"{UNIT_FOLDER}/{GATE.service}").exists()

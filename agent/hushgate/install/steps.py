@@ -139,7 +139,7 @@ class Setup:
             try:
                 step()
             finally:
-                # Root has made these files, and a gate that is running must not lose them.
+                # Root has made these files, and a running gate must still be able to read them.
                 if self.machine.site.exists():
                     self.machine.hand_over(self.machine.site)
 
@@ -260,7 +260,7 @@ class Setup:
             record = read_record(site.store)
             if record.backup_passphrase is None or plan.request.new_backup_passphrase:
                 record.backup_passphrase = new_passphrase()
-                # First, so that no backup is made under a passphrase that nobody has seen.
+                # Shown before it is saved, so that no backup is made under one that nobody saw.
                 tell(f"Backup passphrase: {record.backup_passphrase}")
                 tell(
                     "It is shown only now, and `restore` needs it. Keep it away from this machine."

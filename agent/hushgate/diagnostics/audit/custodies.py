@@ -25,7 +25,7 @@ class GateTheft:
     work: str
     # True if no secret has to be guessed, and nothing else stolen.
     gets_key: bool
-    # Of one core, where the work is guessing passphrases: a measured guess, times the guesses.
+    # How long one core needs to guess the passphrase, from the measured time of one guess.
     seconds: float | None = None
 
 

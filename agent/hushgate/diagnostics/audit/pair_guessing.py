@@ -130,7 +130,7 @@ class Thief:
 
     def extend(self, hit: np.void, digests: Digests, truth: Floats) -> Extension:
         """Keep the geometry and one end's known words, and guess the other minutia's further
-        words from its bits so far. `truth` only marks the result."""
+        words from its bits so far. `truth` only scores the result."""
         pool, hashes, hits, bits_right = self._hasher.word_pool, 0, 0, 0.0
         known = [[int(word)] for word in hit["words"]]
         for turn in range(EXTENSION_ROUNDS):

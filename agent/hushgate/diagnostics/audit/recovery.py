@@ -29,7 +29,7 @@ class Recovery:
 def recover(
     hasher: Hasher, anchor: Anchor, truth: Floats, others: Sequence[Floats], budget: int
 ) -> Recovery:
-    """The thief has `others`, codes of other people. `truth` only marks the result."""
+    """The thief has `others`, codes of other people. `truth` only scores the result."""
     random, rows = np.random.default_rng(0), np.vstack(list(map(logits_of, others)))
     truth = logits_of(truth)
     rows = rows / rows.std(axis=1, keepdims=True)

@@ -69,8 +69,9 @@ class Linkage:
 class ModeFindings:
     mode: str
     false_accept: FalseAccept
-    # Two sites' records side by side; and the person's own code against a line-up of records.
+    # The thief compares two sites' records.
     without_key: Linkage
+    # The thief tests the person's own code against a line-up of records.
     with_key: Linkage
     # Of the thief's tries with the person's own code, the share that would have been let in.
     opened: float
@@ -91,7 +92,7 @@ class Audit:
     hashes_per_sample: int
     budget: int
     modes: tuple[ModeFindings, ...]
-    # With the record's own hashing key; and without, as when the key or the badge is missing.
+    # These attacks have the record's hashing key. The blind one lacks the key or the badge.
     recoveries: tuple[Recovery, ...]
     blind_recovery: Recovery
     pin_seconds: float
