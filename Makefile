@@ -4,7 +4,7 @@ BIN := .venv/bin
 # One worker for each core. tests/markers.py groups and orders the tests.
 PYTEST := $(BIN)/pytest --numprocesses auto --dist loadgroup --no-loadscope-reorder
 
-.PHONY: install demo console quick test lint benchmark
+.PHONY: install demo console quick test campaigns lint benchmark
 
 install: .venv/agent
 
@@ -15,10 +15,13 @@ console: .venv/agent
 	$(BIN)/hushgate demo --console
 
 quick: .venv/dev
-	$(PYTEST) -m "not outside and not slow"
+	$(PYTEST) -m "not outside and not slow and not campaign"
 
 test: .venv/dev
-	$(PYTEST)
+	$(PYTEST) -m "not campaign"
+
+campaigns: .venv/dev
+	$(PYTEST) -m campaign
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -1,16 +1,11 @@
 """A pytest plugin that marks tests `outside` or `slow`, and orders them for parallel workers."""
 
 import inspect
-import os
 from functools import cache
 from pathlib import Path
 from types import CodeType
 
 import pytest
-
-# Each worker has one core. The libraries read these on import, which is after this plugin loads.
-for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-    os.environ.setdefault(variable, "1")
 
 # Every test reaches outside data, a system program or libfprint through one of these functions.
 OUTSIDE_FUNCTIONS = {"shared", "system_program", "load_library"}

@@ -16,7 +16,10 @@ from hushgate.site import keys
 from hushgate.store import Store, copying
 from hushgate.sync import access_records, gate_end
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")]
+pytestmark = [
+    pytest.mark.campaign,
+    pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning"),
+]
 
 
 def survived(part, count, folder):

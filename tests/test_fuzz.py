@@ -17,7 +17,7 @@ from hushgate.crypto.identity import PublicKeys, Signed
 
 
 @pytest.mark.parametrize("name", TARGETS)
-@pytest.mark.slow
+@pytest.mark.campaign
 def test_a_slice_finds_no_fault(name):
     target, _ = TARGETS[name]
     tally = fuzz(target, 0, range(12 if name == "badge-pictures" else 100), Caps())
@@ -58,7 +58,7 @@ def planted(folder):
     return lambda random: acts.get(random.random(), lambda: True)()
 
 
-@pytest.mark.slow
+@pytest.mark.campaign
 def test_each_planted_fault_is_reported_with_its_case_and_the_run_goes_on():
     tally = fuzz(planted, 0, range(len(PLANTED) + 1), Caps(seconds=0.8, mebibytes=180))
     found = {

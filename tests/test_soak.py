@@ -14,7 +14,7 @@ from tests.simulators.broker import system_program
 from tests.support import DATA, shared
 
 pytestmark = [
-    pytest.mark.slow,
+    pytest.mark.campaign,
     pytest.mark.xdist_group("soak"),
     pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit and /proc"),
 ]
