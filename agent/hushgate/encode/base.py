@@ -51,20 +51,22 @@ class FrameEncoder(Protocol):
 
 
 class Encoder(FrameEncoder, Protocol):
-    quality_check: QualityCheck | None
+    """Unless an encoder says otherwise, all of a presentation's samples make one code."""
 
-    @property
-    def hash(self) -> str:
-        """Return a hash of the models and everything else that a code depends on."""
+    # Covers the models and everything else that a code depends on.
+    hash: str
+    quality_check: QualityCheck | None = None
 
     def group(self, samples: Sequence[Sample]) -> list[list[Sample]]:
         """Split one person's samples into groups that each make a credential."""
+        return [list(samples)]
 
     def enrolment_code(self, samples: Sequence[Sample]) -> Floats:
         """Return the logits to store. Raises UnusableSampleError if the samples do not agree."""
 
     def probe_codes(self, samples: Sequence[Sample]) -> list[Floats]:
         """Return the logits to search with. Each code counts as one more attempt."""
+        return [self.enrolment_code(samples)]
 
     def check(self) -> None:
         """Run the models once. Raises SiteError if they do not work."""

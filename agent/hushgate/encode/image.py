@@ -10,7 +10,7 @@ import numpy as np
 
 from hushgate.capture import Frame
 from hushgate.capture.images import as_rgb
-from hushgate.encode.base import QualityCheck, Sample, encoder_hash
+from hushgate.encode.base import Encoder, Sample, encoder_hash
 from hushgate.encode.bundle import Manifest, check_bundle
 from hushgate.encode.dense import HEAD_FILE, Head
 from hushgate.encode.runtime import Network, read_model
@@ -28,9 +28,7 @@ class Preprocessing(msgspec.Struct, frozen=True):
     colour: bool
 
 
-class ImageEncoder:
-    quality_check: QualityCheck | None = None
-
+class ImageEncoder(Encoder):
     def __init__(self, folder: Path, verified: Manifest | None = None) -> None:
         """Verify the bundle, unless `verified` is what `check_bundle` just returned for it."""
         manifest = verified or check_bundle(folder)
@@ -46,14 +44,8 @@ class ImageEncoder:
         small = shrink(frame.pixels, self.preprocessing.side, self.preprocessing.colour)
         return Sample(self._body.run(small[None].astype(np.float32))[0])
 
-    def group(self, samples: Sequence[Sample]) -> list[list[Sample]]:
-        return [list(samples)]
-
     def enrolment_code(self, samples: Sequence[Sample]) -> Floats:
         return self._head(np.mean([sample.features for sample in samples], axis=0))
-
-    def probe_codes(self, samples: Sequence[Sample]) -> list[Floats]:
-        return [self.enrolment_code(samples)]
 
     def check(self) -> None:
         ramp = Frame(np.indices((64, 64)).sum(axis=0).astype(np.uint8))

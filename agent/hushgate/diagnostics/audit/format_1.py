@@ -16,62 +16,16 @@ HEADER = f"""
 PRAGMA page_size = {PAGE_BYTES}; PRAGMA application_id = {int.from_bytes(b"Hush")};
 PRAGMA user_version = 1; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
 """
-SCHEMA = """
-CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
-CREATE TABLE hashing_keys (id INTEGER PRIMARY KEY, wrapped BLOB NOT NULL);
-CREATE TABLE people (
-    number INTEGER PRIMARY KEY,
-    id TEXT NOT NULL UNIQUE,
-    sequence INTEGER NOT NULL,
-    name_tag BLOB NOT NULL,
-    card_tag BLOB,
-    padding BLOB NOT NULL,
-    record TEXT NOT NULL,
-    mac BLOB NOT NULL
-);
-CREATE INDEX people_by_name ON people (name_tag);
-CREATE INDEX people_by_sequence ON people (sequence);
-CREATE INDEX people_by_card ON people (card_tag);
-CREATE TABLE credentials (
-    id INTEGER PRIMARY KEY,
-    person_id TEXT NOT NULL REFERENCES people (id),
-    record TEXT NOT NULL,
-    padding BLOB NOT NULL,
-    mac BLOB NOT NULL,
-    digests BLOB NOT NULL
-);
-CREATE INDEX credentials_by_person ON credentials (person_id);
-CREATE TABLE shares (
-    credential_id INTEGER PRIMARY KEY REFERENCES credentials (id) ON DELETE CASCADE,
-    padding BLOB NOT NULL,
-    mac BLOB NOT NULL,
-    shares BLOB NOT NULL
-);
-CREATE TABLE revocations (
-    subject TEXT NOT NULL,
-    credential INTEGER NOT NULL,
-    sequence INTEGER NOT NULL,
-    record BLOB NOT NULL,
-    signature BLOB NOT NULL,
-    UNIQUE (subject, credential)
-);
-CREATE INDEX revocations_by_sequence ON revocations (sequence);
-CREATE TABLE deliveries (
-    person_id TEXT NOT NULL,
-    gate TEXT NOT NULL,
-    sequence INTEGER NOT NULL,
-    PRIMARY KEY (person_id, gate)
-) WITHOUT ROWID;
-CREATE TABLE documents (name TEXT NOT NULL UNIQUE, record TEXT NOT NULL, mac BLOB NOT NULL);
-CREATE TABLE index_pages (id INTEGER PRIMARY KEY, slots BLOB NOT NULL);
-"""
+# Format 1 has the present tables, without this column.
+NO_EMPLOYEE_TAG = "DROP INDEX people_by_employee; ALTER TABLE people DROP COLUMN employee_tag"
 COPIED = ("counters", "hashing_keys", "people", "credentials")
 
 
 def write_format_1(store: Store, path: Path) -> None:
     """Copy the people and credentials of a store in which some are searchable."""
     with closing(sqlite3.connect(path)) as plain, store.transaction() as source:
-        plain.executescript(HEADER + SCHEMA)
+        schema = source.execute("SELECT sql FROM sqlite_schema WHERE sql NOT NULL ORDER BY rowid")
+        plain.executescript(HEADER + "".join(f"{sql};" for (sql,) in schema) + NO_EMPLOYEE_TAG)
         for table in COPIED:
             columns = [row[1] for row in plain.execute(f"PRAGMA table_info({table})")]
             rows = source.execute(f"SELECT {', '.join(columns)} FROM {table}")

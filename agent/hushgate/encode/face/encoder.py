@@ -8,7 +8,7 @@ import numpy as np
 
 from hushgate.capture import Frame
 from hushgate.capture.images import as_rgb
-from hushgate.encode.base import LIVENESS, QualityCheck, Sample
+from hushgate.encode.base import LIVENESS, Encoder, Sample
 from hushgate.encode.dense import Head, random_hyperplanes
 from hushgate.encode.face import quality
 from hushgate.encode.face.corrections import better_correction
@@ -23,9 +23,7 @@ from hushgate.support.arrays import Floats, Pixels
 LIKE_SIZE = 0.55
 
 
-class FaceEncoder:
-    quality_check: QualityCheck | None = None
-
+class FaceEncoder(Encoder):
     def __init__(self, folder: Path) -> None:
         models = read_face_models(folder)
         self.hash = models.hash
@@ -102,9 +100,6 @@ class FaceEncoder:
             )
         return embedding
 
-    def group(self, samples: Sequence[Sample]) -> list[list[Sample]]:
-        return [list(samples)]
-
     def enrolment_code(self, samples: Sequence[Sample]) -> Floats:
         embeddings = np.vstack([sample.features for sample in samples])
         if not _one_person(embeddings, self._description.same_person_cosine):
@@ -115,9 +110,6 @@ class FaceEncoder:
             )
         mean = embeddings.mean(axis=0, keepdims=True)
         return self._head(mean) if self._head else mean @ random_hyperplanes(mean.shape[1])
-
-    def probe_codes(self, samples: Sequence[Sample]) -> list[Floats]:
-        return [self.enrolment_code(samples)]
 
     def check(self) -> None:
         """Run the models once, so that a wrong one fails at set-up and not at the door."""

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from hushgate.capture import Frame
-from hushgate.encode.base import QualityCheck, Sample, encoder_hash
+from hushgate.encode.base import Encoder, Sample, encoder_hash
 from hushgate.encode.dense import Head
 from hushgate.encode.finger import quality
 from hushgate.encode.finger.minutiae import read_print
@@ -37,9 +37,7 @@ def finger_files(folder: Path) -> dict[str, bytes]:
     return {name: read_model(folder / name, advice) for name in (ENHANCER_FILE, DPN_FILE)}
 
 
-class FingerEncoder:
-    quality_check: QualityCheck | None = None
-
+class FingerEncoder(Encoder):
     def __init__(self, folder: Path) -> None:
         graphs = list(finger_files(folder).values())
         self.hash = encoder_hash(PIPELINE, graphs)
