@@ -3,8 +3,9 @@
 from datetime import datetime
 from threading import Event
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
+from hushgate.sync.results import GateStatus
 from hushgate.web.jobs import Job
 from hushgate.web.routing import ApiRoute, Call, Text
 
@@ -19,6 +20,7 @@ class GateView(Struct):
     up_to_date: bool
     fault: str | None
     follows_old_key: bool
+    advice: str | None  # Which machine to upgrade, if the gate and the kiosk differ in format.
     unconfirmed: int
 
 
@@ -35,20 +37,7 @@ class ExposedPerson(Struct):
 
 @ApiRoute("GET gates", "viewer")
 def list_gates(call: Call) -> list[GateView]:
-    zone = call.site.timezone
-    return [
-        GateView(
-            one.door,
-            one.id,
-            one.paired.astimezone(zone),
-            one.last_contact and one.last_contact.astimezone(zone),
-            one.up_to_date,
-            one.fault,
-            one.follows_old_key,
-            sum(not r.confirmed for r in one.revocations),
-        )
-        for one in call.site.gates()
-    ]
+    return [_view(gate) for gate in call.site.gates()]
 
 
 @ApiRoute("POST gates/pairing", "admin", 202, per_minute=20)
@@ -72,3 +61,8 @@ def unpair_gate(call: Call, *, door: Text, destroyed: bool = False) -> list[Expo
     """Unless it was `destroyed`, it counts as stolen, and the answer lists what its thief has."""
     exposures = call.background_site.unpair(door, destroyed=destroyed)
     return [ExposedPerson(one.person.name, one.person.id, one.exposed) for one in exposures]
+
+
+def _view(gate: GateStatus) -> GateView:
+    unconfirmed = sum(not one.confirmed for one in gate.revocations)
+    return convert(vars(gate) | {"unconfirmed": unconfirmed}, GateView)

@@ -81,6 +81,8 @@ const DOOR = {
 
 // Alarms and faults. A recovery has the reason of the one that it ends.
 const TROUBLE = {
+  upgrade_gate: "The gate needs an upgrade",
+  upgrade_kiosk: "The kiosk needs an upgrade",
   forced: "Door forced open",
   held_open: "Door left open",
   locked_out: "Locked out after too many wrong tries",

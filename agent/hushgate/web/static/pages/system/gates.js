@@ -26,13 +26,14 @@ export function gatesCard(signal) {
   return cardWithAction("Gates", can("admin") && action("Pair a gate", () => pair(box.reload), "compact"), box);
 }
 
-function state({ up_to_date, fault, unconfirmed, follows_old_key }) {
+function state({ up_to_date, fault, unconfirmed, follows_old_key, advice }) {
   return h(
     "div.row",
     up_to_date ? tag("Up to date", "good") : tag("Behind", "warn"),
     unconfirmed > 0 && tag(`${counted(unconfirmed, "removal")} not confirmed`, "warn"),
     follows_old_key && tag("Still follows the old key", "bad"),
     fault && tag(eventInWords({ kind: "fault", reason: fault }), "bad"),
+    advice && h("p.small", withCommands(advice)),
   );
 }
 
