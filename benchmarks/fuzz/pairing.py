@@ -11,7 +11,7 @@ from benchmarks.fuzz.harness import Case, Fault
 from benchmarks.fuzz.mutate import mutate_bytes, mutate_encoded
 from benchmarks.fuzz.sites import copy_of, emptied, make_sites, must_work
 from hushgate import HushgateError, Site
-from hushgate.crypto.identity import Identity, Signed
+from hushgate.crypto.identity import PrivateKeys, Signed
 from hushgate.sync.pairing import ANSWER_LABEL, INVITATION_LABEL
 
 # No key can be agreed with these points of Curve25519.
@@ -55,7 +55,7 @@ def pairing(folder: Path) -> Case:
     return lambda random: random.choice([join, accept])(random)
 
 
-def _mutated(random: Random, whole: bytes, signer: Identity, label: str) -> tuple[bytes, bool]:
+def _mutated(random: Random, whole: bytes, signer: PrivateKeys, label: str) -> tuple[bytes, bool]:
     """And whether it must be refused."""
     signed = msgspec.json.decode(whole, type=Signed)
     if (choice := random.random()) < 0.4:

@@ -21,7 +21,7 @@ from benchmarks.fuzz.sites import (
     update_of,
 )
 from hushgate import HushgateError, Site
-from hushgate.crypto.identity import UNREADABLE, Identity, Signed
+from hushgate.crypto.identity import UNREADABLE, PrivateKeys, Signed
 from hushgate.events import database, exchange
 from hushgate.events.chain import own_device
 from hushgate.events.records import SigningDevice
@@ -124,7 +124,11 @@ def _check_kiosk(kiosk: Site, people: object) -> None:
 
 
 def _opened(
-    whole: bytes, sender: Identity, recipient: Identity, kinds: Any, gate: PairedGate | None = None
+    whole: bytes,
+    sender: PrivateKeys,
+    recipient: PrivateKeys,
+    kinds: Any,
+    gate: PairedGate | None = None,
 ) -> tuple[bytes, list[bytes]]:
     signed, _ = messages.claimed_header(file := io.BytesIO(whole))
     items = messages.read_message(
@@ -134,8 +138,8 @@ def _opened(
 
 
 def _message(
-    sender: Identity,
-    recipient: Identity,
+    sender: PrivateKeys,
+    recipient: PrivateKeys,
     header: bytes,
     items: list[bytes],
     gate: PairedGate | None = None,

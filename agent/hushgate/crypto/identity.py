@@ -61,7 +61,9 @@ class PublicKeys(Struct, frozen=True):
         return signed.unchecked(kind) if self.verify(signed, label) else None
 
 
-class Identity:
+class PrivateKeys:
+    """This machine's identity: it signs, and agrees keys with other machines."""
+
     def __init__(self, key: SiteKey) -> None:
         self._signing = SigningKey(key.tag("hushgate signing key"))
         self._exchange = PrivateKey(key.tag("hushgate exchange key"))

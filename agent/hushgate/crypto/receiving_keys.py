@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from nacl.public import Box, PrivateKey, PublicKey
 
 from hushgate.crypto import sodium
-from hushgate.crypto.identity import ID_BYTES, Identity, Key, PublicKeys
+from hushgate.crypto.identity import ID_BYTES, Key, PrivateKeys, PublicKeys
 
 DEPTH = 62
 
@@ -41,7 +41,7 @@ class ReceivingKeys(Struct, frozen=True):
         return cls._from(bytes(secret.public_key), agreed)
 
     @classmethod
-    def at_kiosk(cls, kiosk: Identity, public: bytes) -> Self | None:
+    def at_kiosk(cls, kiosk: PrivateKeys, public: bytes) -> Self | None:
         """Return None if the gate has sent no usable key."""
         agreed = kiosk.agreed_key(public)
         return cls._from(public, agreed) if agreed else None

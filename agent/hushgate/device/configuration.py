@@ -10,6 +10,7 @@ from hushgate.device.link import KioskLink, read_link
 from hushgate.door_control.state import Lockdown, read_lockdown
 from hushgate.errors import SiteError, UsageError
 from hushgate.matching.encoder_versions import EncoderVersions, build_matchers
+from hushgate.matching.loading import load_liveness
 from hushgate.matching.matcher import Matcher
 from hushgate.policy.rules import Rules
 from hushgate.store import Store
@@ -35,7 +36,7 @@ class Configuration:
         self._revision: object = None
 
     def refresh(self) -> None:
-        """Take up an edit of site.toml or an update from the kiosk, as a running gate must."""
+        """Read again after an edit of site.toml or an update from the kiosk."""
         with self._store.transaction():
             own = self._own_settings()
             if (revision := (own, self._store.revision())) == self._revision:
@@ -67,8 +68,6 @@ class Configuration:
 
     def liveness(self) -> Liveness | None:
         """Return None if the site has no such models. Raises SiteError if they have changed."""
-        from hushgate.matching.loading import load_liveness
-
         self.refresh()
         if self._liveness is None:
             self._liveness = load_liveness(self._folder, self.settings)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import tomlkit
 
 from hushgate.config.site import (
     BUNDLED,
@@ -17,13 +18,19 @@ from hushgate.config.site import (
 )
 from hushgate.crypto.custody import Passphrase, has_key, read_key
 from hushgate.crypto.keys import SiteKey
-from hushgate.device import migration, swap
+from hushgate.device import rewriting, swap
 from hushgate.device.link import require_kiosk
-from hushgate.device.model_choice import ModelFolders
 from hushgate.encode import MODALITIES
-from hushgate.encode.bundle import Manifest, check_bundle, is_bundle
+from hushgate.encode.bundle import FileName, Manifest, check_bundle, is_bundle
+from hushgate.encode.face.download import (
+    LIVENESS_MODELS,
+    RECOGNITION_MODELS,
+    download_face_models,
+    download_folder,
+)
 from hushgate.errors import SiteError, UsageError
 from hushgate.matching.encoder_versions import is_in_use, newest_scheme
+from hushgate.matching.loading import check_liveness
 from hushgate.matching.matcher import scheme_name
 from hushgate.rcph import SCHEMES, Scheme
 from hushgate.store import Store
@@ -35,17 +42,14 @@ from hushgate.support.text import is_unprintable
 def provision(
     folder: Path,
     modality: str,
-    named: ModelFolders,
+    models: Path | None,
+    liveness: Path | None,
     preset: str | None,
     announce: Callable[[str], None],
     passphrase: Passphrase | None = None,
     *,
     migrate: bool = False,
 ) -> None:
-    import tomlkit
-
-    from hushgate.device.model_choice import checked_liveness_hashes, choose_folders
-
     if modality not in MODALITIES:
         raise UsageError(
             "bad_modality", f"There is no modality {modality!r}.", f"Use {' or '.join(MODALITIES)}."
@@ -60,15 +64,15 @@ def provision(
     # Before the lock, which a prompt must not hold.
     key = read_key(folder, passphrase) if has_key(folder) else None
     if key and os.path.lexists(folder / STORE_FILE):
-        migration.bring_up_to_date(folder, key)
+        rewriting.bring_up_to_date(folder, key)
         with closing(Store(folder / STORE_FILE, key)) as store:
             require_kiosk(store)
     pinned = next(reversed(_pinned_encoders(folder, modality)), None)
     scheme = newest_scheme(modality, preset or (pinned.preset if pinned else "everyday"))
-    models, liveness = choose_folders(folder, _settings(folder), pinned, modality, named, announce)
+    models, liveness = _choose_folders(folder, pinned, modality, models, liveness, announce)
     liveness_table = liveness and {
         "models": as_setting(liveness, folder),
-        "sha256": checked_liveness_hashes(liveness),
+        "sha256": _checked_liveness_hashes(liveness),
     }
     manifest = _trusted_manifest(folder, models, modality, pinned)
     scheme = _calibrated(modality, scheme, manifest.calibration if manifest else {})
@@ -183,7 +187,7 @@ def as_setting(models: Path, folder: Path) -> str:
 
 
 def open_or_create_store(folder: Path, key: SiteKey | None) -> Store:
-    """The caller holds the folder's lock.
+    """Open the store, making it and the key if the site is new. The caller holds the folder's lock.
 
     site.toml is written last, so a set-up that was interrupted simply carries on.
     """
@@ -195,5 +199,69 @@ def open_or_create_store(folder: Path, key: SiteKey | None) -> Store:
         key = SiteKey.create(folder / KEY_FILE) if needs_key else read_key(folder)
     if is_new:
         Store.create(store_path, key)
-    migration.migrate(folder, key)
+    rewriting.migrate(folder, key)
     return Store(store_path, key)
+
+
+def _choose_folders(
+    site: Path,
+    pinned: EncoderSettings | None,
+    modality: str,
+    models: Path | None,
+    liveness: Path | None,
+    announce: Callable[[str], None],
+) -> tuple[Path, Path | None]:
+    """Return the encoder's folder, and a liveness folder if one is to be pinned."""
+    settings = _settings(site)
+    encoder = models or (pinned.model_folder(site) if pinned else None)
+    if not MODALITIES[modality].has_liveness:
+        if liveness:
+            problem = f"There are no liveness models for {modality}."
+            raise UsageError("bad_options", problem, "They are for faces.")
+        if not (encoder := encoder or MODALITIES[modality].bundled_models):
+            hint = "Train one with `hushgate-train dpn`, export it, and name the bundle."
+            raise UsageError("no_models", f"The {modality} modality has no default model.", hint)
+        return encoder, None
+    keeps_own = not liveness and settings.gate.liveness is None
+    kept = settings.liveness if keeps_own else None
+    lacks_liveness = keeps_own and kept is None and not models
+    if not models:
+        # In one go, so that a failure lists every file that is needed.
+        wanted = list(RECOGNITION_MODELS if not encoder or _is_downloaded(encoder) else ())
+        if (lacks_liveness and not pinned) or (kept and _is_downloaded(site / kept.models)):
+            wanted += LIVENESS_MODELS
+        download_face_models(announce, wanted)
+    if kept:
+        check_liveness(kept, site)
+    if lacks_liveness:
+        liveness = _offered_liveness(announce)
+    return encoder or download_folder(), liveness
+
+
+def _checked_liveness_hashes(folder: Path) -> dict[str, str]:
+    """Return the files' hashes, once the models have run and their names can travel to a gate."""
+    from hushgate.encode.face.liveness import Liveness, liveness_hashes
+
+    hashes = liveness_hashes(folder)
+    try:
+        msgspec.convert(list(hashes), list[FileName])
+    except msgspec.ValidationError:
+        problem = f"A liveness model in {folder} has a name that cannot be sent to a gate."
+        hint = "Use up to 100 letters, digits, dots, hyphens and underscores."
+        raise SiteError("bad_model", problem, hint) from None
+    Liveness(folder)
+    return hashes
+
+
+def _offered_liveness(announce: Callable[[str], None]) -> Path | None:
+    """Download them, but only report a failure: an offline site may still change its preset."""
+    try:
+        return download_face_models(announce, LIVENESS_MODELS)
+    except SiteError as error:
+        for line in str(error).splitlines():
+            announce(line)
+        return None
+
+
+def _is_downloaded(folder: Path) -> bool:
+    return folder.resolve() == download_folder().resolve()

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import nacl.utils
 
-from hushgate.crypto.identity import Identity, PublicKeys
+from hushgate.crypto.identity import PrivateKeys, PublicKeys
 from hushgate.door_control.protocol import (
     CHALLENGE_SECONDS,
     MAX_MESSAGE_BYTES,
@@ -51,7 +51,7 @@ class Target(NamedTuple):
 class LocalChannel:
     """Reaches the gate on this machine, by a Unix socket."""
 
-    def __init__(self, folder: Path, own: Identity) -> None:
+    def __init__(self, folder: Path, own: PrivateKeys) -> None:
         self._address = socket_address(folder, own)
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         self.close = self._socket.close
@@ -79,7 +79,7 @@ class BrokerChannel:
     """Reaches paired gates, by MQTT. Each gate may have a thread of its own."""
 
     def __init__(
-        self, settings: MqttSettings, folder: Path, own: Identity, gates: Sequence[PublicKeys]
+        self, settings: MqttSettings, folder: Path, own: PrivateKeys, gates: Sequence[PublicKeys]
     ) -> None:
         self._settings, self._topic = settings, command_topic(settings, own.id)
         self._heard = {gate: queue.Queue[bytes](MAX_WAITING) for gate in gates}
@@ -117,7 +117,7 @@ class Exchange:
     """Talks to one gate. It waits in real time, as the network does."""
 
     def __init__(
-        self, channel: LocalChannel | BrokerChannel, own: Identity, gate: PublicKeys
+        self, channel: LocalChannel | BrokerChannel, own: PrivateKeys, gate: PublicKeys
     ) -> None:
         self._channel, self._own, self._gate = channel, own, gate
 
@@ -158,7 +158,7 @@ class Exchange:
 
 def talk_to_each(
     folder: Path,
-    own: Identity,
+    own: PrivateKeys,
     mqtt: MqttSettings | None,
     targets: Sequence[Target],
     talk: Callable[[Target, Exchange], Answer],
@@ -187,7 +187,7 @@ def talk_to_each(
             return list(zip(targets, pool.map(attempt, targets), strict=True))
 
 
-def is_gate_running(folder: Path, own: Identity) -> bool:
+def is_gate_running(folder: Path, own: PrivateKeys) -> bool:
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as probe:
         return probe.connect_ex(socket_address(folder, own)) == 0
 

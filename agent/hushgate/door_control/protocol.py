@@ -14,7 +14,7 @@ from nacl.exceptions import CryptoError
 from nacl.secret import SecretBox
 
 from hushgate.crypto import sodium
-from hushgate.crypto.identity import UNREADABLE, Identity, PublicKeys, Signed
+from hushgate.crypto.identity import UNREADABLE, PrivateKeys, PublicKeys, Signed
 from hushgate.door_control.state import DoorReport, Order, Reason
 from hushgate.support.mqtt import MqttSettings
 
@@ -57,12 +57,12 @@ class Reply(Struct, frozen=True, tag=True):
 DoorMessage = Hello | Challenge | Command | Reply
 
 
-def seal(own: Identity, recipient: PublicKeys, message: DoorMessage) -> bytes:
+def seal(own: PrivateKeys, recipient: PublicKeys, message: DoorMessage) -> bytes:
     signed = own.sign(message, _label(recipient.id))
     return bytes(_box(own, recipient).encrypt(msgspec.msgpack.encode(signed)))
 
 
-def unseal(own: Identity, sender: PublicKeys, payload: bytes) -> DoorMessage | None:
+def unseal(own: PrivateKeys, sender: PublicKeys, payload: bytes) -> DoorMessage | None:
     """Return None unless `sender` signed it for this device."""
     if len(payload) <= MAX_MESSAGE_BYTES:
         with suppress(CryptoError, *UNREADABLE):
@@ -73,7 +73,7 @@ def unseal(own: Identity, sender: PublicKeys, payload: bytes) -> DoorMessage | N
     return None
 
 
-def socket_address(folder: Path, own: Identity) -> str:
+def socket_address(folder: Path, own: PrivateKeys) -> str:
     """Return where this site's gate listens. An abstract socket goes when its process does."""
     status = folder.stat()
     return "\0hushgate-" + own.tag(f"gate socket {status.st_dev} {status.st_ino}").hex()
@@ -84,7 +84,7 @@ def command_topic(settings: MqttSettings, recipient: str) -> str:
     return f"{settings.topic}/sync/door/{recipient}"
 
 
-def _box(own: Identity, other: PublicKeys) -> SecretBox:
+def _box(own: PrivateKeys, other: PublicKeys) -> SecretBox:
     return SecretBox(sodium.derive(own.shared_key(other), "hushgate door command key"))
 
 

@@ -6,9 +6,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from hushgate.crypto.custody.destroy import destroy_key
 from hushgate.crypto.custody.holders import end_other_holders
-from hushgate.crypto.custody.latch import refuse_if_latched, set_latch, tamper_error
+from hushgate.crypto.custody.tamper import destroy_key, refuse_if_latched, set_latch, tamper_error
 from hushgate.device.configuration import Configuration
 from hushgate.door.switches import Switch, watch_tamper
 from hushgate.errors import SiteError

@@ -23,11 +23,11 @@ from hushgate.crypto.custody import (
     reseal,
 )
 from hushgate.crypto.custody.key_files import hand_to_owner
-from hushgate.crypto.custody.latch import clear_latch, is_latched, tamper_error
+from hushgate.crypto.custody.tamper import clear_latch, is_latched, tamper_error
 from hushgate.crypto.custody.unseal import unseal_key
 from hushgate.crypto.keys import SiteKey, new_key
 from hushgate.device.context import DeviceContext
-from hushgate.device.rekeying import rekey
+from hushgate.device.rewriting import rekey
 from hushgate.device.swap import settle
 from hushgate.site.base import SiteBase
 from hushgate.store import Store

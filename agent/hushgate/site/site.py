@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from hushgate.crypto.custody import Passphrase
+from hushgate.device.provisioning import provision
 from hushgate.site.doors import DoorMethods
 from hushgate.site.enrolment.enrolling import EnrolmentMethods
 from hushgate.site.enrolment.form import FormMethods
@@ -67,11 +68,8 @@ class Site(
         `passphrase` opens a site that is already sealed by one. `migrate` lets other models or
         another preset stand beside those under which people are enrolled.
         """
-        from hushgate.device.model_choice import ModelFolders
-        from hushgate.device.provisioning import provision
-
         folder = site_folder(folder)
         passphrase = cache(passphrase) if callable(passphrase) else passphrase
-        named = ModelFolders(*(None if one is None else Path(one) for one in (models, liveness)))
-        provision(folder, modality, named, preset, announce, passphrase, migrate=migrate)
+        models, liveness = (None if one is None else Path(one) for one in (models, liveness))
+        provision(folder, modality, models, liveness, preset, announce, passphrase, migrate=migrate)
         return cls(folder, passphrase=passphrase, clock=clock)

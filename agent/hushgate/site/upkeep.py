@@ -8,7 +8,7 @@ import msgspec
 
 from hushgate.config.site import EncoderSettings, editing_settings
 from hushgate.device.provisioning import as_setting, entry_identity
-from hushgate.device.rekeying import rewrite_store
+from hushgate.device.rewriting import rewrite_store
 from hushgate.diagnostics.audit.study import DEFAULT_EFFORT, DEFAULT_PEOPLE, Audit, study
 from hushgate.diagnostics.calibration import Measurement, Progress, measure
 from hushgate.diagnostics.doctor import Report, examine

@@ -7,7 +7,7 @@ from typing import TypeVar
 import msgspec
 from nacl.bindings import sodium_memcmp
 
-from hushgate.crypto.identity import Identity
+from hushgate.crypto.identity import PrivateKeys
 from hushgate.crypto.keys import SiteKey, new_key
 from hushgate.store.database import USABLE_BYTES, Database, add_to_counter, damaged, read_counter
 from hushgate.store.deliveries import Deliveries
@@ -28,7 +28,7 @@ class StoreBase:
         self._select, self._change = self._database.select, self._database.change
         self.revision = self._database.revision
         self._key = key
-        self.identity = Identity(key)
+        self.identity = PrivateKeys(key)
         self.revocations = Revocations(self._database, self.identity)
         self.deliveries = Deliveries(self._database)
         self.documents = Documents(self._database, key)

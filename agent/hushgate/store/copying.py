@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from hushgate.crypto.identity import UNREADABLE, Identity, Signed
+from hushgate.crypto.identity import UNREADABLE, PrivateKeys, Signed
 from hushgate.crypto.keys import SiteKey
 from hushgate.records.modes import Factor
 from hushgate.records.people import Credential, Person
@@ -84,7 +84,7 @@ class _Copier:
             self._target.execute(f"INSERT INTO documents VALUES ({TEXT}, {TEXT}, ?)", row)
 
     def revocations(self) -> None:
-        old, new = Identity(self._old).public, Identity(self._new)
+        old, new = PrivateKeys(self._old).public, PrivateKeys(self._new)
         for subject, record, signature, *numbers in self._source.execute(
             f"SELECT {blobs('subject', 'record', 'signature')}, {_integer('credential')},"
             f" {_integer('sequence')} FROM revocations NOT INDEXED"

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from hushgate.crypto.identity import Identity, Signed
+from hushgate.crypto.identity import PrivateKeys, Signed
 from hushgate.store.database import Database, damaged
 
 LABEL = "hushgate revocation"
@@ -23,7 +23,7 @@ class Revocation(Struct, frozen=True):
 
 
 class Revocations:
-    def __init__(self, database: Database, identity: Identity) -> None:
+    def __init__(self, database: Database, identity: PrivateKeys) -> None:
         self._database, self._identity = database, identity
 
     def issue(self, revocation: Revocation) -> None:

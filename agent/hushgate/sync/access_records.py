@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from hushgate.crypto.identity import Identity, Signed
+from hushgate.crypto.identity import PrivateKeys, Signed
 from hushgate.records.names import name_key
 from hushgate.records.people import Person
 from hushgate.store import Store
@@ -38,7 +38,7 @@ class AccessRecord(Struct, frozen=True, array_like=True):
     offboarded: datetime | None = None
 
     @classmethod
-    def of(cls, person: Person, kiosk: Identity) -> "AccessRecord":
+    def of(cls, person: Person, kiosk: PrivateKeys) -> "AccessRecord":
         card, code = (kiosk.tag(text) if text else None for text in (person.card, person.code))
         tags: dict[str, Any] = {"person_id": person.id, "card": card, "code": code}
         return cls(
@@ -108,7 +108,7 @@ def own_records(store: Store, found: Iterable[Signed]) -> list[AccessRecord]:
 
 
 def reapply_narrowing(store: Store, records: Iterable[AccessRecord]) -> list[str]:
-    """Take up each record that this kiosk has forgotten, once. Return whose access it narrowed."""
+    """Apply once each record that a restore lost. Return whose access became narrower."""
     (after, until), changed = lost_sequences(store), []
     with store.transaction(write=True):
         for record in records:
@@ -124,9 +124,10 @@ def reapply_narrowing(store: Store, records: Iterable[AccessRecord]) -> list[str
             store.documents.put(name, Merged(record.sequence))
             store.raise_counter("sequence", record.sequence)
             result = narrowed(person, AccessRecord.of(person, store.identity), record)
-            # Saved in any case: the new sequence number tells the gates that it has been heard.
+            # Saved even if unchanged: the new sequence number tells gates that the kiosk has it.
             store.save_person(result)
-            changed += [person.id] * (result != person)
+            if result != person:
+                changed.append(person.id)
     return changed
 
 
@@ -136,7 +137,7 @@ def reapply_narrowing(store: Store, records: Iterable[AccessRecord]) -> list[str
 def receive(
     store: Store, signed: Signed | None, lost: tuple[int, int], until: int
 ) -> AccessRecord | None:
-    """Keep the later of this record and the one that is held. Return the held one if it is that."""
+    """Store this record unless the gate has a newer one, and return the newer one if it has."""
     if not (signed and (record := signed.unchecked(AccessRecord))):
         return None
     for held in store.documents.matching(HELD + record.person_id, Signed):
@@ -151,7 +152,7 @@ def receive(
 
 
 def return_lost(store: Store, lost: tuple[int, int], until: int) -> None:
-    """Return each held record that a restore has cost the kiosk, whomever it now sends here."""
+    """Queue for the next receipt each record that the kiosk lost in a restore."""
     for held in store.documents.matching(HELD + "*", Signed):
         if (record := held.unchecked(AccessRecord)) and lost[0] < record.sequence <= lost[1]:
             store.documents.put(RETURNED + record.person_id, Returned(held, until))
@@ -162,7 +163,7 @@ def returned(store: Store) -> list[Signed]:
 
 
 def forget_returned(store: Store, confirmed: int) -> None:
-    """Stop returning what was in the receipt that confirmed that update."""
+    """Stop sending back the records that the kiosk has now received."""
     for one in store.documents.matching(RETURNED + "*", Returned):
         if one.until <= confirmed and (record := one.record.unchecked(AccessRecord)):
             store.documents.delete(RETURNED + record.person_id)

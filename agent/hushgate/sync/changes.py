@@ -1,4 +1,4 @@
-"""A store as a stream of changes, and back: what updates and backups have in common."""
+"""Reads a store as a stream of changes, and applies one. Updates and backups both use it."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -29,10 +29,10 @@ def changes(
     *,
     write: bool = False,
 ) -> Iterator[Struct]:
-    """Reads in short transactions, so that it holds up neither a gate nor a revocation.
+    """Yield the changes after `since`, in short transactions that hold up no other writer.
 
-    Whoever changes meanwhile comes round again, so the stream adds up to the store as the last
-    transaction saw it.
+    A person who changes meanwhile is yielded again, so the stream adds up to the store as the
+    last transaction saw it.
     """
     after, seen, is_last = since, set(), False
     while not is_last:
@@ -61,34 +61,34 @@ def body_of(
     return CredentialBody(credential, anchor.digests.tobytes(), blob or b"")
 
 
-def apply_person(store: Store, member: PersonItem) -> None:
-    person = member.person
+def apply_person(store: Store, item: PersonItem) -> None:
+    person = item.person
     if store.revocations.covers(person.id):
         return
     store.put_person(person)
     held = set(store.credential_ids(person.id))
-    for credential_id in held - member.credentials.keys():
+    for credential_id in held - item.credentials.keys():
         store.drop_credential(credential_id)
-    for credential_id, body in member.credentials.items():
+    for credential_id, body in item.credentials.items():
         if body:
             _apply_body(store, credential_id, body, is_held=credential_id in held)
         elif credential_id not in held and not store.revocations.covers(person.id, credential_id):
             raise gap()
-    if not person.needs_finger and _has_chosen_finger(store, member):
+    if not person.needs_finger and _has_chosen_finger(store, item):
         store.put_person(msgspec.structs.replace(person, needs_finger=True))
 
 
-def _has_chosen_finger(store: Store, member: PersonItem) -> bool:
+def _has_chosen_finger(store: Store, item: PersonItem) -> bool:
     """A format 1 kiosk or backup says only by the credential that a finger is required."""
-    sent = [body.credential for body in member.credentials.values() if body]
-    held = store.credentials_of(member.person).values()
+    sent = [body.credential for body in item.credentials.values() if body]
+    held = store.credentials_of(item.person).values()
     return any(one.protection.factor is Factor.FACE for one in (*sent, *held))
 
 
 def _apply_body(store: Store, credential_id: int, body: CredentialBody, *, is_held: bool) -> None:
     credential = body.credential
     if store.revocations.covers(credential.person_id, credential_id, credential.sequence):
-        if is_held:  # Another, under the same ID, which a restored kiosk no longer has.
+        if is_held:  # A restored kiosk has reused the ID, and no longer has the held one.
             store.drop_credential(credential_id)
         return
     intact = store.intact_credential(credential_id) if is_held else None

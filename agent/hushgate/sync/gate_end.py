@@ -18,6 +18,7 @@ from hushgate.crypto.receiving_keys import ReceivingKeys
 from hushgate.device.context import DeviceContext
 from hushgate.device.link import KioskLink, KioskSettings, read_link, save_link
 from hushgate.door_control.state import take_order
+from hushgate.encode import MODALITIES
 from hushgate.errors import HushgateError, RefusedError, SiteError
 from hushgate.events import exchange
 from hushgate.matching.encoder_versions import unpinned
@@ -204,16 +205,10 @@ def _install_encoders(device: DeviceContext, terms: KioskSettings, staging: Path
     arrived = {name for name in _named_folders(terms) if (staging / name).is_dir()}
     for pinned in terms.encoders:
         name = pinned.models.removeprefix(f"{MODELS}/")
-        if name in arrived and _encoder_hash(pinned.modality, staging / name) != pinned.hash:
+        if name in arrived and MODALITIES[pinned.modality].load(staging / name).hash != pinned.hash:
             raise _changes_encoder()
     for name in arrived:
         move_in(staging / name, device.folder)
-
-
-def _encoder_hash(modality: str, models: Path) -> str:
-    from hushgate.encode import MODALITIES  # Slow to import, and few updates carry models.
-
-    return MODALITIES[modality].load(models).hash
 
 
 def _changes_encoder() -> RefusedError:

@@ -5,7 +5,7 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
-from hushgate.crypto.identity import UNREADABLE, Identity, PublicKeys, Signed
+from hushgate.crypto.identity import UNREADABLE, PrivateKeys, PublicKeys, Signed
 from hushgate.device.context import DeviceContext
 from hushgate.device.link import read_link, save_link
 from hushgate.store import Store
@@ -22,7 +22,7 @@ class Handover(Struct, frozen=True):
     gate: str  # Its ID.
 
 
-def prepare_handover(store: Store, old: Identity) -> None:
+def prepare_handover(store: Store, old: PrivateKeys) -> None:
     """Ready a store that has just been put under a new site key."""
     with store.transaction(write=True):
         gates.note_theft_of_everything(store)

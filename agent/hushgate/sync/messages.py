@@ -8,7 +8,7 @@ import nacl.utils
 from msgspec import Meta, Struct
 
 from hushgate.crypto import sodium
-from hushgate.crypto.identity import Identity, PublicKeys, Signed
+from hushgate.crypto.identity import PrivateKeys, PublicKeys, Signed
 from hushgate.errors import RefusedError
 from hushgate.support.bounded import Count, check_time
 from hushgate.sync import envelope, formats
@@ -39,7 +39,7 @@ class Header(Struct, frozen=True):
 
 
 def new_header(
-    own: Identity,
+    own: PrivateKeys,
     kind: Kind,
     recipient: PublicKeys,
     now: datetime,
@@ -57,7 +57,7 @@ def new_header(
 
 def write_message(
     file: IO[bytes],
-    own: Identity,
+    own: PrivateKeys,
     recipient: PublicKeys,
     header: Signed,
     items: Iterable[Struct],
@@ -93,7 +93,7 @@ def check_header(signed: Signed, header: Header, kind: Kind, sender: PublicKeys,
 
 def read_message(
     file: IO[bytes],
-    own: Identity,
+    own: PrivateKeys,
     other: PublicKeys,
     header: Signed,
     kinds: Any,
@@ -110,6 +110,6 @@ def read_message(
     return envelope.read_items(file, _key(own, other, header, secret), kinds, is_signed)
 
 
-def _key(own: Identity, other: PublicKeys, header: Signed, secret: bytes) -> bytes:
+def _key(own: PrivateKeys, other: PublicKeys, header: Signed, secret: bytes) -> bytes:
     parts = (header.content, secret) if secret else (header.content,)
     return sodium.derive(own.shared_key(other), "hushgate letter key", *parts)

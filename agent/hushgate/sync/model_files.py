@@ -11,6 +11,7 @@ from hushgate.config.site import BUNDLED, EncoderSettings, LivenessSettings, Set
 from hushgate.crypto import sodium
 from hushgate.encode import MODALITIES
 from hushgate.encode.bundle import MANIFEST_FILE, bundle_files
+from hushgate.matching.loading import check_liveness, load_encoder
 from hushgate.support.files import PRIVATE_FILE, PRIVATE_FOLDER, sync_to_disk
 from hushgate.sync.items import FilePart
 
@@ -60,7 +61,6 @@ def pack_encoder(pinned: EncoderSettings, folder: Path, settings: Settings) -> P
 
 def pack_liveness(pinned: LivenessSettings, folder: Path) -> PackedLiveness:
     from hushgate.encode.face.liveness import liveness_files
-    from hushgate.matching.loading import check_liveness
 
     def read() -> Files:
         check_liveness(pinned, folder)
@@ -85,7 +85,7 @@ def append_part(root: Path, part: FilePart) -> None:
 
 
 def move_in(staged: Path, site: Path) -> None:
-    """Move a folder in whole. One that is there has the same content, or is damaged."""
+    """Move a folder into the site, replacing the files of any copy that may be damaged."""
     target = site / MODELS / staged.name
     target.parent.mkdir(PRIVATE_FOLDER, exist_ok=True)
     for file in sorted(staged.iterdir()):
@@ -100,8 +100,6 @@ def move_in(staged: Path, site: Path) -> None:
 
 def _encoder_files(pinned: EncoderSettings, folder: Path, settings: Settings) -> Files:
     """Return only what the encoder reads, since its folder may hold anything else too."""
-    from hushgate.matching.loading import load_encoder
-
     load_encoder(pinned, folder, settings)
     models = pinned.model_folder(folder)
     return (bundle_files if pinned.signed else MODALITIES[pinned.modality].files)(models)

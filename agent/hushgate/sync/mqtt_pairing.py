@@ -5,13 +5,13 @@ authenticated under the join code, so neither the broker nor its other clients c
 """
 
 import base64
-import queue
 import re
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 import nacl.utils
@@ -24,14 +24,13 @@ from hushgate.crypto.custody import Passphrase
 from hushgate.device.context import DeviceContext
 from hushgate.errors import RefusedError, SiteError, UsageError
 from hushgate.support.clock import Clock
-from hushgate.support.mqtt import MqttClient, MqttSettings
+from hushgate.support.mqtt import MqttSettings
 from hushgate.sync import pairing
-from hushgate.sync.envelope import HEADER_BYTES
 from hushgate.sync.gates import gate_at
+from hushgate.sync.mqtt_transport import Mailbox
 
 # 100 bits. Whoever records the messages can try codes offline, for as long as the invitation lasts.
 CODE_LETTERS = 20
-MAX_WAITING = 64
 # In seconds.
 POLL = 0.1
 ASK_AGAIN = 0.5
@@ -69,38 +68,24 @@ class JoinChannel:
         level = sodium.derive(key, "hushgate join topic").hex()[:16]
         base = f"{settings.topic}/sync/pairing/{level}"
         own, other = ("kiosk", "gate") if at_kiosk else ("gate", "kiosk")
-        self._inbox, self._outbox = f"{base}/{own}", f"{base}/{other}"
+        self._outbox = f"{base}/{other}"
         self._box = SecretBox(sodium.derive(key, "hushgate join messages"))
-        self._messages: queue.Queue[JoinMessage] = queue.Queue(MAX_WAITING)
-        self.has_connected = False
         status = f"{settings.topic}/sync/pairing/status"
-        self._client = MqttClient(settings, folder, status, self._changed)
-        self._client.paho.on_message = self._heard
-        self._client.start()
-
-    def close(self) -> None:
-        self._client.close()
+        self.mailbox = Mailbox(settings, folder, f"{base}/{own}", status)
+        self.close = self.mailbox.close
 
     def send(self, step: Step, content: bytes = b"") -> None:
         sealed = self._box.encrypt(msgspec.msgpack.encode(JoinMessage(step, content)))
-        self._client.publish(self._outbox, bytes(sealed))
+        self.mailbox.publish(self._outbox, bytes(sealed))
 
     def receive(self, seconds: float) -> JoinMessage | None:
-        try:
-            return self._messages.get(timeout=seconds)
-        except queue.Empty:
-            return None
-
-    def _changed(self, connected: bool) -> None:
-        if connected:
-            self.has_connected = True
-            self._client.paho.subscribe(self._inbox)
-
-    def _heard(self, _client: Any, _data: Any, message: Any) -> None:
-        if len(message.payload) < 2 * HEADER_BYTES:
-            with suppress(CryptoError, msgspec.DecodeError, queue.Full):
-                opened = self._box.decrypt(message.payload)
-                self._messages.put_nowait(msgspec.msgpack.decode(opened, type=JoinMessage))
+        """Wait this long for a message under the join code, and drop any other."""
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0:
+            with suppress(CryptoError, msgspec.DecodeError):
+                opened = self._box.decrypt(self.mailbox.receive(left)[1])
+                return msgspec.msgpack.decode(opened, type=JoinMessage)
+        return None
 
 
 class _Invitation:
@@ -164,7 +149,7 @@ def invite_and_wait(
             waited = clock.monotonic() - began
             if waited > pairing.INVITATION_LIFE.total_seconds():
                 break
-            if waited > KIOSK_SILENCE and not channel.has_connected:
+            if waited > KIOSK_SILENCE and not channel.mailbox.connections:
                 raise _offline()
             for one in waiting:
                 was_paired = one.paired
@@ -190,12 +175,12 @@ def _ask(channel: JoinChannel, question: JoinMessage, wanted: Step, clock: Clock
     began = clock.monotonic()
     while clock.monotonic() - began < KIOSK_SILENCE:
         channel.send(question.step, question.content)
-        reply = channel.receive(ASK_AGAIN if channel.has_connected else POLL)
+        reply = channel.receive(ASK_AGAIN if channel.mailbox.connections else POLL)
         if reply and reply.step == wanted:
             return reply.content
         if reply and reply.step == "refused":
             raise RefusedError(*msgspec.json.decode(reply.content, type=tuple[str, str, str]))
-    if not channel.has_connected:
+    if not channel.mailbox.connections:
         raise _offline()
     raise SiteError(
         "no_answer",

@@ -17,7 +17,7 @@ import msgspec
 import nacl.utils
 from msgspec import Struct
 
-from hushgate.crypto.identity import UNREADABLE, Identity, PublicKeys, Signed
+from hushgate.crypto.identity import UNREADABLE, PrivateKeys, PublicKeys, Signed
 from hushgate.support import limits
 from hushgate.support.clock import Clock
 from hushgate.support.mqtt import MqttClient, MqttSettings
@@ -59,26 +59,60 @@ class FileInTransit:
     sent: float = 0
 
 
+class Mailbox:
+    """A connection to the broker that queues the messages of one topic, as far as it has room."""
+
+    def __init__(self, settings: MqttSettings, folder: Path, topic: str, status_topic: str) -> None:
+        self.connections = 0  # How many there have been.
+        self._topic = topic
+        self._messages: queue.Queue[tuple[str, bytes]] = queue.Queue(MAX_WAITING)
+        self._client = MqttClient(settings, folder, status_topic, self._changed)
+        self._client.paho.on_message = self._heard
+        self._client.paho.on_subscribe = self._subscribed
+        self._client.start()
+        self.publish, self.close = self._client.publish, self._client.close
+
+    def receive(self, seconds: float) -> tuple[str, bytes]:
+        """Return a message's last topic level and its payload, which are empty if none came."""
+        with suppress(queue.Empty):
+            return self._messages.get(timeout=seconds)
+        return "", b""
+
+    def _changed(self, connected: bool) -> None:
+        if connected:
+            self._client.paho.subscribe(self._topic)
+
+    def _subscribed(self, *_: Any) -> None:
+        self.connections += 1
+
+    def _heard(self, _client: Any, _data: Any, message: Any) -> None:
+        if len(message.payload) < 2 * PART_BYTES:
+            with suppress(queue.Full):
+                self._messages.put_nowait((message.topic.rpartition("/")[2], message.payload))
+
+
 class MqttTransport:
-    def __init__(self, settings: MqttSettings, folder: Path, own: Identity, clock: Clock) -> None:
+    def __init__(
+        self, settings: MqttSettings, folder: Path, own: PrivateKeys, clock: Clock
+    ) -> None:
         self._clock = clock
         self.peers: Mapping[str, PublicKeys] = {}
         self.handover: bytes | None = None  # The last that was heard.
-        self.connections = 0  # How many there have been.
         # A clock that runs only within `poll`, so that our own work is not a peer's silence.
         self._waited = 0.0
         self._spoke: dict[str, float] = {}
         self._own, self._folder, self._base = own, folder, f"{settings.topic}/sync"
-        self._messages: queue.Queue[tuple[str, bytes]] = queue.Queue(MAX_WAITING)
         self._outgoing: dict[str, FileInTransit] = {}
         self._incoming: dict[str, FileInTransit] = {}
-        self._client = MqttClient(settings, folder, f"{self._base}/status/{own.id}", self._changed)
-        self._client.paho.on_message = self._heard
-        self._client.paho.on_subscribe = self._subscribed
-        self._client.start()
+        status = f"{self._base}/status/{own.id}"
+        self._mailbox = Mailbox(settings, folder, f"{self._base}/{own.id}/+", status)
+
+    @property
+    def connections(self) -> int:
+        return self._mailbox.connections
 
     def close(self) -> None:
-        self._client.close()
+        self._mailbox.close()
         for transit in (*self._outgoing.values(), *self._incoming.values()):
             transit.file.close()
 
@@ -96,7 +130,7 @@ class MqttTransport:
 
     def send_handover(self, peer: str, content: bytes) -> None:
         """Send it unsigned: the gate does not know the sender yet, and checks what it holds."""
-        self._client.publish(f"{self._base}/{peer}/{HANDOVER}", content)
+        self._mailbox.publish(f"{self._base}/{peer}/{HANDOVER}", content)
 
     def send(self, peer: str, file: IO[bytes]) -> None:
         """Send it in place of whatever was on its way there. It is closed when it has gone."""
@@ -109,13 +143,10 @@ class MqttTransport:
     def poll(self, seconds: float) -> tuple[str, IO[bytes] | None] | None:
         """Return a peer and the file that has come from it, or None for a nudge."""
         start = self._clock.monotonic()
-        try:
-            peer, payload = self._messages.get(timeout=seconds)
-        except queue.Empty:
-            message = None
-        else:
-            message = self._open(peer, payload)
-            self.handover = payload if peer == HANDOVER else self.handover
+        peer, payload = self._mailbox.receive(seconds)
+        message = self._open(peer, payload)
+        if peer == HANDOVER:
+            self.handover = payload
         self._waited += self._clock.monotonic() - start
         if message:
             self._spoke[peer] = self._waited
@@ -130,7 +161,10 @@ class MqttTransport:
         transit = self._outgoing.get(peer)
         if transit and transit.transfer == ack.transfer and 0 <= ack.offset != transit.offset:
             transit.offset, transit.moved = ack.offset, self._clock.monotonic()
-            (self.stop_sending if ack.offset >= transit.size else self._send_part)(peer)
+            if ack.offset >= transit.size:
+                self.stop_sending(peer)
+            else:
+                self._send_part(peer)
 
     def _resend(self) -> None:
         for peer, transit in list(self._outgoing.items()):
@@ -169,7 +203,7 @@ class MqttTransport:
 
     def _publish(self, peer: str, message: Part | Ack | Nudge) -> None:
         signed = self._own.sign(msgspec.msgpack.encode(message), _label(peer))
-        self._client.publish(f"{self._base}/{peer}/{self._own.id}", msgspec.msgpack.encode(signed))
+        self._mailbox.publish(f"{self._base}/{peer}/{self._own.id}", msgspec.msgpack.encode(signed))
 
     def _open(self, peer: str, payload: bytes) -> Part | Ack | Nudge | None:
         with suppress(*UNREADABLE):
@@ -177,18 +211,6 @@ class MqttTransport:
             if peer in self.peers and self.peers[peer].verify(signed, _label(self._own.id)):
                 return msgspec.msgpack.decode(signed.content, type=Part | Ack | Nudge)
         return None
-
-    def _changed(self, connected: bool) -> None:
-        if connected:
-            self._client.paho.subscribe(f"{self._base}/{self._own.id}/+")
-
-    def _subscribed(self, *_: Any) -> None:
-        self.connections += 1
-
-    def _heard(self, _client: Any, _data: Any, message: Any) -> None:
-        if len(message.payload) < 2 * PART_BYTES:
-            with suppress(queue.Full):
-                self._messages.put_nowait((message.topic.rpartition("/")[2], message.payload))
 
 
 def _label(recipient: str) -> str:

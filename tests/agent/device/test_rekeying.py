@@ -10,8 +10,7 @@ from hushgate import Site, SiteError
 from hushgate.crypto.custody import read_key
 from hushgate.crypto.keys import SiteKey
 from hushgate.device import swap
-from hushgate.device.migration import bring_up_to_date
-from hushgate.device.rekeying import rekey, rewrite_store
+from hushgate.device.rewriting import bring_up_to_date, rekey, rewrite_store
 from hushgate.device.state import State, StateFile
 from hushgate.device.swap import finish_swap
 from hushgate.events import Event, EventLog, exchange

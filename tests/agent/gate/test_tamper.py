@@ -13,7 +13,8 @@ from gpiozero import Device
 from gpiozero.pins.mock import MockFactory
 
 from hushgate import Site, SiteError
-from hushgate.crypto.custody import holders, latch
+from hushgate.crypto.custody import holders
+from hushgate.crypto.custody.tamper import is_latched, set_latch
 from hushgate.gate import tamper
 from tests.agent.gate.test_keypad import enter
 from tests.fleet import PASSPHRASE
@@ -154,7 +155,7 @@ def test_a_kiosk_refuses_to_destroy_its_key(kiosk, pin):
     with Site(kiosk.folder) as site, pytest.raises(SiteError, match="for paired gates"):
         site.gate([Feed("finger")])
     assert (kiosk.folder / "site.key").read_bytes() == kiosk.key.secret
-    assert not latch.is_latched(kiosk.folder)
+    assert not is_latched(kiosk.folder)
 
 
 class Watched:
@@ -201,7 +202,7 @@ def test_an_unreadable_input_stops_the_gate_without_latching(kiosk, pin, keypad,
     gate = Watched(kiosk, f"keypad:{keypad.name}")
     monkeypatch.setattr(pin(26), "_get_state", lambda: 1 / 0)
     assert wait_for(lambda: gate.reason) == "tamper_failed"
-    assert ("fault", "tamper_failed") in logged(kiosk) and not latch.is_latched(kiosk.folder)
+    assert ("fault", "tamper_failed") in logged(kiosk) and not is_latched(kiosk.folder)
 
 
 def test_a_gate_whose_door_cannot_start_still_trips(kiosk, pin):
@@ -209,7 +210,7 @@ def test_a_gate_whose_door_cannot_start_still_trips(kiosk, pin):
     kiosk.device.config.refresh()
     with pytest.raises(SiteError, match="tamper input has tripped"):
         kiosk.gate([Feed("finger")])
-    assert ("alarm", "tamper") in logged(kiosk) and latch.is_latched(kiosk.folder)
+    assert ("alarm", "tamper") in logged(kiosk) and is_latched(kiosk.folder)
 
 
 def test_each_step_that_fails_is_reported(start, front, pin, tmp_path, monkeypatch):
@@ -231,7 +232,7 @@ def test_each_step_that_fails_is_reported(start, front, pin, tmp_path, monkeypat
 
 def test_rearming_needs_the_key_and_a_recovery_code_does_not_start_the_gate(kiosk):
     code = kiosk.seal_key("passphrase", passphrase=PASSPHRASE).recovery_code
-    latch.set_latch(kiosk.folder)
+    set_latch(kiosk.folder)
     with pytest.raises(SiteError, match="passphrase is wrong"):
         Site.rearm(kiosk.folder, passphrase="not the passphrase")
     with Site(kiosk.folder, recovery_code=code) as site, pytest.raises(SiteError, match="tamper"):

@@ -3,7 +3,7 @@ import pytest
 from hushgate import SiteError
 from hushgate.crypto.custody import read_key
 from hushgate.crypto.keys import SiteKey
-from hushgate.device.migration import bring_up_to_date
+from hushgate.device.rewriting import bring_up_to_date
 from hushgate.store.revocations import Revocation
 from hushgate.store.salvage import Salvage
 from tests.agent.device.swapping import format_1

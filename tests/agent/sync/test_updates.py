@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from hushgate import RefusedError, SiteError
-from hushgate.crypto.identity import Identity
+from hushgate.crypto.identity import PrivateKeys
 from hushgate.events import database, exchange
 from hushgate.support.clock import SYSTEM_CLOCK
 from hushgate.sync import changes, kiosk_end, messages
@@ -128,7 +128,7 @@ def test_no_gate_can_read_or_forge_an_update(kiosk, front, stick):
     messages.write_message(forged, back.store.identity, front.store.identity.public, own, [])
     assert refusal(front, forged.getvalue()) == "misaddressed"
     # Even a copy of this gate's own key, which can encrypt for it, cannot sign.
-    assert refusal(front, rewritten(kiosk, front, lambda x: x, Identity(front.key))) == "forged"
+    assert refusal(front, rewritten(kiosk, front, lambda x: x, PrivateKeys(front.key))) == "forged"
     assert apply(front, rewritten(kiosk, front, lambda x: x)).people == 1
 
 

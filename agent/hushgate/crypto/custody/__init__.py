@@ -1,7 +1,6 @@
 """Who keeps the site key: a file, a passphrase, systemd, a TPM, a Tang server or a drive."""
 
-from hushgate.crypto.custody.choice import Choice
-from hushgate.crypto.custody.move import Sealing, move_to, reseal
+from hushgate.crypto.custody.move import Choice, Sealing, move_to, reseal
 from hushgate.crypto.custody.passphrase import Passphrase
 from hushgate.crypto.custody.unseal import CUSTODIES, Custody, has_key, read_custody, read_key
 

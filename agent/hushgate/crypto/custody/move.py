@@ -5,26 +5,128 @@ custodian needs is written before that step, and what the old one had is removed
 """
 
 import os
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
-from hushgate.crypto.custody.choice import Choice, discarding_on_failure
+import msgspec
+
 from hushgate.crypto.custody.drive import DriveLock
 from hushgate.crypto.custody.key_files import erase, remove, write_for_owner
-from hushgate.crypto.custody.passphrase import Passphrase
-from hushgate.crypto.custody.sealed import MAX_FILE_BYTES, SEALED_FILE, Lock, Sealed, read_sealed
+from hushgate.crypto.custody.passphrase import Passphrase, PassphraseLock, ask
+from hushgate.crypto.custody.sealed import (
+    MAX_FILE_BYTES,
+    SEALED_FILE,
+    Lock,
+    Sealed,
+    new_recovery_code,
+    read_sealed,
+)
 from hushgate.crypto.custody.systemd import CREDENTIAL_FILE, SystemdLock, unit_line
 from hushgate.crypto.custody.tang import TangLock
-from hushgate.crypto.custody.unseal import Custody, is_sealed, read_custody
+from hushgate.crypto.custody.tpm import DEFAULT_DEVICE, TpmLock
+from hushgate.crypto.custody.unseal import CUSTODIES, Custody, is_sealed, read_custody
 from hushgate.crypto.keys import SiteKey
-from hushgate.errors import SiteError
+from hushgate.errors import SiteError, UsageError
 from hushgate.support.files import locked_folder
 from hushgate.support.paths import KEY_FILE
 
 # The second is what a move to a file leaves if it is killed before its rename.
 PLAIN_FILES = (KEY_FILE, f".{KEY_FILE}.new")
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A custodian, and its settings."""
+
+    kind: str
+    passphrase: Passphrase | None = field(default=None, repr=False)
+    with_key: str | None = None
+    tpm_device: str | None = None
+    tang_url: str | None = None
+    tang_thumbprint: str | None = None
+    drive: str | None = None
+
+    def __post_init__(self) -> None:
+        """Refuse an option that does not apply, or the operator would think it was in force."""
+        if (kind := self.kind) not in CUSTODIES:
+            problem = f"There is no custody {kind!r}."
+            raise UsageError("bad_custody", problem, f"Use {', '.join(CUSTODIES)}.")
+        uses_tpm = kind == "tpm" or (kind == "systemd" and self.with_key != "host")
+        for name, value, applies in (
+            ("passphrase", self.passphrase, kind == "passphrase"),
+            ("credential mode", self.with_key, kind == "systemd"),
+            ("TPM device", self.tpm_device, uses_tpm),
+            ("Tang server", self.tang_url, kind == "tang"),
+            ("Tang thumbprint", self.tang_thumbprint, kind == "tang"),
+            ("drive", self.drive, kind == "drive"),
+        ):
+            if value is not None and not applies:
+                raise UsageError("bad_custody", f"This custody takes no {name}.", "Leave it out.")
+
+    @classmethod
+    def like(cls, lock: Lock, passphrase: Passphrase | None) -> Self:
+        """Return the choice that made `lock`."""
+        match lock:
+            case PassphraseLock():
+                return cls("passphrase", passphrase)
+            case SystemdLock():
+                return cls("systemd", with_key=lock.with_key, tpm_device=lock.device)
+            case TangLock():
+                return cls("tang", tang_url=lock.url, tang_thumbprint=lock.thumbprint)
+            case DriveLock():
+                return cls("drive", drive=os.path.dirname(lock.path))
+            case TpmLock():
+                return cls("tpm", tpm_device=lock.device)
+
+    def seal(self, key: SiteKey, site: Path) -> tuple[Sealed, str]:
+        """Return a seal and its recovery code, once both custodian and code have opened it."""
+        code, passphrase = new_recovery_code(), ask(self.passphrase)
+        lock, secret = self._new_lock(key, site, passphrase)
+        with _discarding_on_failure(lock):
+            encoded = Sealed.create(key, lock, secret, code).encode()
+            sealed = msgspec.json.decode(encoded, type=Sealed)
+            match sealed.custodian:
+                case PassphraseLock() as stored:
+                    returned = stored.open(passphrase)
+                case SystemdLock() as stored:
+                    returned = stored.decrypt()
+                case stored:
+                    returned = stored.open()
+            if returned != secret or not sealed.unwrap(returned) == sealed.recover(code) == key:
+                raise SiteError(
+                    "custodian_failed",
+                    f"The {self.kind} custodian did not give back what it sealed. "
+                    "Nothing was changed.",
+                    "Choose another custody.",
+                )
+        return sealed, code
+
+    def _new_lock(self, key: SiteKey, site: Path, passphrase: str) -> tuple[Lock, bytes]:
+        device = os.path.abspath(self.tpm_device or DEFAULT_DEVICE)
+        match self.kind:
+            case "passphrase":
+                return PassphraseLock.create(passphrase)
+            case "systemd":
+                return SystemdLock.create(key, self.with_key or "host+tpm2", device)
+            case "tang":
+                return TangLock.create(self.tang_url, self.tang_thumbprint)
+            case "drive":
+                return DriveLock.create(self.drive, site)
+        return TpmLock.create(device)
+
+
+@contextmanager
+def _discarding_on_failure(lock: Lock | None) -> Iterator[None]:
+    """Leave nothing of a new seal outside the site if the block fails."""
+    try:
+        yield
+    except BaseException:
+        if isinstance(lock, DriveLock):
+            lock.discard()
+        raise
 
 
 @dataclass(frozen=True)
@@ -47,7 +149,7 @@ def move_to(
     sealed, recovery_code = (None, None) if choice.kind == "file" else choice.seal(key, folder)
     lock = sealed.custodian if sealed else None
     with locked_folder(folder):
-        with discarding_on_failure(lock):
+        with _discarding_on_failure(lock):
             check_key()
             _refuse_foreign_key(folder / KEY_FILE, key)
             if recovery_code:
@@ -82,7 +184,7 @@ def reseal(
         return None
     present = read_sealed(folder / SEALED_FILE, Sealed).custodian
     sealed, recovery_code = Choice.like(present, passphrase).seal(new_key, folder)
-    with discarding_on_failure(sealed.custodian):
+    with _discarding_on_failure(sealed.custodian):
         show_code(recovery_code)
         _write_seal(staging, sealed)
     return recovery_code

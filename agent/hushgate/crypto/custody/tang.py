@@ -33,12 +33,12 @@ class TangLock(Struct, frozen=True, tag_field="kind", tag="tang"):
             problem = "A Tang thumbprint has 43 letters, digits, hyphens and underscores."
             raise UsageError("bad_custody", problem, "Run tang-show-keys on the server.")
         url, secret = url.rstrip("/"), new_key()
-        command = ["clevis", "encrypt", "tang"]
+        command, hint = ["clevis", "encrypt", "tang"], _hint(url)
         if thumbprint:
             command.append(json.dumps({"url": url, "thp": thumbprint}))
+            hint += " Check the thumbprint too."
         else:
             command += [json.dumps({"url": url}), "-y"]
-        hint = _hint(url) + " Check the thumbprint too." * bool(thumbprint)
         jwe = run(command, hint, given=secret, patience=PATIENCE).decode("ascii").strip()
         signers = _signers(jwe, hint)
         if not signers or thumbprint not in (None, *signers):

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from hushgate.crypto.custody.drive import DriveLock
 from hushgate.crypto.custody.holders import hold
-from hushgate.crypto.custody.latch import refuse_if_latched
 from hushgate.crypto.custody.passphrase import Passphrase, PassphraseLock, ask
 from hushgate.crypto.custody.sealed import RECOVER, SEALED_FILE, Recoverable, Sealed, read_sealed
 from hushgate.crypto.custody.systemd import SystemdLock
+from hushgate.crypto.custody.tamper import refuse_if_latched
 from hushgate.crypto.custody.tang import TangLock
 from hushgate.crypto.keys import SiteKey
 from hushgate.errors import SiteError, UsageError

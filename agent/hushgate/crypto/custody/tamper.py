@@ -1,10 +1,10 @@
-"""The file that keeps the key sealed after a tamper alarm, until an operator re-arms."""
+"""After a tamper alarm, a latch file keeps the key sealed, or the key is destroyed."""
 
 import os
 from pathlib import Path
 
-from hushgate.crypto.custody.key_files import remove
-from hushgate.crypto.custody.sealed import SEALED_FILE
+from hushgate.crypto.custody.key_files import erase, remove
+from hushgate.crypto.custody.sealed import KEY_FILES, SEALED_FILE
 from hushgate.errors import SiteError
 from hushgate.support.files import PRIVATE_FILE, sync_to_disk, writing
 from hushgate.support.paths import KEY_FILE
@@ -17,7 +17,7 @@ def is_latched(folder: Path) -> bool:
 
 
 def set_latch(folder: Path) -> None:
-    """The file is empty, so that a full disk can take it."""
+    """Make an empty file, which fits on a full disk."""
     (folder / LATCH_FILE).touch(PRIVATE_FILE)
     sync_to_disk(folder)
 
@@ -39,3 +39,15 @@ def tamper_error(folder: Path) -> SiteError:
     problem = "The tamper input has tripped, and this gate's key was destroyed."
     hint = "Unpair it at the kiosk, move its folder away, and pair it again."
     return SiteError("key_destroyed", problem, hint)
+
+
+def destroy_key(folder: Path) -> bool:
+    """Overwrite and remove each file and its draft. Return False if any content is left."""
+    is_gone = True
+    for name in KEY_FILES:
+        for path in (folder / name, folder / f".{name}.new"):
+            try:
+                is_gone &= erase(path)
+            except OSError:
+                is_gone = False
+    return is_gone
