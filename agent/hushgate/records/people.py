@@ -183,7 +183,7 @@ class PersonView(Struct, frozen=True):
     def of(
         cls, person: Person, credentials: Iterable[Credential], status: Status, zone: tzinfo
     ) -> "PersonView":
-        values = structs.asdict(person) | {
+        values: dict[str, Any] = structs.asdict(person) | {
             "person": person.name,
             "status": status,
             "code": bool(person.code),
