@@ -19,7 +19,7 @@ from hushgate.encode.face.encoder import FaceEncoder
 from hushgate.encode.sampling import present
 from hushgate.errors import UnusableSampleError
 from hushgate.rcph import SCHEMES
-from hushgate.rcph.digest_table import hasher_for
+from hushgate.rcph.digests import hasher_for
 from hushgate.support.arrays import Floats
 
 STRANGERS_MIXED_IN = 200

@@ -22,6 +22,7 @@ from hushgate import Site, UnusableSampleError
 from hushgate.diagnostics.doctor import expect
 from hushgate.encode.face.encoder import FaceEncoder
 from hushgate.encode.sampling import encode_file
+from hushgate.matching.matcher import _best_counts
 from hushgate.support.arrays import Floats
 
 LET_IN = (1, 2, 5)
@@ -57,7 +58,8 @@ def hashed(site: Site, photos: Photos) -> Nearest:
     matcher = site.matcher()
     found: Nearest = dict.fromkeys(photos.plain, (None, 0))
     for photo, code in photos.codes.items():
-        if counts := matcher.hit_counts(code):
+        # The matcher keeps its scores private, so that none can reach a front end.
+        if counts := _best_counts(matcher._hits([code], None, only_best=True)):
             best = max(counts.values())
             winners = [one for one, count in counts.items() if count == best]
             found[photo] = site.store.person(winners[0]).name if len(winners) == 1 else None, best

@@ -34,7 +34,7 @@ from hushgate.encode.sampling import present
 from hushgate.matching.enrolment import PendingCredential, commit_credentials
 from hushgate.matching.matcher import Matcher
 from hushgate.rcph import SCHEMES, Hasher
-from hushgate.rcph.geometry import stack_impressions
+from hushgate.rcph.pairs import stack_impressions
 from hushgate.records.people import Consent
 from hushgate.support.arrays import Floats, Pixels
 from hushgate.support.clock import SYSTEM_CLOCK

@@ -13,10 +13,11 @@ else:
     def __getattr__(name: str) -> object:
         if name.isidentifier() and find_spec(f"{__name__}.{name}"):
             return import_module(f"{__name__}.{name}")
-        public = import_module("hushgate.api")
-        if name != "__all__" and name not in public.__all__:
+        api = vars(import_module("hushgate.api"))
+        public = {key: value for key, value in api.items() if not key.startswith("_")}
+        if name != "__all__" and name not in public:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(public, name)
+        return sorted(public) if name == "__all__" else public[name]
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__getattr__("__all__")})

@@ -1,4 +1,7 @@
-"""The public names. `hushgate` gives each of them, and loads this module when one is first used."""
+"""The public names: all that is imported here. `hushgate` loads this when one is first used."""
+
+# mypy: implicit-reexport
+# ruff: noqa: F401
 
 from hushgate.backup.restore import Restoration
 from hushgate.backup.save import Backup
@@ -53,71 +56,3 @@ from hushgate.site.rules.why import DoorAnswer
 from hushgate.support.clock import Clock
 from hushgate.support.operator import acting_as
 from hushgate.sync.results import Candidate, Exposure, GateStatus, RevocationStatus, Transfer
-
-__all__ = [
-    "Arrivals",
-    "Attendance",
-    "Audit",
-    "Backup",
-    "Badge",
-    "Candidate",
-    "CaptureTable",
-    "Check",
-    "Clock",
-    "Consent",
-    "Credential",
-    "CredentialView",
-    "Custody",
-    "Decision",
-    "DoorAnswer",
-    "DoorResult",
-    "DoorStatus",
-    "Effect",
-    "EncoderSettings",
-    "Enrolment",
-    "Event",
-    "Expectation",
-    "Exposure",
-    "FailedEnrolment",
-    "FieldChange",
-    "GateStatus",
-    "HistoryPage",
-    "HistoryRow",
-    "HushgateError",
-    "Listing",
-    "LogCheck",
-    "Measurement",
-    "NoMatchError",
-    "Notice",
-    "Person",
-    "PersonChanges",
-    "PersonView",
-    "Prover",
-    "RefusedError",
-    "Remaining",
-    "Report",
-    "Restoration",
-    "RevocationStatus",
-    "RosterChange",
-    "RosterColumn",
-    "RosterPhoto",
-    "RosterPreview",
-    "RosterResult",
-    "Rotation",
-    "RowFault",
-    "RuleChange",
-    "Sealing",
-    "Site",
-    "SiteError",
-    "Skipped",
-    "Transfer",
-    "UnusableSampleError",
-    "UsageError",
-    "Verification",
-    "acting_as",
-    "attendance_csv",
-    "forbid_core_dumps",
-    "history_csv",
-    "is_easy_to_guess",
-    "parse_person_fields",
-]

@@ -15,7 +15,7 @@ from hushgate.device.state import State
 from hushgate.door_control.state import Lockdown, Order
 from hushgate.errors import RefusedError
 from hushgate.events.exchange import ChainPart
-from hushgate.support.bounded import Count
+from hushgate.support.limits import Count
 from hushgate.sync import envelope
 from hushgate.sync.gates import PairedGate
 from hushgate.sync.items import FilePart, PersonItem, Revoked

@@ -5,8 +5,7 @@ from pathlib import Path
 import click
 
 from hushgate import __version__
-from hushgate.cli.dispatch import Commands, Program
-from hushgate.cli.process import login_name, resume_collector
+from hushgate.cli.dispatch import Commands, Program, login_name, resume_collector
 from hushgate.support.operator import acting_as
 
 # Each command's module in this package, and its name there. Only the one that is run is loaded.
@@ -30,15 +29,15 @@ COMMANDS = {
     "gate": "gate:gate",
     "door": "door:door",
     "log": "log:log",
-    "why": "why:why",
-    "attendance": "attendance:attendance",
+    "why": "rules:why",
+    "attendance": "log:attendance",
     "pair": "pair:pair",
     "unpair": "pair:unpair",
     "gates": "pair:gates",
-    "sync": "sync:sync",
-    "backup": "backup:backup",
+    "sync": "pair:sync",
+    "backup": "key:backup",
     "nightly-backup": "setup:nightly_backup",
-    "restore": "backup:restore",
+    "restore": "key:restore",
     "key": "key:key",
     "doctor": "upkeep:doctor",
     "calibrate": "upkeep:calibrate",
@@ -46,7 +45,7 @@ COMMANDS = {
     "prove": "verify:prove",
     "models": "upkeep:models",
     "score": "score:score",
-    "capture-check": "capture_check:capture_check",
+    "capture-check": "upkeep:capture_check",
 }
 
 

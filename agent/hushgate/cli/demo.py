@@ -1,4 +1,4 @@
-"""demo: the other commands, run on bundled synthetic fingers in a temporary site."""
+"""The command `demo`: it runs the others on bundled synthetic fingers in a temporary site."""
 
 import shlex
 import tempfile
@@ -36,9 +36,8 @@ DIGESTS_SHOWN = 5
 @click.pass_context
 def demo(context: click.Context, console: bool, port: int | None) -> None:
     """See it work, offline, in a temporary site."""
-    if console:
-        from hushgate.cli.console import PORT  # The web framework is slow to import.
-        from hushgate.cli.demo_console import serve_demo
+    if console:  # The web framework is slow to import.
+        from hushgate.cli.console import PORT, serve_demo
 
         serve_demo(PORT if port is None else port)
         return

@@ -1,6 +1,9 @@
-"""Turns every way that a command can fail into a message and an exit code."""
+"""Starts a command quickly, and turns each way it can fail into a message and an exit code."""
 
+import atexit
+import gc
 import os
+import pwd
 import sys
 import traceback
 from collections import UserDict
@@ -12,7 +15,6 @@ import click
 
 from hushgate.cli.hints import explain
 from hushgate.cli.output import warn
-from hushgate.cli.process import pause_collector
 from hushgate.errors import HushgateError, SiteError
 from hushgate.support.extras import EXTRAS, missing_extra
 
@@ -82,3 +84,24 @@ class Program(SingleCommand, click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return super().get_command(ctx, ALIASES.get(cmd_name, cmd_name))
+
+
+def login_name() -> str:
+    """Return who runs this command, looking through sudo."""
+    try:
+        return os.environ.get("SUDO_USER") or pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:  # A container's user may have only a number.
+        return f"user {os.getuid()}"
+
+
+def pause_collector() -> None:
+    """Save time: keep the garbage collector from searching modules as they load, and at exit."""
+    gc.disable()
+    atexit.register(gc.freeze)
+
+
+def resume_collector() -> None:
+    """Call this before any sample is read, so that none lingers in a cycle."""
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()

@@ -7,7 +7,7 @@ from datetime import timedelta
 import click
 
 from hushgate.cli.options import json_option, open_site
-from hushgate.cli.output import say, say_json, warn
+from hushgate.cli.output import say, say_each, say_json, warn
 from hushgate.door_control.results import DoorResult, DoorStatus
 from hushgate.errors import RefusedError, SiteError
 
@@ -76,11 +76,7 @@ def normal(name: str | None, every: bool, as_json: bool) -> None:
 def status(no_ask: bool, as_json: bool) -> None:
     """Show each door's mode, whether its gate runs, and its standing alarms."""
     site = open_site()
-    for row in site.doors() if no_ask else site.check_doors():
-        if as_json:
-            say_json(row)
-        else:
-            say(_words(row))
+    say_each(site.doors() if no_ask else site.check_doors(), _words, as_json=as_json)
 
 
 def _require_one(name: str | None, every: bool) -> None:

@@ -1,40 +1,38 @@
-"""The commands `key show`, `key seal`, `key recover` and `key rotate`."""
+"""The commands `key`, `backup` and `restore`."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import click
 
-from hushgate.cli.options import json_option, open_site, read_line
-from hushgate.cli.output import say, say_json, warn
-from hushgate.crypto.custody import CUSTODIES
+from hushgate.cli.options import at_terminal, json_option, open_site, option_group, read_line
+from hushgate.cli.output import counted, say, say_each, warn
+from hushgate.crypto.custody import CUSTODIES, Custody
 from hushgate.crypto.custody.systemd import MODES
 from hushgate.crypto.custody.tpm import DEFAULT_DEVICE
 from hushgate.site import Site
 
+file_argument = click.argument("file", type=click.Path(path_type=Path))
 
-def _custody_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        click.option("--drive", metavar="DIR", help="The folder in which to make the key file."),
-        click.option(
-            "--tang-thumbprint",
-            metavar="TEXT",
-            help="From tang-show-keys. Default: trust the server that answers.",
-        ),
-        click.option("--tang-url", metavar="URL", help="The Tang server."),
-        click.option(
-            "--tpm-device", metavar="PATH", help=f"Or swtpm's socket. Default: {DEFAULT_DEVICE}."
-        ),
-        click.option(
-            "--with-key",
-            type=click.Choice(MODES),
-            help="What systemd encrypts with. Default: host+tpm2.",
-        ),
-        click.argument("custody", type=click.Choice(CUSTODIES)),
-    ):
-        command = option(command)
-    return command
+
+custody_options = option_group(
+    click.argument("custody", type=click.Choice(CUSTODIES)),
+    click.option(
+        "--with-key",
+        type=click.Choice(MODES),
+        help="What systemd encrypts with. Default: host+tpm2.",
+    ),
+    click.option(
+        "--tpm-device", metavar="PATH", help=f"Or swtpm's socket. Default: {DEFAULT_DEVICE}."
+    ),
+    click.option("--tang-url", metavar="URL", help="The Tang server."),
+    click.option(
+        "--tang-thumbprint",
+        metavar="TEXT",
+        help="From tang-show-keys. Default: trust the server that answers.",
+    ),
+    click.option("--drive", metavar="DIR", help="The folder in which to make the key file."),
+)
 
 
 @click.group()
@@ -47,15 +45,11 @@ def key() -> None:
 @click.pass_obj
 def show(folder: Path | None, as_json: bool) -> None:
     """Say who keeps the key and what that protects. Nothing is unsealed."""
-    custody = Site.custody_of(folder)
-    if as_json:
-        say_json(custody)
-    else:
-        say(f"{custody.kind}: {custody.protection}")
+    say_each([Site.custody_of(folder)], _custody_words, as_json=as_json)
 
 
 @key.command()
-@_custody_options
+@custody_options
 def seal(custody: str, **settings: str | None) -> None:
     """Move the key, and show a new recovery code. Nobody enrols again.
 
@@ -65,7 +59,7 @@ def seal(custody: str, **settings: str | None) -> None:
 
 
 @key.command()
-@_custody_options
+@custody_options
 @click.pass_obj
 def recover(folder: Path | None, /, custody: str, **settings: str | None) -> None:
     """Open the key with its recovery code, and seal it anew.
@@ -83,10 +77,8 @@ def rotate() -> None:
     A key that a passphrase seals asks for the present one, then for a new one.
     """
     site = open_site()
-    rotation = site.rotate_key(
-        passphrase=partial(read_line, "New passphrase", confirm=True),
-        show_code=lambda code: say(f"Recovery code: {code}"),
-    )
+    ask = partial(read_line, "New passphrase", confirm=True)
+    rotation = site.rotate_key(passphrase=ask, show_code=_show_code)
     say(f"This kiosk is now {rotation.identity}. Make a new backup, and destroy the old ones.")
     if site.key_custody().kind == "drive":
         say("The drive's older key file now opens only earlier copies of this site. Erase it.")
@@ -95,17 +87,83 @@ def rotate() -> None:
     say("A thief keeps what they took. `hushgate doctor` lists who should enrol again.")
 
 
+def _custody_words(custody: Custody) -> str:
+    return f"{custody.kind}: {custody.protection}"
+
+
+def _show_code(code: str) -> None:
+    say(f"Recovery code: {code}")
+
+
 def _move(site: Site, custody: str, settings: dict[str, str | None]) -> None:
     passphrase = read_line("New passphrase", confirm=True) if custody == "passphrase" else None
-    sealing = site.seal_key(
-        custody,
-        passphrase=passphrase,
-        show_code=lambda code: say(f"Recovery code: {code}"),
-        **settings,
-    )
+    sealing = site.seal_key(custody, passphrase=passphrase, show_code=_show_code, **settings)
     if sealing.recovery_code:
         say("It is shown only now, and replaces any earlier code. Keep it away from this machine.")
         say("Earlier copies of the site's folder still open as they did.")
-    say(f"{sealing.custody.kind}: {sealing.custody.protection}")
+    say(_custody_words(sealing.custody))
     for note in sealing.notes:
         warn(note)
+
+
+@click.command()
+@file_argument
+@click.option("--replace", is_flag=True, help="Overwrite FILE, once the new backup is whole.")
+def backup(file: Path, replace: bool) -> None:
+    """Write the whole site to one encrypted FILE.
+
+    Its passphrase comes by prompt, or as a line of standard input.
+    """
+    ask = partial(read_line, "Backup passphrase", confirm=True)
+    made = open_site().backup(file, ask, replace=replace)
+    for note in made.notes:
+        warn(note)
+    people = counted(made.people, "person", "people")
+    say(f"Backed up {people} to {made.file} ({made.bytes / 1e6:,.1f} MB), and read it back.")
+
+
+@click.command()
+@file_argument
+@click.option("--replace", is_flag=True, help="Set aside the site that is there.")
+@click.option(
+    "--revocations-from",
+    "sources",
+    metavar="PATH",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="A kiosk's or gate's folder, or a sync stick, that is newer than the backup.",
+)
+@click.pass_obj
+def restore(folder: Path | None, file: Path, replace: bool, sources: tuple[Path, ...]) -> None:
+    """Make the site again from FILE, with only its passphrase."""
+    done = Site.restore(
+        file,
+        folder,
+        partial(read_line, "Backup passphrase"),
+        replace=replace,
+        revocations_from=sources,
+        show_code=_show_code,
+        trust_gate=_ask_about_gate if at_terminal() else lambda door: True,
+    )
+    say(
+        f"Restored {counted(done.people, 'person', 'people')} from {done.taken:%Y-%m-%d %H:%M %Z}, "
+        f"after applying {counted(done.revocations, 'later revocation')} and narrowing "
+        f"the access of {counted(done.narrowed, 'person', 'people')}."
+    )
+    for line in done.may_be_lost:
+        say(line)
+    for door in done.paired:
+        say(f"The gate of {door} is paired again. If it has gone, run `hushgate unpair`.")
+    if done.recovery_code:
+        say("The key is now sealed by the backup's passphrase; `hushgate key seal` moves it.")
+    if done.replaced:
+        say(f"The site that was here is in {done.replaced}. Delete that once all is well.")
+    if done.gates:
+        say("Sync every gate twice: they pass back what was narrowed, and drop later enrolments.")
+    for note in done.notes:
+        warn(note)
+
+
+def _ask_about_gate(door: str) -> bool:
+    question = f"The backup has a gate for {door}. Is it still in your hands?"
+    return click.confirm(question, default=None, err=True)

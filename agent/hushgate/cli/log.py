@@ -1,26 +1,25 @@
-"""The command `log`."""
+"""The commands `log` and `attendance`."""
 
 import json
 import sys
-from collections.abc import Callable
 from itertools import chain
 
 import click
 
-from hushgate.cli.options import json_option, site_passphrase
+from hushgate.cli.options import json_option, option_group, site_passphrase
 from hushgate.cli.output import counted, say, say_json, say_lines, warn
 from hushgate.errors import SiteError
 from hushgate.events import KINDS
-from hushgate.site.history.attendance import AttendanceMethods
+from hushgate.site.history.attendance import Attendance, AttendanceMethods, attendance_csv
 from hushgate.site.history.log import HistoryRow, LogCheck, LogMethods, history_csv
 from hushgate.support.text import printable
 
-FILTERS = (
-    ("--person", "NAME", "Only this person. Use the ID of an erased one."),
-    ("--door", "DOOR", "Only this door."),
-    ("--on", "DAY", "Only this date, or today, yesterday or a weekday."),
-    ("--since", "WHEN", "From this day or time, in the site's time zone."),
-    ("--until", "WHEN", "To the end of this day, or up to this time."),
+log_filters = option_group(
+    click.option("--person", metavar="NAME", help="Only this person. Use the ID of an erased one."),
+    click.option("--door", metavar="DOOR", help="Only this door."),
+    click.option("--on", metavar="DAY", help="Only this date, or today, yesterday or a weekday."),
+    click.option("--since", metavar="WHEN", help="From this day or time, in the site's time zone."),
+    click.option("--until", metavar="WHEN", help="To the end of this day, or up to this time."),
 )
 csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print CSV for a spreadsheet.")
 
@@ -29,18 +28,12 @@ class LogReader(LogMethods, AttendanceMethods):
     """The part of `Site` that reads the log. It starts sooner, as it imports no other feature."""
 
 
-def open_log() -> LogReader:
+def _open_log() -> LogReader:
     context = click.get_current_context()
     return context.with_resource(LogReader(context.obj, passphrase=site_passphrase))
 
 
-def log_filters(command: Callable[..., None]) -> Callable[..., None]:
-    for flag, metavar, text in reversed(FILTERS):
-        command = click.option(flag, metavar=metavar, help=text)(command)
-    return command
-
-
-def require_one_format(as_json: bool, as_csv: bool) -> None:
+def _require_one_format(as_json: bool, as_csv: bool) -> None:
     if as_csv and as_json:
         raise click.UsageError("Give --json or --csv, not both.")
 
@@ -55,10 +48,10 @@ def log(
     kind: tuple[str, ...], as_json: bool, as_csv: bool, check: bool, **filters: str | None
 ) -> None:
     """Show what happened at the doors, oldest first."""
-    require_one_format(as_json, as_csv)
+    _require_one_format(as_json, as_csv)
     if check and (as_csv or kind or any(filters.values())):
         raise click.UsageError("--check reads the whole log. Give it alone, or with --json.")
-    site = open_log()
+    site = _open_log()
     if check:
         return _show_check(site.check_log(), as_json=as_json)
     rows = site.history(kind=kind, warn=warn, **filters)
@@ -97,3 +90,44 @@ def _show_check(check: LogCheck, *, as_json: bool) -> None:
         say("There is no log to check: nothing has been logged, or the file was removed.")
     if not check:
         sys.exit(SiteError.exit_code)
+
+
+@click.command()
+@log_filters
+@json_option
+@csv_option
+def attendance(as_json: bool, as_csv: bool, **filters: str | None) -> None:
+    """Show each person's first and last admission of each day. Default: today."""
+    _require_one_format(as_json, as_csv)
+    rows = _open_log().attendance(**filters)
+    if as_csv:
+        say_lines(attendance_csv(rows))
+    elif as_json:
+        for row in rows:
+            say_json(row.as_text())
+    elif rows:
+        _show_attendance(rows)
+    elif any(filters[name] for name in ("on", "since", "until")):
+        warn("No admissions found.")
+    else:
+        warn("No admissions found today. For another day, add --on DAY.")
+
+
+def _show_attendance(rows: list[Attendance]) -> None:
+    width, day = max(len(_who(row)) for row in rows), None
+    for row in rows:
+        if row.date != day:
+            say(f"{(day := row.date):%A %Y-%m-%d}")
+        first, last = _at(row.first_door), _at(row.last_door)
+        say(
+            f"  {_who(row):<{width}}  first {row.first:%H:%M}{first}  last {row.last:%H:%M}{last}"
+            f"  {counted(row.admissions, 'admission')}"
+        )
+
+
+def _who(row: Attendance) -> str:
+    return f"{row.person} ({row.employee_id})" if row.employee_id else row.person or row.person_id
+
+
+def _at(door: str | None) -> str:
+    return f" at {door}" if door else ""

@@ -1,11 +1,9 @@
 """The commands `operator` and `token`."""
 
-from collections.abc import Iterable
-
 import click
 
 from hushgate.cli.options import json_option, open_site
-from hushgate.cli.output import say, say_json, warn
+from hushgate.cli.output import say, say_each, warn
 from hushgate.records.operators import ROLES, Operator, Role
 
 role_option = click.option("--role", type=click.Choice(ROLES, case_sensitive=False), required=True)
@@ -41,7 +39,7 @@ def link(name: str, url: str) -> None:
 @role_option
 def set_role(name: str, role: Role) -> None:
     """Change NAME's role."""
-    _list([open_site().operators.set_role(name, role)], as_json=False)
+    say(_words(open_site().operators.set_role(name, role)))
 
 
 @operator.command("remove")
@@ -55,7 +53,7 @@ def remove_operator(name: str) -> None:
 @json_option
 def list_operators(as_json: bool) -> None:
     """List the operators and their roles."""
-    _list(open_site().operators.all("operator"), as_json=as_json)
+    say_each(open_site().operators.all("operator"), _words, as_json=as_json)
 
 
 @click.group()
@@ -84,7 +82,7 @@ def remove_token(name: str) -> None:
 @json_option
 def list_tokens(as_json: bool) -> None:
     """List the tokens' names and roles."""
-    _list(open_site().operators.all("token"), as_json=as_json)
+    say_each(open_site().operators.all("token"), _words, as_json=as_json)
 
 
 def _say_link(url: str, secret: str) -> None:
@@ -92,11 +90,6 @@ def _say_link(url: str, secret: str) -> None:
     say(f"{url.rstrip('/')}/#/welcome/{secret}")
 
 
-def _list(found: Iterable[Operator], *, as_json: bool) -> None:
-    for one in found:
-        if as_json:
-            say_json(one)
-        elif one.kind == "operator" and not one.password_set:
-            say(f"{one.name}  {one.role}  (no password yet)")
-        else:
-            say(f"{one.name}  {one.role}")
+def _words(one: Operator) -> str:
+    is_waiting = one.kind == "operator" and not one.password_set
+    return f"{one.name}  {one.role}" + ("  (no password yet)" if is_waiting else "")

@@ -5,21 +5,29 @@ from __future__ import annotations
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import partial, reduce
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 import hushgate.site
 from hushgate.cli.output import warn
+from hushgate.credentials.keypad_codes import is_easy_to_guess
 from hushgate.errors import SiteError
 from hushgate.rcph import SCHEMES
 
 if TYPE_CHECKING:  # Slow to import, and opening a site does not need it.
     from hushgate.site import Site
 
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
 LONGEST_LINE = 4096
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+OUT_FILE = click.Path(dir_okay=False, path_type=Path)
 MODALITY = click.Choice(sorted({modality for modality, _, _ in SCHEMES}), case_sensitive=False)
 
 modality_option = click.option(
@@ -31,6 +39,11 @@ dpi_option = click.option(
     "--dpi", type=float, help="The prints' resolution. Default: measured from the ridges."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print lines of JSON.")
+
+
+def option_group(*options: Decorator) -> Decorator:
+    """Return one decorator that adds these options, in this order."""
+    return lambda command: reduce(lambda inner, add: add(inner), reversed(options), command)
 
 
 def at_terminal() -> bool:
@@ -57,8 +70,6 @@ def read_secret(what: str, *, confirm: bool = False) -> str:
 
 
 def read_new_secret(what: str) -> str:
-    from hushgate.credentials.keypad_codes import is_easy_to_guess
-
     digits = read_secret(what, confirm=True)
     if is_easy_to_guess(digits):
         warn(
@@ -68,7 +79,7 @@ def read_new_secret(what: str) -> str:
 
 
 def site_passphrase() -> str:
-    """Ask for it at most once a command."""
+    """Ask for the site's passphrase, at most once a command."""
     answers = click.get_current_context().meta
     if "hushgate.passphrase" not in answers:
         answers["hushgate.passphrase"] = read_line("Site passphrase")

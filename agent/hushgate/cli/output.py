@@ -40,6 +40,15 @@ def say_json(value: object) -> None:
     click.echo(json.dumps(msgspec.to_builtins(value)))
 
 
+def say_each(results: Iterable[T], words: Callable[[T], str], *, as_json: bool) -> None:
+    """Print a line for each result, as JSON or in words."""
+    for result in results:
+        if as_json:
+            say_json(result)
+        else:
+            say(words(result))
+
+
 def warn_skipped(skipped: Iterable[Skipped]) -> None:
     for one in skipped:
         warn(f"Skipped {one.source}: {one.message}")

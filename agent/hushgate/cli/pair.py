@@ -1,9 +1,12 @@
-"""The commands `pair`, `unpair` and `gates`."""
+"""The commands `pair`, `unpair`, `gates` and `sync`."""
 
+import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
+from hushgate.cli.hints import with_hint
 from hushgate.cli.options import (
     at_terminal,
     json_option,
@@ -12,10 +15,11 @@ from hushgate.cli.options import (
     stop_on_signals,
 )
 from hushgate.cli.output import counted, say, say_json, warn
+from hushgate.crypto.custody.memory import forbid_core_dumps
 from hushgate.errors import RefusedError, SiteError
 from hushgate.site import Site
 from hushgate.sync.pairing import as_shown
-from hushgate.sync.results import Candidate, GateStatus
+from hushgate.sync.results import Candidate, GateStatus, Transfer
 
 place_argument = click.argument("place", metavar="FOLDER", type=click.Path(path_type=Path))
 
@@ -98,7 +102,7 @@ def mqtt(doors: tuple[str, ...]) -> None:
 @click.argument("code", nargs=-1)
 def confirm(code: tuple[str, ...]) -> None:
     """At the gate: type the confirmation CODE that `pair accept` or `pair code` showed."""
-    open_site().confirm_pairing(" ".join(code) or ask_for_confirmation())
+    open_site().confirm_pairing(" ".join(code) or _ask_for_confirmation())
     say("This gate is paired with your kiosk.")
 
 
@@ -109,7 +113,7 @@ def show_code(door: str) -> None:
     say(f"Confirmation code, for the gate: {open_site().confirmation_code(door)}")
 
 
-def ask_for_confirmation() -> str:
+def _ask_for_confirmation() -> str:
     return str(click.prompt("The confirmation code that the kiosk showed", err=True))
 
 
@@ -154,10 +158,7 @@ def gates(as_json: bool) -> None:
     if not statuses and not as_json:
         warn("No gate is paired. See `hushgate pair --help`.")
     for status in statuses:
-        if as_json:
-            say_json(status)
-        else:
-            _describe(status)
+        (say_json if as_json else _describe)(status)
 
 
 def _describe(gate: GateStatus) -> None:
@@ -176,3 +177,59 @@ def _describe(gate: GateStatus) -> None:
         say(f"  {gate.advice}")
     for one in pending:
         say(f"  not confirmed: {one.time:%Y-%m-%d %H:%M}  {one.kind} {one.subject}")
+
+
+@click.command()
+@click.argument("place", metavar="[FOLDER]", required=False, type=click.Path(path_type=Path))
+@click.option("--door", "doors", metavar="DOOR", multiple=True, help="Only this door's gate.")
+@click.option("--full", is_flag=True, help="Send everything again, not only the changes.")
+@click.option("--follow", is_flag=True, help="Keep syncing over MQTT until stopped.")
+@json_option
+def sync(place: Path | None, follow: bool, as_json: bool, **options: Any) -> None:
+    """Exchange updates and receipts through FOLDER, or else through the MQTT broker."""
+    if follow and place:
+        raise click.UsageError("--follow uses the broker. Leave out FOLDER.")
+    forbid_core_dumps()  # Before the key is read.
+    site = open_site()
+    if site.link and site.link.must_confirm and at_terminal():
+        site.confirm_pairing(_ask_for_confirmation())
+    # By door or file, so that a refusal which the next try mends does not count.
+    latest: dict[tuple[str, str | None], Transfer] = {}
+
+    def report(transfer: Transfer) -> None:
+        latest[transfer.kind, transfer.file or transfer.door] = transfer
+        if as_json:
+            say_json(transfer)
+        elif not (follow and transfer and _is_empty(transfer)):
+            (say if transfer else warn)(_words(transfer))
+        if transfer and transfer.message:
+            warn(transfer.message)
+
+    if place:
+        for transfer in site.sync(place, **options):
+            report(transfer)
+    else:
+        stop = stop_on_signals() if follow else None
+        site.sync_over_mqtt(listener=report, stop=stop, **options)
+    sys.exit(0 if follow or all(latest.values()) else RefusedError.exit_code)
+
+
+def _is_empty(transfer: Transfer) -> bool:
+    return not (transfer.people or transfer.removed or transfer.revocations or transfer.events)
+
+
+def _words(transfer: Transfer) -> str:
+    subject = transfer.file or f"The {transfer.kind} of {transfer.door}"
+    if not transfer:
+        refusal = f"{subject}: refused ({transfer.reason}). {transfer.message}"
+        return with_hint(refusal, transfer.reason or "")
+    if transfer.outcome == "repeated":
+        return f"{subject}: already applied."
+    if transfer.kind == "update":
+        parts = [counted(transfer.people, "person", "people")]
+    else:
+        parts = [counted(transfer.events, "event")]
+    for count, noun in ((transfer.removed, "removal"), (transfer.revocations, "revocation")):
+        if count:
+            parts.append(counted(count, noun))
+    return f"{subject}: {transfer.outcome}, with {' and '.join(parts)}."

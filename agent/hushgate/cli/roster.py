@@ -29,21 +29,15 @@ from hushgate.site.roster.importing import RosterResult
 @click.option("--consent", is_flag=True, help="Record that those pictured have consented.")
 @click.option("--export", is_flag=True, help="Print everyone as CSV, in place of reading a file.")
 @json_option
-def roster(
-    file: Path | None,
-    column: tuple[str, ...],
-    ignore: tuple[str, ...],
-    export: bool,
-    as_json: bool,
-    **options: Any,
-) -> None:
+def roster(file: Path | None, export: bool, as_json: bool, **options: Any) -> None:
     """Set people's details from a CSV or .xlsx file, or export them."""
     if export == (file is not None):
         raise click.UsageError("Give either FILE or --export.")
     if file is None:
         click.echo(open_site().export_roster().encode(), nl=False)
         return
-    columns = dict(map(_mapping, column)) | dict.fromkeys(ignore, "ignore")
+    columns = dict(map(_mapping, options.pop("column")))
+    columns |= dict.fromkeys(options.pop("ignore"), "ignore")
     with tqdm(unit="", leave=False, disable=None, delay=1) as bar:
 
         def progress(stage: str, done: int, total: int) -> None:

@@ -1,15 +1,20 @@
-"""The commands `group`, `holidays` and `timezone`."""
+"""The commands `group`, `holidays`, `timezone` and `why`."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import click
+from msgspec.structs import asdict
 
+from hushgate.cli.hints import with_hint
 from hushgate.cli.options import at_terminal, json_option, open_site
 from hushgate.cli.output import counted, say, say_json, warn
+from hushgate.errors import RefusedError
 from hushgate.site import Site
 from hushgate.site.rules.editing import RuleChange
+from hushgate.site.rules.why import DoorAnswer
 from hushgate.support.dates import parse_date
 
 MAX_NAMED = 5
@@ -70,14 +75,7 @@ def list_groups(as_json: bool) -> None:
         warn("There are no groups yet. See `hushgate group set --help`.")
     for name, one in groups.items():
         if as_json:
-            say_json(
-                {
-                    "group": name,
-                    "doors": one.doors,
-                    "hours": one.hours,
-                    "on_holidays": one.on_holidays,
-                }
-            )
+            say_json({"group": name, **asdict(one)})
             continue
         doors = "all doors" if one.doors is None else ", ".join(one.doors) or "no door"
         hours = "always" if one.hours is None else "; ".join(one.hours) or "never"
@@ -134,3 +132,30 @@ def _conclude(site: Site, change: RuleChange) -> None:
     warn("Saved." if change.applied else "Nothing was changed.")
     if change.applied and site.has_gates():
         warn("Paired gates hear of it at the next `hushgate sync`.")
+
+
+@click.command()
+@click.argument("name")
+@click.option("--door", metavar="DOOR", help="Only this door. A refusal is then exit 5.")
+@click.option("--at", metavar="WHEN", help="Ask of another time, such as 'sunday 22:00'.")
+@json_option
+def why(name: str, door: str | None, at: str | None, as_json: bool) -> None:
+    """Say whether NAME would get in at each door, and if not, why not."""
+    answers = open_site().why(name, door=door, at=at)
+    if not as_json:
+        say(f"{answers[0].person}, on {answers[0].time:%A %Y-%m-%d at %H:%M}:")
+    for answer in answers:
+        (say_json if as_json else _show_answer)(answer)
+    if door is not None and not all(answers):
+        sys.exit(RefusedError.exit_code)
+
+
+def _show_answer(answer: DoorAnswer) -> None:
+    message = with_hint(answer.message, answer.reason, "why")
+    say(f"{answer.door}: {'yes' if answer else 'no'}. {message}")
+    if answer:
+        say(f"  They can use: {', '.join(answer.credentials)}.")
+    for note in answer.notes:
+        say(f"  {note}")
+    if last := answer.last_attempt:
+        say(f"  Last attempt: {last.time:%Y-%m-%d %H:%M}, {last.kind} ({last.reason}).")

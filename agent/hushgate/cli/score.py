@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from hushgate.cli.options import json_option
+from hushgate.cli.options import FILE, FOLDER, OUT_FILE, json_option
 from hushgate.cli.output import counted, say_lines, warn
 from hushgate.errors import UsageError
 from hushgate.support.files import replacing
@@ -16,11 +16,9 @@ from hushgate.tabular.model import TableModel
 
 
 @click.command()
-@click.argument("bundle", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Default: standard output."
-)
+@click.argument("bundle", type=FOLDER)
+@click.argument("file", type=FILE)
+@click.option("--out", type=OUT_FILE, help="Default: standard output.")
 @click.option("--replace", is_flag=True, help="Replace --out if it exists.")
 @click.option("--encoding", default="utf-8-sig", help="Such as cp1252 or utf-16.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if unclear.")

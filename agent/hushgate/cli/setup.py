@@ -6,7 +6,15 @@ from typing import Any
 
 import click
 
-from hushgate.cli.options import MODALITY, at_terminal, open_site, read_line, site_passphrase
+from hushgate.cli.options import (
+    FILE,
+    FOLDER,
+    MODALITY,
+    at_terminal,
+    open_site,
+    read_line,
+    site_passphrase,
+)
 from hushgate.cli.output import counted, say, warn
 from hushgate.install.machine import Machine
 from hushgate.install.nightly_backup import DEFAULT_FOLDER, back_up
@@ -17,8 +25,6 @@ from hushgate.install.units import CONSOLE, GATE
 from hushgate.support.files import read_secret
 from hushgate.support.text import printable
 
-FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 ROLE_WORDS = {"kiosk": "a kiosk", "gate": "a paired gate", "both": "a kiosk and its gate"}
 
 BCM = click.IntRange(0, 27)

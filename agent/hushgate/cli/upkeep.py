@@ -1,14 +1,23 @@
-"""The commands `init`, `doctor`, `calibrate`, `models` and `audit`."""
+"""The commands `init`, `doctor`, `calibrate`, `models`, `audit` and `capture-check`."""
 
 import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import click
 
 from hushgate.cli.hints import ADD_LIVENESS, MIGRATE, REPAIR, USE_BADGES
-from hushgate.cli.options import MODALITY, json_option, modality_option, open_site, site_passphrase
+from hushgate.cli.options import (
+    FOLDER,
+    MODALITY,
+    OUT_FILE,
+    json_option,
+    modality_option,
+    open_site,
+    site_passphrase,
+)
 from hushgate.cli.output import counted, progress_bar, say, say_json, warn, warn_skipped
 from hushgate.config.site import Settings
 from hushgate.diagnostics.audit.page import page, store_verdict
@@ -18,13 +27,15 @@ from hushgate.encode import MODALITIES
 from hushgate.encode.bundle import Manifest, check_bundle
 from hushgate.encode.face.liveness import liveness_hashes
 from hushgate.errors import SiteError
+from hushgate.matching.capture_check import TARGET
 from hushgate.rcph import SCHEMES
 from hushgate.site import Site
 from hushgate.support.extras import missing_extra
 from hushgate.support.files import write_private
 
-FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 RAREST_RATE_SHOWN = 1e-9
+
+EXISTING = click.Path(exists=True, path_type=Path)
 
 
 @click.command()
@@ -223,9 +234,7 @@ def _show_bundle(manifest: Manifest) -> None:
 
 @click.command(context_settings={"show_default": True})
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-@click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), default="hushgate-audit.html"
-)
+@click.option("--out", type=OUT_FILE, default="hushgate-audit.html")
 @click.option("--people", type=click.IntRange(3, 1000), default=DEFAULT_PEOPLE, help="At most.")
 @click.option(
     "--effort",
@@ -235,13 +244,11 @@ def _show_bundle(manifest: Manifest) -> None:
 )
 @modality_option
 @json_option
-def audit(
-    folder: Path, out: Path, people: int, effort: int, modality: str | None, as_json: bool
-) -> None:
+def audit(folder: Path, out: Path, as_json: bool, **options: Any) -> None:
     """Measure what a thief would get, on throw-away enrolments of DIR/<person>/<files>."""
     if not os.access(out.parent, os.W_OK):
         raise click.UsageError("--out needs a folder that you can write.")
-    found = open_site().audit(folder, modality=modality, people=people, effort=effort, tell=warn)
+    found = open_site().audit(folder, tell=warn, **options)
     warn_skipped(found.skipped)
     write_private(out, page(found).encode())
     if as_json:
@@ -253,3 +260,39 @@ def audit(
         )
     say(store_verdict(found.store_thefts))
     return say(f"The full report is {out}.")
+
+
+@click.group("capture-check")
+def capture_check() -> None:
+    """Teach the site what a usable capture looks like. Nobody enrols again."""
+
+
+@capture_check.command()
+@click.option("--good", type=EXISTING, required=True, metavar="DIR", help="Captures to accept.")
+@click.option("--bad", type=EXISTING, required=True, metavar="DIR", help="Captures to refuse.")
+@click.option("--out", type=OUT_FILE, required=True)
+@click.option("--no-liveness", is_flag=True, help="Leave out the liveness score, which is slow.")
+@modality_option
+def table(good: Path, bad: Path, out: Path, no_liveness: bool, modality: str | None) -> None:
+    """Write a CSV of measurements to train on. It names no file or person."""
+    found = open_site().capture_table(good, bad, out, modality=modality, liveness=not no_liveness)
+    warn_skipped(found.skipped)
+    say(f"Measured {found.good:,} good and {found.bad:,} bad captures.")
+    say(f"Next: `hushgate-train mps {out} --target {TARGET} --out RUN`.")
+
+
+@capture_check.command()
+@click.argument("bundle", type=EXISTING)
+@modality_option
+def install(bundle: Path, modality: str | None) -> None:
+    """Let BUNDLE decide what is unusable, in place of the fixed thresholds."""
+    open_site().set_capture_check(bundle, modality=modality)
+    say("Installed. Restart a running gate to use it.")
+
+
+@capture_check.command()
+@modality_option
+def remove(modality: str | None) -> None:
+    """Go back to the fixed thresholds."""
+    open_site().set_capture_check(None, modality=modality)
+    say("Removed. Restart a running gate.")

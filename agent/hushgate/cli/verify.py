@@ -3,6 +3,7 @@
 import sys
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -17,7 +18,7 @@ from hushgate.cli.options import (
     open_site,
     read_secret,
 )
-from hushgate.cli.output import progress_bar, say, say_json, warn
+from hushgate.cli.output import progress_bar, say_each, say_json, warn
 from hushgate.errors import RefusedError, UnusableSampleError
 from hushgate.records.results import Decision, Verification
 
@@ -43,45 +44,40 @@ EXIT_CODES = {
 @json_option
 def verify(
     sources: tuple[str, ...],
-    name: str | None,
-    badge: Path | None,
     has_pin: bool,
     each: bool,
-    door: str | None,
+    as_json: bool,
     modality: str | None,
     face: tuple[str, ...],
     finger: tuple[str, ...],
-    dpi: float | None,
-    as_json: bool,
+    **options: Any,
 ) -> None:
     """Say who the sources show. They are one presentation unless --each is given."""
     if not (sources or face or finger):
         raise click.UsageError("Give at least one SOURCE.")
     site = open_site()
     kinds = ((modality, sources), ("face", face), ("finger", finger))
+    by_modality: dict[str, Any] = {"modality": modality, "face": face, "finger": finger}
     has_pin |= site.verify_needs_pin(
-        sources, name=name, modality=modality, face=face, finger=finger, badge=badge
+        sources, name=options["name"], badge=options["badge"], **by_modality
     )
     pin = read_secret("PIN") if has_pin else None
-    decide = partial(site.verify, name=name, dpi=dpi, pin=pin, badge=badge, door=door)
+    decide = partial(site.verify, pin=pin, **options)
     if not each:
-        result = decide(sources, modality=modality, face=face, finger=finger, prompt=warn)
-        _report(result, as_json=as_json)
+        result = decide(sources, prompt=warn, **by_modality)
+        say_each([result], _words, as_json=as_json)
         sys.exit(EXIT_CODES[result.decision])
     files = [(kind, file) for kind, given in kinds for file in expand(given)]
     if not files:
         raise UnusableSampleError("unreadable", "The folder has no files.", "Check the path.")
     # On a terminal the lines themselves show progress.
     for kind, file in progress_bar("Verifying", shown=not sys.stdout.isatty())(files):
-        _report(decide([file], modality=kind), as_json=as_json)
+        say_each([decide([file], modality=kind)], _words, as_json=as_json)
 
 
-def _report(result: Verification, *, as_json: bool) -> None:
-    if as_json:
-        say_json(result)
-    else:
-        message = with_hint(result.message, result.reason, "verify")
-        say(f"{result.source}: {result.decision.replace('_', ' ')}. {message}")
+def _words(result: Verification) -> str:
+    message = with_hint(result.message, result.reason, "verify")
+    return f"{result.source}: {result.decision.replace('_', ' ')}. {message}"
 
 
 @click.command()
@@ -92,19 +88,9 @@ def _report(result: Verification, *, as_json: bool) -> None:
 @click.option("--register", is_flag=True, help="Print the identity for the verifier to keep.")
 @modality_option
 @dpi_option
-def prove(
-    sources: tuple[str, ...],
-    badge: Path,
-    verifier: str,
-    challenge: str | None,
-    register: bool,
-    modality: str | None,
-    dpi: float | None,
-) -> None:
+def prove(sources: tuple[str, ...], challenge: str | None, register: bool, **options: Any) -> None:
     """Answer a remote verifier's challenge, as JSON, with a sample and a badge."""
     if register == (challenge is not None):
         raise click.UsageError("Give either --challenge TEXT or --register.")
-    prover = open_site().prover(
-        sources, badge=badge, verifier=verifier, modality=modality, dpi=dpi, prompt=warn
-    )
+    prover = open_site().prover(sources, prompt=warn, **options)
     say_json(prover.identity if challenge is None else prover.prove(challenge))

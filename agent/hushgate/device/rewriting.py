@@ -14,7 +14,7 @@ from hushgate.device.state import StateFile
 from hushgate.errors import SiteError
 from hushgate.events import EVENTS_FILE, EventLog
 from hushgate.events import database as log_database
-from hushgate.events.copying import copy_log
+from hushgate.events.exchange import copy_log
 from hushgate.store import Store
 from hushgate.store import database as store_database
 from hushgate.store.copying import copy_store

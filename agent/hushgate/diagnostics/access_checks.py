@@ -1,5 +1,7 @@
 """Finds mistakes in the rules and in a gate's settings that would keep people out."""
 
+from hushgate.capture.live import is_live, live_sensor
+from hushgate.capture.sensors import Sensor
 from hushgate.config.door import DoorSettings
 from hushgate.config.site import Settings
 from hushgate.device.configuration import Configuration
@@ -53,9 +55,6 @@ def rule_warnings(rules: Rules, people: list[Person], doors: list[str]) -> list[
 
 
 def gate_warnings(settings: Settings) -> list[str]:
-    from hushgate.capture.live import is_live, live_sensor
-    from hushgate.capture.sensors import Sensor
-
     warnings, sources = [], settings.gate.sources
     if not sources:
         warnings.append("It has no source. Run `hushgate setup`, or set gate.sources in site.toml.")

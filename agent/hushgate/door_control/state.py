@@ -12,7 +12,7 @@ from hushgate.policy.rules import CLOCK_TOLERANCE
 from hushgate.records.names import name_key
 from hushgate.store import Store
 from hushgate.store.salvage import Salvage
-from hushgate.support.bounded import Count, check_time
+from hushgate.support.limits import Count, check_time
 from hushgate.support.operator import current_operator
 
 DoorMode = Literal["normal", "held", "scheduled", "lockdown"]

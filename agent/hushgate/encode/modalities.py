@@ -1,4 +1,4 @@
-"""The modalities. Other code asks a modality's row what is particular to it."""
+"""The modalities. Other code looks up what is particular to each in `MODALITIES`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

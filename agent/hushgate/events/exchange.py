@@ -1,18 +1,31 @@
-"""Copies chains between logs: from a gate to its kiosk, and through a backup."""
+"""Copies chains between logs: from a gate to its kiosk, through a backup, and into a new file."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain as chained
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from hushgate.crypto.identity import Key, Signed
-from hushgate.events.chain import Chain, adopted_devices, voucher
+from hushgate.crypto.keys import SiteKey
+from hushgate.events import database
+from hushgate.events.chain import Chain, adopted_devices, own_device, start_chain, voucher
 from hushgate.events.log import PAGE_ENTRIES, EventLog
 from hushgate.events.records import ChainEntry, Marker, PublicDevice
+from hushgate.support.sqlite import Connection, blobs, readable_rows
 
 # A gate starts a new chain only when its log is lost.
 MAX_CHAINS = 100
+
+DEVICES = (
+    f"SELECT {blobs('device', 'public_key')}, CAST(door AS BLOB), CAST(voucher AS BLOB),"
+    f" CAST(wrapped_key AS BLOB), {blobs('marker', 'signature')} FROM devices"
+)
+EVENTS = (
+    f"SELECT {blobs('device')}, CAST(number AS INTEGER), {blobs('previous', 'record', 'signature')}"
+    " FROM events"
+)
 
 
 class ChainPart(Struct, frozen=True, tag="events"):
@@ -96,3 +109,35 @@ def adopt(log: EventLog, given: Iterable[ChainPart]) -> int:
         for device_id in grown:
             Chain(connection, known[device_id]).keep_newest(log.max_events)
     return added
+
+
+def copy_log(source: Connection, old: SiteKey, path: Path, new: SiteKey) -> None:
+    """Copy a log of either format to `path`, under the same site key or another.
+
+    Entries on damaged pages are left out, and `check` names them.
+    Under a new key the log starts a new chain, and vouches for those that it had.
+    """
+    devices = [own_device(source, old), *adopted_devices(source, old)]
+    with database.creating(path, new) as target:
+        target.executemany(
+            "INSERT INTO devices VALUES (CAST(? AS TEXT), ?, CAST(? AS TEXT), ?, ?, ?, ?)",
+            source.execute(DEVICES),
+        )
+        add = "INSERT OR IGNORE INTO events VALUES (CAST(? AS TEXT), ?, ?, ?, ?)"
+        target.executemany(add, readable_rows(source, EVENTS))
+        for device in devices:
+            _copy_end(source, target, device.id, add)
+        if new != old:
+            target.executemany(
+                "UPDATE devices SET voucher = ?, wrapped_key = NULL WHERE device = ?",
+                [(voucher(new, device), device.id) for device in devices],
+            )
+            start_chain(target, new)
+
+
+def _copy_end(source: Connection, target: Connection, device: str, add: str) -> None:
+    """Copy a chain backwards, for the entries that lie beyond a damaged page."""
+    for row in readable_rows(source, f"{EVENTS} WHERE device = ? ORDER BY number DESC", device):
+        target.execute(add, row)
+        if not target.changes():
+            return

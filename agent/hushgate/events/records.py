@@ -10,7 +10,7 @@ from nacl.signing import SigningKey, VerifyKey
 
 from hushgate.crypto import sodium
 from hushgate.crypto.identity import UNREADABLE
-from hushgate.support.bounded import check_time
+from hushgate.support.limits import check_time
 
 KINDS = ("granted", "denied", "alarm", "fault", "recovered", "door", "gate", "admin")
 # The reason of the `fault` that stands for events which could not be written.

@@ -17,8 +17,7 @@ from hushgate.crypto.custody.unseal import is_sealed
 from hushgate.errors import RefusedError, UsageError
 from hushgate.install.machine import WRAPPER, Machine, plain_path
 from hushgate.install.nightly_backup import DEFAULT_FOLDER
-from hushgate.install.request import Role, SetupRequest
-from hushgate.install.settings import Edits, edits_for, preview
+from hushgate.install.request import Edits, Role, SetupRequest, edits_for, preview
 from hushgate.install.units import BACKUP, GATE, UNIT_FOLDER, drop_in, system_files
 from hushgate.policy.rules import Rules
 from hushgate.support.paths import SETTINGS_FILE

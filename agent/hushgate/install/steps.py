@@ -21,8 +21,7 @@ from hushgate.errors import SiteError, UsageError
 from hushgate.install.machine import Machine, run
 from hushgate.install.nightly_backup import DEFAULT_FOLDER, new_passphrase, read_record, save_record
 from hushgate.install.plan import Plan, Survey, make_plan, survey
-from hushgate.install.request import SetupRequest
-from hushgate.install.settings import CA_FILE, PASSWORD_FILE, write_settings
+from hushgate.install.request import CA_FILE, PASSWORD_FILE, SetupRequest, write_settings
 from hushgate.install.units import GATE, UNIT_FOLDER, UNITS, USERS_FILE, Unit, packaged
 from hushgate.site import Site
 from hushgate.support.files import PRIVATE_FOLDER, write_private, writing

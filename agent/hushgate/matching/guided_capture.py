@@ -29,7 +29,7 @@ USUAL_DPI, MIN_SENSOR_AREA = 500, 160 * 160
 
 
 class FinalTest:
-    """Asks whether a door would know a further sample, were these enrolled."""
+    """Checks that a door would recognise a further sample if these samples were enrolled."""
 
     def __init__(self, matcher: Matcher, samples: list[Sample]) -> None:
         encoder, self._matcher = matcher.encoder, matcher
@@ -71,13 +71,13 @@ class GuidedCapture:
         )
 
     def _take(self, instruction: str, *, enrolling: bool, give_up_on: str = "") -> Sample:
-        """Wait for a usable sample, saying what goes wrong. In the end, raise the last of that."""
+        """Wait for a usable sample, and report each fault. At the time-out, raise the last."""
         self._prompt(instruction)
         began = healthy = self._clock.monotonic()
         fault: HushgateError = self._no_frame()
         told = False
         # A reader's frame is a deliberate touch; a camera's may be from before the instruction.
-        ready = began + TIME_TO_MOVE * (enrolling and self._is_camera)
+        ready = began + TIME_TO_MOVE if enrolling and self._is_camera else began
         while self._clock.monotonic() - began < SAMPLE_TIMEOUT:
             try:
                 frame = self._source.next_frame(POLL)

@@ -1,7 +1,5 @@
 """Loads the models that a site has pinned, and no others."""
 
-from __future__ import annotations
-
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -43,7 +41,7 @@ def load_encoder(pinned: EncoderSettings, folder: Path, site: Settings) -> Encod
     return encoder
 
 
-def load_liveness(folder: Path, site: Settings) -> Liveness | None:
+def load_liveness(folder: Path, site: Settings) -> "Liveness | None":
     """Return None if the site has no liveness models."""
     from hushgate.encode.face.liveness import Liveness
 

@@ -1,7 +1,5 @@
 """One pinned encoder with its hashing scheme and threshold, searching the store."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
@@ -12,14 +10,19 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from hushgate.config.site import DEFAULT_STRANGER_RATE, EncoderSettings, Settings
+from hushgate.config.site import EncoderSettings, Settings
 from hushgate.credentials.claims import Claim, Secret, one_to_one
-from hushgate.encode import MODALITIES, Encoder
+from hushgate.encode import Encoder
 from hushgate.errors import SiteError
-from hushgate.policy.threshold import Calibration, threshold
-from hushgate.policy.winner import first_hit_candidates, quorum_candidates
+from hushgate.matching.loading import load_encoder
+from hushgate.policy.threshold import (
+    Calibration,
+    first_hit_candidates,
+    quorum_candidates,
+    threshold,
+)
 from hushgate.rcph import CODE_BITS, SCHEMES, Hasher, Probe, Scheme, known_answers
-from hushgate.rcph.digest_table import TabulatedHasher, hasher_for
+from hushgate.rcph.digests import TabulatedHasher, hasher_for
 from hushgate.records.people import Person
 from hushgate.store import Store
 from hushgate.support.arrays import Floats
@@ -33,7 +36,7 @@ SHORTLIST = 16
 MANY_CANDIDATES = 3 * SHORTLIST
 # Chance hits grow with the site, so more look-ups are needed for a match to stand out from them.
 LOOKUPS_PER_ROOT_OF_SIZE = 3
-# Such a scheme's shortlist grows too, and leaves out whoever has a third of the leader's hits.
+# The shortlist grows with the look-ups, and drops anyone with at most a third of the top hits.
 LOOKUPS_PER_CANDIDATE = 32
 CLOSE_TO_BEST = 3
 # Comparing this many credentials in full costs about as much as looking up all of a probe's pairs.
@@ -47,7 +50,7 @@ class Matcher:
         folder: Path,
         store: Store,
         site: Settings,
-        earlier: Sequence[Matcher] = (),
+        earlier: Sequence["Matcher"] = (),
     ) -> None:
         self.settings = settings
         self.earlier = earlier  # For the same modality's earlier encoders, latest first.
@@ -74,16 +77,11 @@ class Matcher:
 
     @cached_property
     def encoder(self) -> Encoder:
-        return self._load_encoder()
-
-    def _load_encoder(self) -> Encoder:
-        from hushgate.matching.loading import load_encoder
-
         return load_encoder(self.settings, self._folder, self._site)
 
     def check(self) -> None:
         """Read the models again and run them, and hash the known-answer vector."""
-        self._load_encoder().check()
+        load_encoder(self.settings, self._folder, self._site).check()
         expected = known_answers.ANSWERS[self.modality, self.scheme.preset, self.scheme.version]
         if known_answers.answer(self.scheme) != expected:
             raise SiteError(
@@ -168,11 +166,6 @@ class Matcher:
             )
         return quorum_candidates(_best_counts(hits), self.threshold(searched * len(codes)))
 
-    def hit_counts(self, code: Floats) -> dict[str, int]:
-        """Return the scores that a search decides on. They must never reach a front end."""
-        with self._store.transaction():
-            return _best_counts(self._hits([code], None, only_best=True))
-
     def everyone_matching(self, code: Floats) -> set[str]:
         with self._store.transaction():
             counts = _best_counts(self._hits([code], None, only_best=False))
@@ -244,17 +237,12 @@ def scheme_name(modality: str, scheme: Scheme) -> str:
     return f"{modality}/{scheme.preset}/{scheme.version}"
 
 
-def default_stranger_rate(modality: str) -> float:
-    return MODALITIES[modality].stranger_rate or DEFAULT_STRANGER_RATE
-
-
-def shipped_calibration(modality: str, scheme: Scheme, encoder_hash: str) -> Calibration:
+def shipped_calibration(
+    modality: str, scheme: Scheme, encoder_hash: str = "unknown"
+) -> Calibration:
+    """Return the calibration shipped for this encoder, or else a cautious guess."""
     shipped = _shipped_calibrations()[scheme_name(modality, scheme)]
     return shipped.get(encoder_hash, shipped["unknown"])
-
-
-def cautious_calibration(modality: str, scheme: Scheme) -> Calibration:
-    return _shipped_calibrations()[scheme_name(modality, scheme)]["unknown"]
 
 
 @cache

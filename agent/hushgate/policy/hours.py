@@ -45,4 +45,4 @@ def parse_hours(text: str) -> Hours:
     start, end = (int(parts[at]) * 60 + int(parts[at + 1]) for at in (2, 4))
     if start >= MINUTES_A_DAY or end > MINUTES_A_DAY or start == end:
         raise mistake
-    return Hours(frozenset(days), start, end + MINUTES_A_DAY * (end < start))
+    return Hours(frozenset(days), start, end if end > start else end + MINUTES_A_DAY)

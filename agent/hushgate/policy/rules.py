@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
+from dateutil.tz import tzlocal
 from msgspec import UNSET, UnsetType
 
 from hushgate.policy.hours import parse_hours
-from hushgate.policy.status import status
 from hushgate.policy.throttle import Failures
 from hushgate.records.names import name_key
-from hushgate.records.people import Person
+from hushgate.records.people import Person, Status
 from hushgate.support.toml_tables import Table
 
 EVERYONE = "everyone"
@@ -84,8 +84,6 @@ class Rules(Table, frozen=True):
 
     @property
     def zone(self) -> tzinfo:
-        from dateutil.tz import tzlocal
-
         return tzlocal() if self.timezone is None else ZoneInfo(self.timezone)
 
 
@@ -158,3 +156,34 @@ def denial(rules: Rules, person: Person, door: str, now: datetime, history: Hist
     if any(group.on_holidays or day not in rules.holidays for group, day in shifts):
         return None
     return "holiday" if shifts else "out_of_hours"
+
+
+def status(person: Person, now: datetime, zone: tzinfo, latest: datetime | None = None) -> Status:
+    """Return where a person is in their stay, whatever the door and the hour.
+
+    Ends are compared with the `latest` time seen, so putting the clock back restores no access.
+    """
+    furthest = max(now, latest or now)
+    if person.offboarded:
+        return "offboarded"
+    if person.suspended:
+        return "suspended"
+    if _has_ended(person, furthest, zone):
+        return "expired"
+    if person.consent.ends and furthest >= person.consent.ends:
+        return "consent_expired"
+    return "active" if _has_begun(person, now, zone) else "not_started"
+
+
+def _has_begun(person: Person, now: datetime, zone: tzinfo) -> bool:
+    if person.starts and person.start_time:
+        return now >= datetime.combine(person.starts, person.start_time, zone)
+    return not person.starts or now.astimezone(zone).date() >= person.starts
+
+
+def _has_ended(person: Person, now: datetime, zone: tzinfo) -> bool:
+    if person.expires and person.end_time:
+        # By the timestamp, since an hour of the wall clock comes twice in autumn.
+        end = datetime.combine(person.expires, person.end_time, zone)
+        return now.astimezone(zone).date() >= person.expires and now.timestamp() >= end.timestamp()
+    return person.expires is not None and now.astimezone(zone).date() > person.expires

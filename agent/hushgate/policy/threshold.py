@@ -1,6 +1,7 @@
-"""How many hits make a match, from how strangers' hit counts are distributed."""
+"""Says how many hits make a match, from strangers' hit counts, and who wins a search."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from math import ceil, erfc, exp, log, sqrt
 from statistics import NormalDist
 from typing import Annotated
@@ -9,7 +10,7 @@ import numpy as np
 from msgspec import UNSET, Meta, UnsetType
 
 from hushgate.rcph import Scheme
-from hushgate.support.bounded import Count
+from hushgate.support.limits import Count
 from hushgate.support.toml_tables import Table
 
 # Shares of genuine probes at which `genuine_hits` is recorded.
@@ -85,3 +86,22 @@ def fit(strangers: Sequence[int], genuine: Sequence[int], prior: Calibration) ->
     quantiles = np.quantile(genuine, GENUINE_SHARES, method="lower") if len(genuine) else ()
     genuine_hits = tuple(map(int, quantiles))
     return Calibration(round(centre, 4), round(spread, 4), total, genuine_hits, prior.power)
+
+
+def quorum_candidates(counts: Mapping[str, int], threshold: int) -> list[str]:
+    """Return the people with the highest count, if it is enough. More than one is no match."""
+    best = max(counts.values(), default=0)
+    return [person for person, count in counts.items() if count == best >= threshold]
+
+
+def first_hit_candidates(hits: Mapping[str, Iterable[int]]) -> list[str]:
+    """Return the owner of the first hit, as Algorithm 1 does.
+
+    A digest that two people share counts for neither; if there is no other, both are returned.
+    """
+    places = {person: set(found) for person, found in hits.items()}
+    holders = Counter(place for found in places.values() for place in found)
+    first = min((place for place, count in holders.items() if count == 1), default=None)
+    return [
+        person for person, found in places.items() if (found if first is None else first in found)
+    ]

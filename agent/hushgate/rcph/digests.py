@@ -1,4 +1,4 @@
-"""From logits to keyed digests."""
+"""Turns logits into keyed digests."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushgate.crypto import sodium
-from hushgate.rcph.geometry import logits_of
-from hushgate.rcph.pairs import MESSAGE, Pairs, choose_pairs
+from hushgate.rcph.pairs import MESSAGE, Pairs, choose_pairs, logits_of
 from hushgate.rcph.schemes import Pairing, Scheme
 from hushgate.rcph.subsets import IndependentPool, RotatedPool, WordPool
 
@@ -16,6 +15,10 @@ Digests = NDArray[np.unsignedinteger]
 
 DIGEST_LABEL = b"hushgate digest\0"
 SIEVE_SIZE = 2**19
+
+MAX_TABLE_BYTES = 2**23
+# Filling the table takes about a second, which a single command would never win back.
+USES_BEFORE_FILLING = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,16 +111,10 @@ class Hasher:
         messages = self.messages(code, per_row)
         return Selection(messages, np.arange(len(messages)) % len(code))
 
-    def wide_hashes(
-        self, label: bytes, logits: NDArray[np.float32], per_row: int, size: int
-    ) -> NDArray[np.uint8]:
-        """Return `hash_messages` of each row's surest subsets."""
-        return self.hash_messages(label, self.messages(logits, per_row), size)
-
     def hash_messages(
         self, label: bytes, messages: NDArray[np.uint8], size: int
     ) -> NDArray[np.uint8]:
-        """Hash the same messages for another purpose, unrelated to the digests."""
+        """Hash messages for another purpose, unrelated to the digests."""
         return sodium.wide_hashes(label, self._key, messages, size, self.scheme.stretch_kib)
 
     def positions(self, message: NDArray[np.uint8]) -> NDArray[np.intp]:
@@ -194,3 +191,39 @@ def _first_occurrences(digests: Digests) -> NDArray[np.intp]:
     if (ordered[1:] != ordered[:-1]).all():  # The usual case, and far cheaper than a stable sort.
         return np.arange(len(digests))
     return np.sort(np.unique(digests, return_index=True)[1])
+
+
+def hasher_for(scheme: Scheme, key: bytes, context: bytes) -> Hasher:
+    """Return a hasher for a key that will be used many times."""
+    table_bytes = scheme.digest_bytes * scheme.pool_size << scheme.subset_bits
+    is_small = scheme.subset_bits <= 8 and table_bytes <= MAX_TABLE_BYTES
+    return (TabulatedHasher if is_small else Hasher)(scheme, key, context)
+
+
+class TabulatedHasher(Hasher):
+    """Saves a long-running process time, by keeping the digest of every value of every subset.
+
+    The table depends on the key, and on no sample.
+    """
+
+    _table: Digests | None = None
+    _uses = 0
+
+    def fill_table(self) -> None:
+        if self._table is None:
+            bits = self.scheme.subset_bits
+            messages = np.empty((self.scheme.pool_size, 2**bits, 5), np.uint8)
+            messages[..., :4] = (
+                np.arange(len(messages), dtype="<u4").view(np.uint8).reshape(-1, 1, 4)
+            )
+            messages[..., 4] = np.arange(2**bits) << 8 - bits
+            self._table = super().digests(messages.reshape(-1, 5))
+
+    def digests(self, messages: NDArray[np.uint8]) -> Digests:
+        self._uses += 1
+        if self._uses > USES_BEFORE_FILLING:
+            self.fill_table()
+        if self._table is None:
+            return super().digests(messages)
+        bits, numbers = self.scheme.subset_bits, messages[:, :4].copy().view("<u4")[:, 0]
+        return self._table.take(numbers << bits | messages[:, 4] >> 8 - bits)

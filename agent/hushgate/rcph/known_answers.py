@@ -6,7 +6,7 @@ import numpy as np
 
 from hushgate.crypto import sodium
 from hushgate.rcph.digests import Hasher
-from hushgate.rcph.geometry import ROW_WIDTH, Column
+from hushgate.rcph.pairs import ROW_WIDTH, Column
 from hushgate.rcph.schemes import CODE_BITS, Scheme
 from hushgate.support.arrays import Floats
 

@@ -8,7 +8,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from hushgate.errors import RefusedError
 from hushgate.records.modes import MODES, WALK_UP, Mode
-from hushgate.support.bounded import Count, check_time
+from hushgate.support.limits import Count, check_time
 
 Text = Annotated[str, Meta(max_length=1024)]
 if TYPE_CHECKING:

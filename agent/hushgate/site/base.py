@@ -1,7 +1,5 @@
 """Opens and closes a site, and gives its settings in force."""
 
-from __future__ import annotations
-
 from datetime import tzinfo
 from typing import Self
 
@@ -47,7 +45,7 @@ class SiteBase:
 
     @property
     def _kiosk(self) -> DeviceContext:
-        """The device, for what a paired gate may not do."""
+        """Return the device, or refuse if it is a paired gate."""
         self._config.refresh()
         require_kiosk(self.store)
         return self.device

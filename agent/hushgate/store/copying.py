@@ -89,7 +89,7 @@ class _Copier:
             f"SELECT {blobs('subject', 'record', 'signature')}, {_integer('credential')},"
             f" {_integer('sequence')} FROM revocations NOT INDEXED"
         ):
-            if old.verify(Signed(record, signature), LABEL):  # A gate's are its kiosk's.
+            if old.verify(Signed(record, signature), LABEL):  # A gate keeps its kiosk's signatures.
                 signature = new.sign(record, LABEL).signature
             self._target.execute(
                 f"INSERT INTO revocations VALUES ({TEXT}, ?, ?, ?, ?)",

@@ -76,7 +76,7 @@ class CredentialStore(StoreBase):
                 self.drop_credential(credential_id)
             row = credential_id, credential.person_id, record.decode(), PADDING, mac, digests
             self._change("INSERT INTO credentials VALUES (?, ?, ?, ?, ?, ?)", *row)
-            if anchor.indexed and self._index_follows():
+            if anchor.indexed and self._should_update_index():
                 index.add(connection, anchor.digests[: anchor.indexed], credential_id)
             add_to_counter(connection, _counter(credential), 1)
             if shares:
@@ -102,7 +102,7 @@ class CredentialStore(StoreBase):
             if intact is None:
                 return self._rebuild_when_done()
             credential, anchor = intact
-            if anchor.indexed and self._index_follows():
+            if anchor.indexed and self._should_update_index():
                 index.remove(connection, anchor.digests[: anchor.indexed], credential_id)
             add_to_counter(connection, _counter(credential), -1)
         return None
@@ -148,7 +148,7 @@ class CredentialStore(StoreBase):
                 add_to_counter(connection, _counter(credential), 1)
                 yield credential_id, anchor.digests[: anchor.indexed]
 
-    def _index_follows(self) -> bool:
+    def _should_update_index(self) -> bool:
         if self._changes_left is None:
             return True
         self._changes_left -= 1

@@ -62,10 +62,6 @@ class Store(CredentialStore):
     def person_with_id(self, person_id: str) -> Person | None:
         return next((one for one in self._people("id = ?", person_id) if one.id == person_id), None)
 
-    def person_named(self, name: str) -> Person | None:
-        """Return the first with this name. For what an operator typed, use `lookup`."""
-        return next(iter(self.people_named(name)), None)
-
     def people_named(self, name: str) -> list[Person]:
         wanted = name_key(name)
         tagged = self._people("name_tag = ?", _tag(self._key, wanted))

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterable, Iterator
 from types import SimpleNamespace
+from typing import Any
 
 from hushgate.support.text import printable
 
@@ -24,24 +25,24 @@ def unguarded(cell: str) -> str:
     return FORMULA_GUARD.sub(r"\1", cell) if "'" in cell else cell
 
 
+def csv_line(
+    row: Iterable[object], separator: str = ",", guard: Callable[[str], str] = guarded
+) -> str:
+    """Return one row without its line end. None becomes an empty cell."""
+    cells = ["" if cell is None else str(cell) for cell in row]
+    # Few rows need a guard or quotes, and one look at the row is quicker than one at each cell.
+    text = separator.join(cells)
+    needs_quotes = not text or '"' in text or text.count(separator) >= len(cells)
+    if needs_quotes or not text.isprintable() or FORMULA_IN_ROW.search(separator + text):
+        # `writerow` returns what its file's `write` does, which here is the line.
+        writer = csv.writer(SimpleNamespace(write=str), delimiter=separator)
+        return writer.writerow(map(guard, cells)).removesuffix("\r\n")
+    return text
+
+
 def csv_lines(
-    header: Iterable[str],
-    rows: Iterable[Iterable[object]],
-    separator: str = ",",
-    guard: Callable[[str], str] = guarded,
+    header: Iterable[str], rows: Iterable[Iterable[object]], **style: Any
 ) -> Iterator[str]:
-    """Yield the lines of a CSV file. None becomes an empty cell."""
-    # `writerow` returns what its file's `write` does, which here is the line.
-    writer = csv.writer(SimpleNamespace(write=str), delimiter=separator)
-
-    def line(row: Iterable[object]) -> str:
-        cells = ["" if cell is None else str(cell) for cell in row]
-        # Few rows need a guard or quotes, and one look at the row is quicker than one at each cell.
-        text = separator.join(cells)
-        needs_quotes = not text or '"' in text or text.count(separator) >= len(cells)
-        if needs_quotes or not text.isprintable() or FORMULA_IN_ROW.search(separator + text):
-            return writer.writerow(map(guard, cells))
-        return text + "\r\n"
-
-    yield BYTE_ORDER_MARK + line(header)
-    yield from map(line, rows)
+    """Yield the lines of a CSV file. `style` is that of `csv_line`."""
+    yield f"{BYTE_ORDER_MARK}{csv_line(header, **style)}\r\n"
+    yield from (f"{csv_line(row, **style)}\r\n" for row in rows)

@@ -75,7 +75,7 @@ def held_alone(path: Path, problem: str) -> Iterator[None]:
 
 @contextmanager
 def waiting_for(path: Path) -> Iterator[None]:
-    """Lock a file for the block, once whoever has it has finished."""
+    """Lock a file for the block, and wait if another process has it."""
     with _lock_file(path) as handle:
         fcntl.flock(handle, fcntl.LOCK_EX)
         yield

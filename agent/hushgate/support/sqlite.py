@@ -210,7 +210,7 @@ class FileFormat:
 
 
 def require_no_swap(folder: Path) -> None:
-    """Refuse a write to a file whose successor is waiting, since the change would be lost."""
+    """Refuse to write to a file that is about to be replaced, since the change would be lost."""
     if os.path.lexists(folder / SWAP_FOLDER):
         raise SiteError(
             "site_replaced",

@@ -11,7 +11,7 @@ from hushgate.crypto.identity import PrivateKeys, Signed
 from hushgate.records.names import name_key
 from hushgate.records.people import Person
 from hushgate.store import Store
-from hushgate.support.bounded import Count
+from hushgate.support.limits import Count
 
 LABEL = "hushgate access record"
 # Documents, each followed by a person's ID. The first two are a gate's, and the last a kiosk's.

@@ -14,7 +14,7 @@ from hushgate.records.people import Person
 from hushgate.store import Store
 from hushgate.store.deliveries import THIEF
 from hushgate.store.revocations import LABEL, Revocation
-from hushgate.support.bounded import Count, check_time
+from hushgate.support.limits import Count, check_time
 from hushgate.sync import formats
 from hushgate.sync.changes import apply_revocation
 from hushgate.sync.results import Exposure

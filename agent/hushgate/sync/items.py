@@ -10,7 +10,7 @@ from hushgate.door_control.state import DoorReport
 from hushgate.encode.bundle import FileName
 from hushgate.events.exchange import ChainPart
 from hushgate.records.people import Credential, Person
-from hushgate.support.bounded import Count
+from hushgate.support.limits import Count
 
 CredentialId = Annotated[int, Meta(ge=1, lt=2**32)]
 FolderName = Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]

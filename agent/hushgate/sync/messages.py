@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from hushgate.crypto import sodium
 from hushgate.crypto.identity import PrivateKeys, PublicKeys, Signed
 from hushgate.errors import RefusedError
-from hushgate.support.bounded import Count, check_time
+from hushgate.support.limits import Count, check_time
 from hushgate.sync import envelope, formats
 
 HEADER_LABEL = "hushgate header"

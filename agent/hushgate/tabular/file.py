@@ -128,7 +128,9 @@ def scored_csv(scored: ScoredFile) -> Iterator[str]:
         notes = [*(f"{name}: {NOTES['missing']}" for name in found.missing), *_row_notes(found)]
         return [*row.cells, found.label or "", *(shares or [""] * len(classes)), "; ".join(notes)]
 
-    return csv_lines(header, starmap(cells, scored), separator, _guarded_unless_number)
+    return csv_lines(
+        header, starmap(cells, scored), separator=separator, guard=_guarded_unless_number
+    )
 
 
 def scored_json(scored: ScoredFile) -> Iterator[str]:

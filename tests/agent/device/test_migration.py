@@ -183,7 +183,7 @@ def test_a_damaged_index_is_mended_and_a_damaged_credential_still_reported(old):
     sql(old / "store.sqlite", "UPDATE credentials SET digests = x'00' WHERE record LIKE '%badge%'")
     with closing(Store(old / "store.sqlite", migrated(old))) as store:
         assert store.check() == ["A credential of Badge is damaged. Enrol them again."]
-        store.drop_person(store.person_named("Badge").id)
+        store.drop_person(store.people_named("Badge")[0].id)
         assert store.check() == []
 
 

@@ -64,7 +64,7 @@ def test_everything_is_kept_and_only_the_new_key_opens_it(site):
         with pytest.raises(SiteError, match="another site"):
             read()
     with Site(site) as opened:
-        assert opened.store.person_named("Badge") and opened.store.card_holders(
+        assert opened.store.people_named("Badge") and opened.store.card_holders(
             clean_card("212:7041")
         )
 

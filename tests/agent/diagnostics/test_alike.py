@@ -24,7 +24,7 @@ def test_doctor_fails_for_masks_that_an_earlier_release_enrolled(face_site, lfw,
     monkeypatch.setattr(encoder, "identity_fault", lambda *arguments: None)
     for person in sorted((lfw / "enrol").iterdir())[:20]:
         masked = [np.asarray(FITTED["blue mask"](Image.open(one))) for one in person.iterdir()]
-        if not face_site.store.person_named(person.name):
+        if not face_site.store.people_named(person.name):
             face_site.enroll(f"masked {person.name}", masked, allow_similar=True)
     report = face_site.doctor()
     assert [check.subject for check in report.checks if not check.ok] == ["faces"]

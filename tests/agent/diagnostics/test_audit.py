@@ -9,10 +9,9 @@ from hushgate.crypto.custody import CUSTODIES
 from hushgate.crypto.keys import SiteKey
 from hushgate.diagnostics.audit import stolen_store
 from hushgate.diagnostics.audit.custodies import gate_thefts
-from hushgate.diagnostics.audit.format_1 import write_format_1
 from hushgate.diagnostics.audit.page import store_verdict
 from hushgate.diagnostics.audit.recovery import recover
-from hushgate.diagnostics.audit.stolen_store import Population, steal_stores
+from hushgate.diagnostics.audit.stolen_store import Population, steal_stores, write_format_1
 from hushgate.diagnostics.audit.study import linkage
 from hushgate.diagnostics.calibration import Cohort
 from hushgate.rcph import SCHEMES, Hasher

@@ -34,7 +34,7 @@ def test_a_failed_test_enrols_nobody(finger_site):
     with SimulatedReader() as reader, pytest.raises(UnusableSampleError, match="test failed"):
         touch(reader, *OWN, *[FINGERS / "probe/arch-1.png"] * 3)
         finger_site.enroll("Ana", reader.source, allow_similar=True)
-    assert finger_site.store.person_named("Ana") is None
+    assert not finger_site.store.people_named("Ana")
 
 
 def test_a_missing_reader_is_a_site_problem(finger_site, run, tmp_path):

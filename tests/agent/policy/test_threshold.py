@@ -1,8 +1,13 @@
 import numpy as np
 import pytest
 
-from hushgate.policy.threshold import Calibration, fit, threshold
-from hushgate.policy.winner import first_hit_candidates, quorum_candidates
+from hushgate.policy.threshold import (
+    Calibration,
+    first_hit_candidates,
+    fit,
+    quorum_candidates,
+    threshold,
+)
 from hushgate.rcph import SCHEMES
 
 EVERYDAY = SCHEMES["face", "everyday", 1]

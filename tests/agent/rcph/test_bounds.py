@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hushgate.policy.winner import first_hit_candidates
+from hushgate.policy.threshold import first_hit_candidates
 from hushgate.rcph import Hasher
 from hushgate.rcph.bounds import bounds, hit_probability
 from hushgate.rcph.schemes import paper_scheme

@@ -1,7 +1,7 @@
 import numpy as np
 
 from hushgate.rcph import SCHEMES, Hasher
-from hushgate.rcph.digest_table import USES_BEFORE_FILLING, TabulatedHasher, hasher_for
+from hushgate.rcph.digests import USES_BEFORE_FILLING, TabulatedHasher, hasher_for
 from tests.support import code
 
 KEY = bytes(range(32))

@@ -6,8 +6,7 @@ import pytest
 from hushgate.diagnostics.audit.pair_guessing import guess_pairs, stored_messages
 from hushgate.login import shares
 from hushgate.rcph import CODE_BITS, SCHEMES, Hasher, Probe
-from hushgate.rcph.geometry import Column, logits_of, stack_impressions, with_geometry
-from hushgate.rcph.pairs import SINGLE
+from hushgate.rcph.pairs import SINGLE, Column, logits_of, stack_impressions, with_geometry
 
 PAIRS = SCHEMES["finger", "everyday", 2]
 HASHER = Hasher(PAIRS, bytes(32))

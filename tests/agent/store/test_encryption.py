@@ -37,7 +37,7 @@ def test_neither_the_file_nor_its_journal_shows_anything(site):
     needles = entries(site)
     assert occurrences(needles, decrypted(site.path)) == len(needles)
     with site.store.transaction(write=True):
-        site.store.drop_person(site.store.person_named("Anastasia").id)
+        site.store.drop_person(site.store.people_named("Anastasia")[0].id)
         assert (site.folder / "store.sqlite-journal").stat().st_size > needles.nbytes
         seen = file_bytes(site.folder)
     assert occurrences(needles, seen) == 0 and b"Anastasia" not in seen

@@ -16,7 +16,7 @@ def viewer(console, kiosk):
     kiosk.set_timezone("Europe/Berlin")
     enrol(kiosk, "=1+1", 3)
     for name, hours in (("Ana", 0), ("=1+1", 0), ("Ana", 1), ("Ana", 24)):
-        id_, time = kiosk.store.person_named(name).id, MONDAY + timedelta(hours=hours)
+        id_, time = kiosk.store.people_named(name)[0].id, MONDAY + timedelta(hours=hours)
         kiosk.events.append("granted", "finger", door="front", person_id=id_, time=time)
     kiosk.events.append("denied", "spoof", door="back", time=MONDAY)
     return console.client("viewer")

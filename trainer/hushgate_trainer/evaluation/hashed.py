@@ -8,9 +8,8 @@ import numpy as np
 from tqdm import tqdm
 
 from hushgate.diagnostics.calibration import Gallery
-from hushgate.matching.matcher import cautious_calibration
-from hushgate.policy.threshold import Calibration, fit
-from hushgate.policy.winner import first_hit_candidates
+from hushgate.matching.matcher import shipped_calibration
+from hushgate.policy.threshold import Calibration, first_hit_candidates, fit
 from hushgate.rcph import CODE_BITS, Hasher, Scheme
 from hushgate.rcph.schemes import paper_scheme
 from hushgate_trainer.aliases import Array
@@ -98,7 +97,7 @@ def calibrate(codes: Codes, modality: str, scheme: Scheme, shots: int) -> Calibr
 
 
 def calibration_from(counts: Counts, modality: str, scheme: Scheme) -> Calibration:
-    prior = cautious_calibration(modality, scheme)
+    prior = shipped_calibration(modality, scheme)
     strangers = counts.strangers().tolist()
     fitted = fit(strangers, counts.genuine().tolist(), prior)
     if len(counts.hits) >= MIN_CALIBRATION_CLASSES:

@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from hushgate.diagnostics.audit.recovery import CONFIRMED_LOGIT, RIDGE, agreement
 from hushgate.rcph import CODE_BITS, Hasher
 from hushgate.rcph.digests import Digests
-from hushgate.rcph.geometry import logits_of
-from hushgate.rcph.pairs import MESSAGE, SINGLE, pack
+from hushgate.rcph.pairs import MESSAGE, SINGLE, logits_of, pack
 from hushgate.support.arrays import Floats
 
 Messages = NDArray[np.void]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hushgate.rcph import CODE_BITS, Anchor, Hasher
-from hushgate.rcph.geometry import logits_of
+from hushgate.rcph.pairs import logits_of
 from hushgate.support.arrays import Floats
 
 # Closer than a second photo of the same face, which agrees in about three bits of four.

@@ -2,7 +2,7 @@
 
 import sqlite3
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,14 +14,13 @@ from numpy.typing import NDArray
 from hushgate.config.site import Settings
 from hushgate.crypto.custody.key_files import erase
 from hushgate.crypto.keys import SiteKey, new_key
-from hushgate.diagnostics.audit.format_1 import write_format_1
 from hushgate.diagnostics.calibration import Cohort, Gallery
 from hushgate.matching.enrolment import PendingCredential, commit_credentials
 from hushgate.matching.matcher import Matcher
 from hushgate.rcph import Anchor, Probe, Scheme
 from hushgate.rcph.digests import Digests
 from hushgate.records.people import Consent
-from hushgate.store import Store
+from hushgate.store import Store, index
 from hushgate.store.database import PAGE_BYTES
 from hushgate.support.arrays import Floats
 from hushgate.support.clock import SYSTEM_CLOCK
@@ -39,12 +38,24 @@ COMMON_SHARE = 0.1
 # As a multiple of a code's own variance. It was chosen on synthetic people.
 RIDGE = 3
 
+# Format 1, which the audit writes so that it has an unencrypted store to attack.
+FORMAT_1_PAGE_BYTES = 1024
+SLOTS = 122
+MEAN_LOAD = 56
+HEADER = f"""
+PRAGMA page_size = {FORMAT_1_PAGE_BYTES}; PRAGMA application_id = {int.from_bytes(b"Hush")};
+PRAGMA user_version = 1; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
+"""
+# Format 1 has the present tables, without this column.
+NO_EMPLOYEE_TAG = "DROP INDEX people_by_employee; ALTER TABLE people DROP COLUMN employee_tag"
+COPIED = ("counters", "hashing_keys", "people", "credentials")
+
 
 @dataclass(frozen=True)
 class Rebuilt:
     """The regression's result. Shuffling which known person is which gives chance."""
 
-    # Targets whom the matcher, searching everyone, took their rebuilt code for.
+    # How many rebuilt codes a search of everyone accepted as their target.
     accepted: int
     shuffled_accepted: float
     # The mean share of a target's bits that are right.
@@ -222,3 +233,34 @@ def rebuild(counts: NDArray[np.int64], known: Floats) -> Floats:
     # The counts give a direction from the mean. Its length is taken to be the usual one.
     found *= codes.std() / (found.std(axis=1, keepdims=True) + 1e-12)
     return np.asarray(mean + found, np.float32)
+
+
+def write_format_1(store: Store, path: Path) -> None:
+    """Copy the people and credentials of a store in which some are searchable."""
+    with closing(sqlite3.connect(path)) as plain, store.transaction() as source:
+        schema = source.execute("SELECT sql FROM sqlite_schema WHERE sql NOT NULL ORDER BY rowid")
+        plain.executescript(HEADER + "".join(f"{sql};" for (sql,) in schema) + NO_EMPLOYEE_TAG)
+        for table in COPIED:
+            columns = [row[1] for row in plain.execute(f"PRAGMA table_info({table})")]
+            rows = source.execute(f"SELECT {', '.join(columns)} FROM {table}")
+            plain.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(columns))})", rows)
+        entries = np.concatenate(list(_entries(store)))
+        buckets = -(-len(entries) // MEAN_LOAD)
+        plain.execute("REPLACE INTO counters VALUES ('index buckets', ?)", (buckets,))
+        plain.executemany("INSERT INTO index_pages VALUES (?, ?)", _index_pages(entries, buckets))
+        plain.commit()
+
+
+def _entries(store: Store) -> Iterator[index.Entries]:
+    for credential_id in store.all_credential_ids():
+        anchor = store.credential(credential_id)[1]
+        yield index.entries_of(anchor.digests[: anchor.indexed], credential_id)
+
+
+def _index_pages(entries: index.Entries, buckets: int) -> Iterator[tuple[int, bytes]]:
+    homes = index.bucket_of(entries["prefix"], buckets)
+    ends = np.cumsum(np.bincount(homes, minlength=buckets))
+    for bucket, held in enumerate(np.split(entries.take(np.argsort(homes)), ends[:-1])):
+        for link in range(len(held) // SLOTS + 1):
+            slots = held[link * SLOTS :][:SLOTS].tobytes().ljust(SLOTS * entries.itemsize, b"\0")
+            yield bucket << index.CHAIN_BITS | link, slots

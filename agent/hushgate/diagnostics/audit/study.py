@@ -27,7 +27,7 @@ from hushgate.matching.matcher import Matcher
 from hushgate.policy.threshold import fit
 from hushgate.rcph import Anchor, Hasher, Scheme
 from hushgate.rcph.bounds import equal_pairs
-from hushgate.rcph.geometry import logits_of
+from hushgate.rcph.pairs import logits_of
 from hushgate.records.modes import MODES, PIN, Mode, plain_mode
 from hushgate.records.results import Skipped
 from hushgate.support.arrays import Floats

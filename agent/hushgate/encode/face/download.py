@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import platformdirs
+
 from hushgate.errors import SiteError
 from hushgate.support.files import locked_folder, write_private
 
@@ -70,8 +72,6 @@ class _FetchError(Exception):
 
 
 def download_folder() -> Path:
-    import platformdirs
-
     # Not models/face, where sites have pinned the float SFace.
     return platformdirs.user_data_path("hushgate") / "models" / "face-2"
 

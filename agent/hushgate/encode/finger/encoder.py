@@ -14,7 +14,7 @@ from hushgate.encode.finger.minutiae import read_print
 from hushgate.encode.finger.patches import CHANNELS, PATCH_SIDE, Chart, chart, cut_patches
 from hushgate.encode.finger.ridges import PERIOD
 from hushgate.encode.runtime import Network, read_model
-from hushgate.rcph.geometry import logits_of, stack_impressions, with_geometry
+from hushgate.rcph.pairs import logits_of, stack_impressions, with_geometry
 from hushgate.support.arrays import Floats
 
 # Part of the encoder hash. Any change to the front end needs a new one.

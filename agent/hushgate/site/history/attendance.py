@@ -10,7 +10,7 @@ from typing import Any
 from hushgate.events import Event
 from hushgate.records.names import name_key
 from hushgate.site.base import SiteBase
-from hushgate.site.history.filters import filter_for
+from hushgate.site.history.log import filter_for
 from hushgate.support.csv_writing import csv_lines
 from hushgate.support.dates import Day, Moment, in_zone
 
@@ -58,7 +58,8 @@ class AttendanceMethods(SiteBase):
         people = {one.id: one for one in self.store.people()}
         local, by_time = in_zone(self.timezone), attrgetter("time")
         days: dict[tuple[date, str], tuple[Event, Event, int]] = {}
-        for visit, event in self._admissions(person, door, since, until, on):
+        admissions = self._admissions(person=person, door=door, since=since, until=until, on=on)
+        for visit, event in admissions:
             first, last, count = days.get(visit, (event, event, 0))
             # A clock that was put back leaves a gate's events out of order.
             days[visit] = min(first, event, key=by_time), max(event, last, key=by_time), count + 1
@@ -83,18 +84,11 @@ class AttendanceMethods(SiteBase):
         visits = {visit for visit, _ in self._admissions(**filters)}
         return [DayCount(*one) for one in sorted(Counter(day for day, _ in visits).items())]
 
-    def _admissions(
-        self,
-        person: str | None = None,
-        door: str | None = None,
-        since: Moment = None,
-        until: Moment = None,
-        on: Day = None,
-    ) -> Iterator[tuple[tuple[date, str], Event]]:
-        """Yield each admission, after its day and its person's ID."""
-        if on is None and since is None and until is None:
-            on = "today"
-        wanted = filter_for(self.device, person, door, since, until, on, "granted")
+    def _admissions(self, **filters: Any) -> Iterator[tuple[tuple[date, str], Event]]:
+        """Yield ((day, person's ID), event) for each admission."""
+        if all(filters.get(name) is None for name in ("on", "since", "until")):
+            filters["on"] = "today"
+        wanted = filter_for(self.device, kind="granted", **filters)
         local = in_zone(self.timezone)
         for event in self.events.matching(wanted):
             if event.person_id:

@@ -1,21 +1,29 @@
-"""Shows the event log with people's names, in the site's time zone."""
+"""Filters the event log as someone typed, and shows it with names, in the site's time zone."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
+from functools import lru_cache
 
 from msgspec import Struct, structs
 
-from hushgate.errors import SiteError
-from hushgate.events import EVENTS_LOST, Event, pages
+from hushgate.device.context import DeviceContext
+from hushgate.errors import SiteError, UsageError
+from hushgate.events import EVENTS_LOST, KINDS, Event, pages
+from hushgate.events.log import bounded
+from hushgate.events.search import Filter
+from hushgate.records.names import name_key
 from hushgate.site.base import SiteBase
-from hushgate.site.doors import known_doors
-from hushgate.site.history.filters import Kinds, filter_for
-from hushgate.support.csv_writing import csv_lines
-from hushgate.support.dates import Day, Moment, in_zone
+from hushgate.site.doors import known_doors, require_door
+from hushgate.store.lookup import PERSON_ID, require_person
+from hushgate.support.csv_writing import csv_line, csv_lines
+from hushgate.support.dates import Day, Moment, in_zone, names_weekday, parse_day, parse_moment
 from hushgate.support.text import ignore
 
 CSV_HEADER = "time,kind,reason,door,person,person_id,device,number,operator"
+
+Kinds = str | Iterable[str] | None
 
 
 class HistoryRow(Struct, frozen=True):
@@ -185,9 +193,69 @@ class LogMethods(SiteBase):
 
 def history_csv(rows: Iterable[HistoryRow]) -> Iterator[str]:
     """Yield the lines of a CSV file that is safe to open in a spreadsheet."""
+    yield from csv_lines(CSV_HEADER.split(","), ())
+    # Few different texts recur through a log, so each run of cells is written only once.
+    cells = lru_cache(maxsize=2**16)(csv_line)
+    for row in rows:
+        what = cells((row.kind, row.reason_in_full, row.door))
+        who = cells((row.person, row.person_id, row.device))
+        by = cells((row.operator,)) if row.operator else ""
+        yield f"{row.time.isoformat(timespec='seconds')},{what},{who},{row.number},{by}\r\n"
 
-    def cells(row: HistoryRow) -> tuple[object, ...]:
-        what = row.time.isoformat(timespec="seconds"), row.kind, row.reason_in_full, row.door
-        return *what, row.person, row.person_id, row.device, row.number, row.operator
 
-    return csv_lines(CSV_HEADER.split(","), map(cells, rows))
+def filter_for(
+    device: DeviceContext,
+    person: str | None = None,
+    door: str | None = None,
+    since: Moment = None,
+    until: Moment = None,
+    on: Day = None,
+    kind: Kinds = None,
+    warn: Callable[[str], None] | None = None,
+) -> Filter:
+    """A door that the site does not know is an error, or with `warn` a warning."""
+    if person is not None and not PERSON_ID.fullmatch(person):
+        person = require_person(device.store, person).id
+    now = device.clock.now().astimezone(device.config.rules().zone)
+    start, end = _period(since, until, on, now)
+    doors = () if door is None else _spellings(device, door, warn)
+    return Filter(person, doors, start, end, _kinds(kind))
+
+
+def _period(
+    since: Moment, until: Moment, on: Day, now: datetime
+) -> tuple[datetime | None, datetime | None]:
+    if on is not None:
+        if since is not None or until is not None:
+            raise UsageError("bad_period", "Give one day, or a start and an end, but not both.")
+        since = until = parse_day(on, now.date())
+    start, end = parse_moment(since, now), parse_moment(until, now, whole_day=True)
+    if start and end and end <= start and names_weekday(until):
+        end += timedelta(weeks=1)  # On a Wednesday, "Monday to Friday" means this week.
+    if start and end and end <= start:
+        raise UsageError("bad_period", "The end of the period must come after its start.")
+    return start, end
+
+
+def _spellings(
+    device: DeviceContext, door: str, warn: Callable[[str], None] | None
+) -> tuple[str, ...]:
+    """Return each way in which the log spells this door."""
+    if logged := tuple(one for one in device.events.doors() if name_key(one) == name_key(door)):
+        return logged
+    try:
+        with suppress(SiteError):  # With a damaged store, its gates cannot be listed.
+            require_door(device, door)
+    except UsageError as error:
+        if warn is None:
+            raise
+        warn(str(error))
+    return (bounded(door),)
+
+
+def _kinds(given: Kinds) -> tuple[str, ...]:
+    texts = [given] if isinstance(given, str) else given or ()
+    kinds = {one.strip().lower() for text in texts for one in text.split(",")}
+    if unknown := sorted(kinds.difference(KINDS)):
+        raise UsageError("bad_kind", f"No event is a {unknown[0]!r}.", f"Use {', '.join(KINDS)}.")
+    return tuple(sorted(kinds))

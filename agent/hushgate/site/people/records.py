@@ -7,8 +7,7 @@ from typing import Any
 import msgspec
 
 from hushgate.errors import RefusedError, UsageError
-from hushgate.policy.rules import EVERYONE
-from hushgate.policy.status import status
+from hushgate.policy.rules import EVERYONE, status
 from hushgate.records.names import clean_name, name_key
 from hushgate.records.people import Consent, Person, PersonChanges, PersonView, Status
 from hushgate.records.results import Listing

@@ -10,8 +10,7 @@ from functools import cached_property
 from operator import attrgetter
 
 from hushgate.errors import UsageError
-from hushgate.policy.rules import EVERYONE
-from hushgate.policy.status import status
+from hushgate.policy.rules import EVERYONE, status
 from hushgate.records.cards import clean_card, in_other_base
 from hushgate.records.names import employee_key, name_key
 from hushgate.records.people import Person, PersonView, Status

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from hushgate import RefusedError, Site, UsageError, acting_as, parse_person_fields
-from hushgate.policy.status import status
+from hushgate.policy.rules import status
 from tests.fleet import PASSPHRASE, names, recognised, round_trip, set_tables
 from tests.support import FINGERS, site_bytes
 
