@@ -24,7 +24,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from benchmarks import common
 from hushgate import Site
-from hushgate.capture.sensors import Sensor
+from hushgate.capture.frames import Sensor
 from hushgate.config.site import editing_settings
 
 HOST = "127.0.0.1"

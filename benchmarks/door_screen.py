@@ -19,8 +19,8 @@ from playwright.sync_api import sync_playwright
 from benchmarks import common
 from hushgate import Site
 from hushgate.capture import Frame, read_frames
+from hushgate.capture.frames import Sensor
 from hushgate.capture.live.feed import Feed
-from hushgate.capture.sensors import Sensor
 from hushgate.config.gate import ScreenSettings
 from hushgate.support.clock import SYSTEM_CLOCK
 from hushgate.web.screen.app import door_screen

@@ -16,7 +16,7 @@ from benchmarks import common
 from benchmarks.faces import lfw
 from hushgate import Clock, Event, HushgateError, Site
 from hushgate.capture import Frame, read_frames
-from hushgate.capture.sensors import Sensor
+from hushgate.capture.frames import Sensor
 from hushgate.config.site import editing_settings
 from hushgate.encode.face.encoder import FaceEncoder
 from hushgate.gate.face_handler import LOST

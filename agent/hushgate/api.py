@@ -9,11 +9,11 @@ from hushgate.config.site import EncoderSettings
 from hushgate.credentials.badges import Badge
 from hushgate.credentials.keypad_codes import is_easy_to_guess
 from hushgate.crypto.custody import Custody, Sealing
-from hushgate.crypto.custody.memory import forbid_core_dumps
+from hushgate.crypto.custody.holders import forbid_core_dumps
 from hushgate.diagnostics.audit.study import Audit
 from hushgate.diagnostics.calibration import Measurement
 from hushgate.diagnostics.doctor import Check, Expectation, Remaining, Report
-from hushgate.door_control.results import DoorResult, DoorStatus
+from hushgate.door_control.client import DoorResult, DoorStatus
 from hushgate.errors import (
     HushgateError,
     NoMatchError,
@@ -55,4 +55,7 @@ from hushgate.site.rules.editing import RuleChange
 from hushgate.site.rules.why import DoorAnswer
 from hushgate.support.clock import Clock
 from hushgate.support.operator import acting_as
-from hushgate.sync.results import Candidate, Exposure, GateStatus, RevocationStatus, Transfer
+from hushgate.sync.gates import Exposure
+from hushgate.sync.messages import Transfer
+from hushgate.sync.pairing import Candidate
+from hushgate.sync.status import GateStatus, RevocationStatus

@@ -13,8 +13,8 @@ from gpiozero.pins.mock import MockFactory
 
 from hushgate import Site
 from hushgate.capture import Frame, read_frames
+from hushgate.capture.frames import Sensor
 from hushgate.capture.images import as_rgb
-from hushgate.capture.sensors import Sensor
 from tests.support import ShiftedClock
 
 RELAY_PIN = 17

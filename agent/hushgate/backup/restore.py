@@ -15,14 +15,13 @@ from hushgate.backup.format import BackupItem, KeyItem, SettingsItem, StoreSumma
 from hushgate.backup.replay import Replay
 from hushgate.crypto.custody import Choice, Passphrase, move_to
 from hushgate.crypto.custody.holders import HOLDERS_FILE
+from hushgate.crypto.custody.key_files import CREDENTIAL_FILE, SEALED_FILE
 from hushgate.crypto.custody.move import PLAIN_FILES
 from hushgate.crypto.custody.passphrase import ask
-from hushgate.crypto.custody.sealed import SEALED_FILE
-from hushgate.crypto.custody.systemd import CREDENTIAL_FILE
 from hushgate.crypto.keys import SiteKey
 from hushgate.device.change_log import ChangeLog
+from hushgate.device.rewriting import finish_swap
 from hushgate.device.state import StateFile
-from hushgate.device.swap import finish_swap
 from hushgate.door_control.state import keep_lockdowns
 from hushgate.errors import RefusedError, UsageError
 from hushgate.events import EVENTS_FILE, EventLog, exchange

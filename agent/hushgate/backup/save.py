@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from hushgate.backup.format import KeyItem, SettingsItem, StoreSummary, write_backup
 from hushgate.crypto.custody.passphrase import Passphrase, ask
-from hushgate.crypto.custody.unseal import is_sealed
+from hushgate.crypto.custody.sealed import is_sealed
 from hushgate.device.context import DeviceContext
 from hushgate.device.state import State
 from hushgate.door_control.state import door_orders, read_lockdown

@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from enum import StrEnum
 from io import BufferedReader, BytesIO
 from pathlib import Path
 from typing import TypeGuard
@@ -20,6 +21,13 @@ Source = str | os.PathLike[str] | bytes | Pixels
 # What file managers and phones leave beside photos.
 CLUTTER_NAMES = frozenset({"thumbs.db", "desktop.ini", "__macosx", "@eadir"})
 CLUTTER_SUFFIXES = (".aae", ".xmp", ":zone.identifier")
+
+
+class Sensor(StrEnum):
+    """A kind of device that gives frames. One sensor can serve several modalities."""
+
+    CAMERA = "camera"
+    FINGER_READER = "finger reader"
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,9 +9,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from hushgate.capture.frames import Frame, open_file
+from hushgate.capture.frames import Frame, Sensor, open_file
 from hushgate.capture.mounting import split_mounting
-from hushgate.capture.sensors import Sensor
 from hushgate.errors import UnusableSampleError
 from hushgate.support import limits
 from hushgate.support.arrays import Pixels

@@ -12,7 +12,7 @@ import click
 from hushgate.cli.options import FILE, open_site, stop_on_signals
 from hushgate.cli.output import say
 from hushgate.config.gate import ScreenSettings
-from hushgate.crypto.custody.memory import forbid_core_dumps
+from hushgate.crypto.custody.holders import forbid_core_dumps
 from hushgate.demo.door import SimulatedDoor
 from hushgate.demo.furnishing import furnish
 from hushgate.install.nightly_backup import new_passphrase

@@ -8,7 +8,7 @@ import click
 
 from hushgate.cli.options import json_option, open_site
 from hushgate.cli.output import say, say_each, say_json, warn
-from hushgate.door_control.results import DoorResult, DoorStatus
+from hushgate.door_control.client import DoorResult, DoorStatus
 from hushgate.errors import RefusedError, SiteError
 
 MODES = {

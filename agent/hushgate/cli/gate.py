@@ -14,8 +14,8 @@ import click
 from hushgate.cli.options import json_option, open_site, site_passphrase, stop_on_signals
 from hushgate.cli.output import say, warn
 from hushgate.config.gate import ScreenSettings
-from hushgate.crypto.custody.memory import forbid_core_dumps
-from hushgate.crypto.custody.tamper import is_latched
+from hushgate.crypto.custody.holders import forbid_core_dumps
+from hushgate.crypto.custody.key_files import is_latched
 from hushgate.errors import SiteError
 from hushgate.events import Event
 from hushgate.gate.display import Display

@@ -8,8 +8,7 @@ import click
 from hushgate.cli.options import at_terminal, json_option, open_site, option_group, read_line
 from hushgate.cli.output import counted, say, say_each, warn
 from hushgate.crypto.custody import CUSTODIES, Custody
-from hushgate.crypto.custody.systemd import MODES
-from hushgate.crypto.custody.tpm import DEFAULT_DEVICE
+from hushgate.crypto.custody.custodians import DEFAULT_DEVICE, MODES
 from hushgate.site import Site
 
 file_argument = click.argument("file", type=click.Path(path_type=Path))

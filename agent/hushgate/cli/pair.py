@@ -15,11 +15,12 @@ from hushgate.cli.options import (
     stop_on_signals,
 )
 from hushgate.cli.output import counted, say, say_json, warn
-from hushgate.crypto.custody.memory import forbid_core_dumps
+from hushgate.crypto.custody.holders import forbid_core_dumps
 from hushgate.errors import RefusedError, SiteError
 from hushgate.site import Site
-from hushgate.sync.pairing import as_shown
-from hushgate.sync.results import Candidate, GateStatus, Transfer
+from hushgate.sync.messages import Transfer
+from hushgate.sync.pairing import Candidate, as_shown
+from hushgate.sync.status import GateStatus
 
 place_argument = click.argument("place", metavar="FOLDER", type=click.Path(path_type=Path))
 

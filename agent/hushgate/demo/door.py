@@ -10,8 +10,8 @@ from typing import TypeVar
 import numpy as np
 
 from hushgate.capture import Frame, read_frames
+from hushgate.capture.frames import Sensor
 from hushgate.capture.keypad import Keypad, KeypadEntry
-from hushgate.capture.sensors import Sensor
 from hushgate.credentials.badges import read_badge
 from hushgate.demo.prints import FINGERS
 from hushgate.errors import RefusedError, UsageError

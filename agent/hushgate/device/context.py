@@ -8,9 +8,8 @@ from hushgate.crypto.custody import Passphrase, read_key
 from hushgate.device.change_log import ChangeLog
 from hushgate.device.configuration import Configuration
 from hushgate.device.door_rules import DoorRules
-from hushgate.device.rewriting import bring_up_to_date
+from hushgate.device.rewriting import bring_up_to_date, finish_swap
 from hushgate.device.state import Lockouts, StateFile
-from hushgate.device.swap import finish_swap
 from hushgate.door_control.client import is_gate_running
 from hushgate.door_control.state import DoorReport
 from hushgate.errors import HushgateError, SiteError

@@ -18,7 +18,7 @@ from hushgate.config.site import (
 )
 from hushgate.crypto.custody import Passphrase, has_key, read_key
 from hushgate.crypto.keys import SiteKey
-from hushgate.device import rewriting, swap
+from hushgate.device import rewriting
 from hushgate.device.link import require_kiosk
 from hushgate.encode import MODALITIES
 from hushgate.encode.bundle import FileName, Manifest, check_bundle, is_bundle
@@ -54,7 +54,7 @@ def provision(
         raise UsageError(
             "bad_modality", f"There is no modality {modality!r}.", f"Use {' or '.join(MODALITIES)}."
         )
-    swap.finish_swap(folder)
+    rewriting.finish_swap(folder)
     if isinstance(passphrase, str) and not has_key(folder):
         raise UsageError(
             "not_sealed",
@@ -191,7 +191,7 @@ def open_or_create_store(folder: Path, key: SiteKey | None) -> Store:
 
     site.toml is written last, so a set-up that was interrupted simply carries on.
     """
-    swap.settle(folder)
+    rewriting.settle(folder)
     store_path = folder / STORE_FILE
     is_new = not (os.path.lexists(folder / SETTINGS_FILE) or os.path.lexists(store_path))
     if key is None:

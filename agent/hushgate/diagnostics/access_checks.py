@@ -1,7 +1,7 @@
 """Finds mistakes in the rules and in a gate's settings that would keep people out."""
 
+from hushgate.capture.frames import Sensor
 from hushgate.capture.live import is_live, live_sensor
-from hushgate.capture.sensors import Sensor
 from hushgate.config.door import DoorSettings
 from hushgate.config.site import Settings
 from hushgate.device.configuration import Configuration

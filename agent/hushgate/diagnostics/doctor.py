@@ -8,10 +8,9 @@ from hushgate.config.door import DoorSettings
 from hushgate.config.site import read_settings
 from hushgate.credentials.weak_spots import unprotected
 from hushgate.crypto.custody import read_custody
+from hushgate.crypto.custody.key_files import CREDENTIAL_FILE, SEALED_FILE
 from hushgate.crypto.custody.move import leftovers
-from hushgate.crypto.custody.sealed import SEALED_FILE
-from hushgate.crypto.custody.systemd import CREDENTIAL_FILE
-from hushgate.crypto.custody.unseal import lies_beside_store
+from hushgate.crypto.custody.sealed import lies_beside_store
 from hushgate.device.configuration import Configuration
 from hushgate.device.context import DeviceContext
 from hushgate.device.link import KioskLink, KioskSettings

@@ -9,10 +9,17 @@ from typing import Protocol, Self
 
 from hushgate.config.door import DoorSettings, OsdpSettings, OutputSettings
 from hushgate.door.faults import Fault, OnEvent
-from hushgate.door.gpio import Pulser, input_line, output_line
+from hushgate.door.gpio import (
+    KEPT_UNLOCKED,
+    Contact,
+    ExitButton,
+    Pulser,
+    Switch,
+    input_line,
+    output_line,
+)
 from hushgate.door.hook import Hook
 from hushgate.door.mqtt import MqttPublisher
-from hushgate.door.switches import KEPT_UNLOCKED, Contact, ExitButton, Switch
 from hushgate.door.wiegand import WiegandSender, card_frame
 from hushgate.door.worker import Worker
 from hushgate.support.clock import SYSTEM_CLOCK, Clock

@@ -7,7 +7,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from hushgate.capture.sensors import Sensor
+from hushgate.capture.frames import Sensor
 from hushgate.encode.base import LIVENESS, Encoder
 from hushgate.encode.bundle import bundle_files
 from hushgate.support.paths import BUNDLED_MODELS

@@ -1,7 +1,7 @@
 """Carries out the authenticator's outcomes. An admission is logged before the door opens."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from hushgate.credentials.claims import Claim
@@ -10,17 +10,21 @@ from hushgate.door import Door
 from hushgate.errors import SiteError
 from hushgate.gate.door_modes import DoorModes
 from hushgate.gate.health import SITE, HealthMonitor
-from hushgate.gate.pending_claim import PendingClaim
 from hushgate.gate.reporter import Reporter
 from hushgate.matching.authenticator import LOCKED_OUT, Denied, Failed, Outcome, Pending
-from hushgate.matching.recognition import Samples
+from hushgate.matching.recognition import Samples, opens_any
 from hushgate.policy.throttle import RateCap
 from hushgate.records.modes import Factor
 from hushgate.records.people import Person
+from hushgate.store import Store
+from hushgate.support.clock import Clock
 
 # A later decision opens nothing, since the person may have left.
 MAX_DECISION_SECONDS = 2
 PROMPTS = {"face": "look_at_camera", "finger": "present_finger", "image": "present_sample"}
+
+CLAIM_SECONDS = 15
+MAX_TRIES = 3  # Of one claim.
 
 
 class AccessController:
@@ -170,3 +174,55 @@ class AccessController:
         with suppress(SiteError):  # The health check reports a state that cannot be read.
             if self.device.lockouts.has_too_many_failures(person):
                 self.record("alarm", LOCKED_OUT, person.id)
+
+
+class PendingClaim:
+    """Holds a badge, a PIN or a recognised face until the sample that it waits for arrives.
+
+    It calls `dropped(claim, was_tried)` for each claim that ends without being taken.
+    """
+
+    def __init__(self, store: Store, clock: Clock, dropped: Callable[[Claim, bool], None]) -> None:
+        self._store, self._clock, self._dropped = store, clock, dropped
+        self._lock = threading.Lock()
+        self._claim: Claim | None = None
+        self._since, self._tries = 0.0, 0
+
+    def hold(self, claim: Claim | None) -> None:
+        """Drop the claim that is waiting, and wait with this one."""
+        with self._lock:
+            earlier, tries = self._claim, self._tries
+            self._claim, self._since, self._tries = claim, self._clock.monotonic(), 0
+        if earlier:
+            self._dropped(earlier, tries > 0)
+
+    def waiting_for(self, modality: str) -> Claim | None:
+        self.expire()
+        claim = self._claim
+        return claim if claim and opens_any(self._store, claim, modality) else None
+
+    def is_of(self, person: Person) -> bool:
+        claim = self._claim
+        return claim is not None and claim.person.id == person.id
+
+    def take(self, claim: Claim) -> bool:
+        """Use the claim up. Return False if another handler has, so that it opens only once."""
+        with self._lock:
+            if self._claim is not claim:
+                return False
+            self._claim = None
+            return True
+
+    def failed(self, claim: Claim) -> None:
+        with self._lock:
+            if claim is self._claim:
+                self._tries += 1
+        self.expire()
+
+    def expire(self) -> None:
+        """Drop a claim that is old or often tried, and with it its secret."""
+        with self._lock:
+            claim, tries = self._claim, self._tries
+            is_old = self._clock.monotonic() - self._since > CLAIM_SECONDS
+        if claim and (is_old or tries >= MAX_TRIES) and self.take(claim):
+            self._dropped(claim, tries > 0)

@@ -6,8 +6,8 @@ from itertools import count
 from typing import TYPE_CHECKING, Literal
 
 from hushgate.capture import Frame
+from hushgate.capture.frames import Sensor
 from hushgate.capture.live.feed import Feed
-from hushgate.capture.sensors import Sensor
 from hushgate.door_control.state import DoorMode
 from hushgate.support.arrays import Pixels
 from hushgate.support.clock import SYSTEM_CLOCK, Clock

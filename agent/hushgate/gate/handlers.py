@@ -4,10 +4,10 @@ import re
 from abc import ABC, abstractmethod
 
 from hushgate.capture import Frame
+from hushgate.capture.frames import Sensor
 from hushgate.capture.images import as_rgb
 from hushgate.capture.keypad import Keypad
 from hushgate.capture.live import LiveSource
-from hushgate.capture.sensors import Sensor
 from hushgate.credentials.badges import Badge, find_badge
 from hushgate.crypto import sodium
 from hushgate.crypto.keys import new_key

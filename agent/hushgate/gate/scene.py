@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from hushgate.capture import Frame
+from hushgate.capture.frames import Sensor
 from hushgate.capture.images import as_rgb
 from hushgate.capture.live import LiveSource
-from hushgate.capture.sensors import Sensor
 from hushgate.support.arrays import Pixels
 from hushgate.support.clock import Clock
 

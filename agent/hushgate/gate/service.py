@@ -10,10 +10,10 @@ from contextlib import ExitStack, closing, suppress
 import cv2
 from threadpoolctl import threadpool_limits
 
+from hushgate.capture.frames import Sensor
 from hushgate.capture.keypad import PREFIX, Keypad
 from hushgate.capture.live import LiveSource, is_live, open_live
 from hushgate.capture.live.feed import Feed
-from hushgate.capture.sensors import Sensor
 from hushgate.capture.video import Clip
 from hushgate.device.context import DeviceContext
 from hushgate.encode.modalities import usual_modality

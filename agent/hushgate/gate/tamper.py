@@ -7,9 +7,14 @@ from pathlib import Path
 from typing import Self
 
 from hushgate.crypto.custody.holders import end_other_holders
-from hushgate.crypto.custody.tamper import destroy_key, refuse_if_latched, set_latch, tamper_error
+from hushgate.crypto.custody.key_files import (
+    destroy_key,
+    refuse_if_latched,
+    set_latch,
+    tamper_error,
+)
 from hushgate.device.configuration import Configuration
-from hushgate.door.switches import Switch, watch_tamper
+from hushgate.door.gpio import Switch, watch_tamper
 from hushgate.errors import SiteError
 from hushgate.events import EventLog
 from hushgate.gate.controller import AccessController

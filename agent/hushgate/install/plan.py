@@ -6,14 +6,14 @@ import sys
 from dataclasses import dataclass, replace
 
 from hushgate.capture import keypad
+from hushgate.capture.frames import Sensor
 from hushgate.capture.live import is_live, live_sensor
 from hushgate.capture.live.discovery import FoundDevice, find_devices
-from hushgate.capture.sensors import Sensor
 from hushgate.config.site import Settings, read_settings
 from hushgate.crypto.custody import Choice, has_key
-from hushgate.crypto.custody.sealed import SEALED_FILE, Sealed, read_sealed
-from hushgate.crypto.custody.tpm import DEFAULT_DEVICE
-from hushgate.crypto.custody.unseal import is_sealed
+from hushgate.crypto.custody.custodians import DEFAULT_DEVICE
+from hushgate.crypto.custody.key_files import SEALED_FILE
+from hushgate.crypto.custody.sealed import Sealed, is_sealed, read_sealed
 from hushgate.errors import RefusedError, UsageError
 from hushgate.install.machine import WRAPPER, Machine, plain_path
 from hushgate.install.nightly_backup import DEFAULT_FOLDER

@@ -12,10 +12,9 @@ from pathlib import Path
 from hushgate.config.door import RelaySettings
 from hushgate.crypto import sodium
 from hushgate.crypto.custody import Passphrase
-from hushgate.crypto.custody.drive import DriveLock
-from hushgate.crypto.custody.sealed import SEALED_FILE, Sealed, read_sealed
-from hushgate.crypto.custody.systemd import unit_line
-from hushgate.crypto.custody.unseal import is_sealed
+from hushgate.crypto.custody.custodians import DriveLock, unit_line
+from hushgate.crypto.custody.key_files import SEALED_FILE
+from hushgate.crypto.custody.sealed import Sealed, is_sealed, read_sealed
 from hushgate.door.gpio import output_line
 from hushgate.errors import SiteError, UsageError
 from hushgate.install.machine import Machine, run

@@ -8,8 +8,7 @@ from pathlib import Path
 from hushgate.capture.live.discovery import FINGER_READERS
 from hushgate.config.site import Settings
 from hushgate.crypto.custody import Choice
-from hushgate.crypto.custody.systemd import unit_line
-from hushgate.crypto.custody.tpm import DEFAULT_DEVICE
+from hushgate.crypto.custody.custodians import DEFAULT_DEVICE, unit_line
 from hushgate.install.machine import SITE, WRAPPER, plain_path
 from hushgate.install.request import ROLES, Role
 

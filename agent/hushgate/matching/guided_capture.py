@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
 from hushgate.capture import Frame
+from hushgate.capture.frames import Sensor
 from hushgate.capture.live import LiveSource, open_live
-from hushgate.capture.sensors import Sensor
 from hushgate.encode import MODALITIES, Sample
 from hushgate.errors import HushgateError, SiteError, UnusableSampleError
 from hushgate.matching.encoder_versions import EncoderVersions

@@ -9,12 +9,20 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING
 
-from hushgate.crypto.custody.memory import forbid_core_dumps
+from hushgate.crypto.custody.holders import forbid_core_dumps
 from hushgate.device.context import DeviceContext
 from hushgate.diagnostics.access_checks import is_gate
-from hushgate.door_control.client import Answer, Exchange, Target, is_gate_running, talk_to_each
+from hushgate.door_control.client import (
+    Answer,
+    DoorResult,
+    DoorStatus,
+    Exchange,
+    Target,
+    is_gate_running,
+    result_of,
+    talk_to_each,
+)
 from hushgate.door_control.protocol import MAX_HOLD_SECONDS, Action, Command, Reply
-from hushgate.door_control.results import DoorResult, DoorStatus, result_of
 from hushgate.door_control.state import (
     DoorReport,
     last_heard,

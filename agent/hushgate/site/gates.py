@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 
 from hushgate.config.site import editing_settings
 from hushgate.crypto.custody import Passphrase
-from hushgate.crypto.custody.memory import forbid_core_dumps
+from hushgate.crypto.custody.holders import forbid_core_dumps
 from hushgate.device.context import DeviceContext
 from hushgate.device.link import require_kiosk
 from hushgate.errors import RefusedError, UsageError
@@ -23,9 +23,10 @@ from hushgate.support.paths import PathLike, site_folder
 from hushgate.support.text import ignore
 from hushgate.sync import folder_transport, kiosk_end, mqtt_pairing, mqtt_sync, pairing
 from hushgate.sync.folder_transport import file_name, files_of, read_pairing_files, write_for_peer
-from hushgate.sync.gates import PairedGate, paired_gates, require_gate_at, unpair
-from hushgate.sync.results import Candidate, Exposure, GateStatus, Transfer
-from hushgate.sync.status import statuses
+from hushgate.sync.gates import Exposure, PairedGate, paired_gates, require_gate_at, unpair
+from hushgate.sync.messages import Transfer
+from hushgate.sync.pairing import Candidate
+from hushgate.sync.status import GateStatus, statuses
 
 
 class GateMethods(SiteBase):

@@ -22,13 +22,11 @@ from hushgate.crypto.custody import (
     read_custody,
     reseal,
 )
-from hushgate.crypto.custody.key_files import hand_to_owner
-from hushgate.crypto.custody.tamper import clear_latch, is_latched, tamper_error
-from hushgate.crypto.custody.unseal import unseal_key
+from hushgate.crypto.custody.key_files import clear_latch, hand_to_owner, is_latched, tamper_error
+from hushgate.crypto.custody.sealed import unseal_key
 from hushgate.crypto.keys import SiteKey, new_key
 from hushgate.device.context import DeviceContext
-from hushgate.device.rewriting import rekey
-from hushgate.device.swap import settle
+from hushgate.device.rewriting import rekey, settle
 from hushgate.site.base import SiteBase
 from hushgate.store import Store
 from hushgate.support.clock import SYSTEM_CLOCK, Clock

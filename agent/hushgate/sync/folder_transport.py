@@ -16,8 +16,7 @@ from hushgate.sync import gate_end, kiosk_end
 from hushgate.sync.envelope import AGAIN, HEADER_BYTES
 from hushgate.sync.gates import PairedGate, gate_with_id
 from hushgate.sync.handover import MAX_BYTES, encode_handovers, follow_handover
-from hushgate.sync.messages import Kind
-from hushgate.sync.results import Transfer
+from hushgate.sync.messages import Kind, Transfer
 
 T = TypeVar("T")
 

@@ -42,9 +42,8 @@ from hushgate.sync.items import (
     UpdateItem,
     Withdrawal,
 )
-from hushgate.sync.messages import HEADER_LABEL, Header
+from hushgate.sync.messages import HEADER_LABEL, Header, Transfer
 from hushgate.sync.model_files import MODELS, append_part, move_in
-from hushgate.sync.results import Transfer
 
 STAGING = ".arriving"
 

@@ -1,6 +1,7 @@
 """What a kiosk knows of its gates, and what it does when one is gone."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from datetime import datetime
 
 from msgspec import Struct
@@ -17,7 +18,6 @@ from hushgate.store.revocations import LABEL, Revocation
 from hushgate.support.limits import Count, check_time
 from hushgate.sync import formats
 from hushgate.sync.changes import apply_revocation
-from hushgate.sync.results import Exposure
 
 DOCUMENT = "gate "
 
@@ -64,6 +64,14 @@ class PairedGate(Struct):
     def mismatch(self) -> RefusedError | None:
         """Says which machine to upgrade, if this gate's format is not the kiosk's."""
         return formats.mismatch_at_kiosk(self.format, self.door)
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """What a thief has of someone: any of face, finger, image, card and code."""
+
+    person: Person
+    exposed: tuple[str, ...]
 
 
 def door_groups(rules: Rules, door: str) -> frozenset[str]:

@@ -30,9 +30,8 @@ from hushgate.sync.changes import body_of, changes
 from hushgate.sync.envelope import altered
 from hushgate.sync.gates import Issued, PairedGate
 from hushgate.sync.items import Opening, PersonItem, Receipt, ReceiptItem, Revoked, Withdrawal
-from hushgate.sync.messages import HEADER_LABEL, Header
+from hushgate.sync.messages import HEADER_LABEL, Header, Transfer
 from hushgate.sync.model_files import file_parts
-from hushgate.sync.results import Transfer
 from hushgate.sync.status import KioskState
 
 # A gate that holds an update older than this many unconfirmed ones is sent everything.

@@ -1,6 +1,7 @@
 """Envelopes from one paired device to another: signed by the sender, read only by the two."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import IO, Annotated, Any, Literal
 
@@ -9,7 +10,7 @@ from msgspec import Meta, Struct
 
 from hushgate.crypto import sodium
 from hushgate.crypto.identity import PrivateKeys, PublicKeys, Signed
-from hushgate.errors import RefusedError
+from hushgate.errors import HushgateError, RefusedError
 from hushgate.support.limits import Count, check_time
 from hushgate.sync import envelope, formats
 
@@ -36,6 +37,37 @@ class Header(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         check_time(self.time)
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """One update or receipt. False if it was refused.
+
+    One that was not refused may have a warning in `reason` and `message`: the two machines have
+    different formats, or the kiosk's log could not take a receipt's events.
+    """
+
+    kind: Kind
+    outcome: Literal["written", "applied", "repeated", "refused"]
+    door: str | None = None
+    file: str | None = None
+    people: int = 0
+    revocations: int = 0
+    events: int = 0
+    reason: str | None = None
+    message: str | None = None
+    # How many people an update takes from this door without erasing them.
+    removed: int = 0
+
+    def __bool__(self) -> bool:
+        return self.outcome != "refused"
+
+    def with_warning(self, warning: HushgateError | None) -> "Transfer":
+        return replace(self, reason=warning.reason, message=str(warning)) if warning else self
+
+    @classmethod
+    def refusal(cls, kind: Kind, error: HushgateError, door: str | None = None) -> "Transfer":
+        return cls(kind, "refused", door, reason=error.reason, message=str(error))
 
 
 def new_header(

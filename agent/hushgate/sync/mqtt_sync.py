@@ -13,9 +13,8 @@ from hushgate.support.files import writing
 from hushgate.sync import gate_end, kiosk_end
 from hushgate.sync.gates import gate_with_id, paired_gates
 from hushgate.sync.handover import encode_handovers, follow_handover
-from hushgate.sync.messages import claimed_header
+from hushgate.sync.messages import Transfer, claimed_header
 from hushgate.sync.mqtt_transport import MqttTransport
-from hushgate.sync.results import Transfer
 from hushgate.sync.status import KioskState
 
 Listener = Callable[[Transfer], None]

@@ -5,7 +5,7 @@ Invitations and answers are bytes, which a folder or the broker carries.
 
 import re
 from contextlib import closing, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Annotated
@@ -24,7 +24,7 @@ from hushgate.crypto.receiving_keys import ReceivingKeys
 from hushgate.device.context import DeviceContext
 from hushgate.device.link import KioskLink, read_link, save_link
 from hushgate.device.provisioning import open_or_create_store
-from hushgate.device.swap import finish_swap
+from hushgate.device.rewriting import finish_swap
 from hushgate.errors import RefusedError, SiteError, UsageError
 from hushgate.events import EventLog
 from hushgate.events.search import Filter
@@ -35,7 +35,6 @@ from hushgate.support.mqtt import topic_level
 from hushgate.support.paths import SYNC_LOCK_FILE
 from hushgate.sync import formats, gates
 from hushgate.sync.messages import HEADER_LABEL
-from hushgate.sync.results import Candidate
 
 INVITATION_LABEL = "hushgate invitation"
 ANSWER_LABEL = "hushgate answer"
@@ -66,6 +65,17 @@ class Answer(SelfSigned, frozen=True):
     # The public half of the gate's receiving keys. It is new at each try, so it is also a nonce.
     receiving: bytes
     writer: int = 0  # The gate's format.
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A gate that has answered an invitation, and the code that both machines should show."""
+
+    door: str
+    id: str
+    code: str
+    # Only at the kiosk: what to type at the gate once the kiosk has accepted it.
+    confirmation: str | None = None
 
 
 # At the kiosk

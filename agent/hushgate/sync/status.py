@@ -1,6 +1,8 @@
 """What a kiosk's gates should hold, and whether each does."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 import msgspec
@@ -13,7 +15,31 @@ from hushgate.store import Store
 from hushgate.sync import gates
 from hushgate.sync.gates import PairedGate
 from hushgate.sync.model_files import Files, folder_name, pack_encoder, pack_liveness
-from hushgate.sync.results import GateStatus, RevocationStatus
+
+
+@dataclass(frozen=True)
+class RevocationStatus:
+    kind: str
+    subject: str
+    time: datetime
+    confirmed: bool
+
+
+@dataclass(frozen=True)
+class GateStatus:
+    """Its times are in the site's time zone."""
+
+    door: str
+    id: str
+    paired: datetime
+    last_contact: datetime | None
+    up_to_date: bool
+    fault: str | None
+    revocations: tuple[RevocationStatus, ...]
+    # True until it is heard to follow the kiosk's key after a rotation.
+    follows_old_key: bool = False
+    # Says which machine to upgrade, if the gate and the kiosk have different formats.
+    advice: str | None = None
 
 
 class KioskState:

@@ -12,8 +12,8 @@ from starlette.types import ASGIApp
 from hushgate.web import routes
 from hushgate.web.answers import HttpError, error_answer
 from hushgate.web.console import Console
-from hushgate.web.guard import Guard
 from hushgate.web.routing import API, ApiRoute
+from hushgate.web.server import Guard
 
 NO_ROUTE = HttpError(404, "not_found", "There is no such route.", f"See {API}openapi.json.")
 ROUTES = [

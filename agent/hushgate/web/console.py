@@ -1,15 +1,157 @@
-"""What the routes of one running console share."""
+"""What a running console keeps in memory between requests, for its routes to share."""
 
+import contextvars
+import secrets
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, TypeVar
+
+from msgspec import Struct
 
 from hushgate.errors import SiteError
 from hushgate.policy.throttle import RateCap
 from hushgate.site import Site
-from hushgate.web.captures import Captures
-from hushgate.web.jobs import Jobs
+from hushgate.site.enrolment.capture import SampleCapture
+from hushgate.web.answers import ErrorAnswer, HttpError, as_known
 from hushgate.web.sign_ins import SignIns
+
+MAX_JOBS = 32
+# A result may hold a badge, so one that nobody fetches is soon dropped.
+RESULT_SECONDS = 120
+Progress = TypeVar("Progress")
+Result = TypeVar("Result")
+
+MAX_CAPTURES = 16
+CAPTURE_SECONDS = 900
+T = TypeVar("T")
+
+
+class Job(Struct, Generic[Progress, Result]):
+    """Poll `jobs/{id}` until `state` is done or failed."""
+
+    id: str
+    state: Literal["running", "done", "failed"] = "running"
+    progress: Progress | None = None
+    result: Result | None = None
+    error: ErrorAnswer | None = None
+
+
+# It may set the job's `progress`, and it ends early once the event is set.
+Work = Callable[[Job[Progress, Result], threading.Event], Result]
+
+
+class Jobs:
+    """Work that outlasts one request, such as an import. Its owner polls it, or stops it."""
+
+    def __init__(self) -> None:
+        self._jobs: dict[tuple[str, str], tuple[Job[Any, Any], threading.Event]] = {}
+
+    def start(self, owner: str, work: Work[Progress, Result]) -> Job[Progress, Result]:
+        """Run it on a thread of its own. Its changes are logged under the caller's operator."""
+        if len(self._jobs) >= MAX_JOBS:
+            raise HttpError(429, "too_many", "Too much is under way.", "Try again in a minute.")
+        job: Job[Progress, Result] = Job(secrets.token_hex(16))
+        stop = threading.Event()
+        self._jobs[owner, job.id] = job, stop
+
+        def run() -> None:
+            nonlocal work
+            try:
+                job.result, job.state = work(job, stop), "done"
+            except Exception as error:
+                job.error, job.state = ErrorAnswer.of(as_known(error)), "failed"
+            del work  # It may hold pictures.
+            stop.wait(RESULT_SECONDS)
+            self._jobs.pop((owner, job.id), None)
+
+        in_context = contextvars.copy_context().run
+        threading.Thread(target=in_context, args=(run,), name="job", daemon=True).start()
+        return job
+
+    def find(self, owner: str, job_id: str) -> tuple[Job[Any, Any], threading.Event]:
+        if found := self._jobs.get((owner, job_id)):
+            return found
+        raise HttpError(404, "unknown_job", "That work has ended.", "Start it again.")
+
+    def drop(self, owner: str, job_id: str) -> None:
+        job, stop = self.find(owner, job_id)
+        stop.set()
+        if job.state != "running":
+            self._jobs.pop((owner, job_id), None)
+
+    def close(self) -> None:
+        for _, stop in list(self._jobs.values()):
+            stop.set()
+
+
+@dataclass(frozen=True)
+class CaptureView:
+    id: str
+    modality: str
+    taken: int
+    is_recognised: bool
+    failed_tests: int
+
+
+@dataclass
+class HeldCapture:
+    id: str
+    owner: str
+    samples: SampleCapture
+    expiry: threading.Timer
+    _saving: threading.Lock = field(default_factory=threading.Lock)
+    _saved: tuple[object, Any] | None = field(default=None, repr=False)
+
+    def save_once(self, form: object, save: Callable[[], T]) -> T:
+        """The same form again gets the same answer, since a lost answer may have held a badge."""
+        with self._saving:
+            if self._saved is None:
+                self._saved = form, save()
+                self.samples.close()
+            if self._saved[0] != form:
+                raise HttpError(409, "already_saved", "These samples were enrolled already.")
+            return self._saved[1]
+
+    def view(self) -> CaptureView:
+        one = self.samples
+        return CaptureView(self.id, one.modality, one.taken, one.is_recognised, one.failed_tests)
+
+
+class Captures:
+    """The enrolments under way. Each holds samples, so an abandoned one is soon dropped."""
+
+    def __init__(self) -> None:
+        self._held: dict[str, HeldCapture] = {}
+
+    def __len__(self) -> int:
+        return len(self._held)
+
+    def hold(self, owner: str, samples: SampleCapture) -> HeldCapture:
+        if len(self) >= MAX_CAPTURES:
+            raise HttpError(429, "too_many", "Too many enrolments are under way.", "Finish one.")
+        id_ = secrets.token_hex(16)
+        expiry = threading.Timer(CAPTURE_SECONDS, self.drop, [id_])
+        expiry.daemon = True
+        held = self._held[id_] = HeldCapture(id_, owner, samples, expiry)
+        expiry.start()
+        return held
+
+    def find(self, owner: str, capture_id: str) -> HeldCapture:
+        held = self._held.get(capture_id)
+        if held is None or held.owner != owner:
+            raise HttpError(404, "unknown_capture", "Those samples were dropped.", "Start again.")
+        return held
+
+    def drop(self, capture_id: str) -> None:
+        if held := self._held.pop(capture_id, None):
+            held.expiry.cancel()
+            held.samples.close()
+
+    def close(self) -> None:
+        for capture_id in list(self._held):
+            self.drop(capture_id)
 
 
 @dataclass

@@ -11,9 +11,8 @@ from hushgate import Site, SiteError
 from hushgate.config.site import read_settings
 from hushgate.crypto.custody import read_key
 from hushgate.device.provisioning import open_or_create_store
-from hushgate.device.rewriting import bring_up_to_date
+from hushgate.device.rewriting import bring_up_to_date, finish_swap
 from hushgate.device.state import State, StateFile
-from hushgate.device.swap import finish_swap
 from hushgate.events import EventLog
 from hushgate.store import Store
 from hushgate.store.salvage import Salvage

@@ -9,10 +9,9 @@ import pytest
 from hushgate import Site, SiteError
 from hushgate.crypto.custody import read_key
 from hushgate.crypto.keys import SiteKey
-from hushgate.device import swap
-from hushgate.device.rewriting import bring_up_to_date, rekey, rewrite_store
+from hushgate.device import rewriting
+from hushgate.device.rewriting import bring_up_to_date, finish_swap, rekey, rewrite_store
 from hushgate.device.state import State, StateFile
-from hushgate.device.swap import finish_swap
 from hushgate.events import Event, EventLog, exchange
 from hushgate.records.cards import clean_card
 from hushgate.records.people import Consent
@@ -172,7 +171,7 @@ def test_a_writer_that_had_to_wait_is_told_that_it_changed_nothing(site, missing
 
 def test_nothing_is_written_to_files_whose_successors_are_waiting(site):
     def die_once_committed(_):
-        swap.update_format = lambda folder: (folder / ".swapping").exists() and swapping.kill(None)
+        rewriting.update_format = lambda site: (site / ".swapping").exists() and swapping.kill(None)
 
     old = read_key(site)
     assert swapping.in_child(site, die_once_committed, rotate) == -signal.SIGKILL

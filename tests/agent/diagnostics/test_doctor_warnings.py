@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-from hushgate.crypto.custody.drive import DriveLock
+from hushgate.crypto.custody.custodians import DriveLock
 from hushgate.diagnostics import doctor
 from tests.fleet import set_tables
 

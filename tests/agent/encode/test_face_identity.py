@@ -7,7 +7,7 @@ from PIL import Image
 from benchmarks.damage import FITTED, HELD_OUT
 from hushgate import UnusableSampleError
 from hushgate.capture import Frame
-from hushgate.capture.sensors import Sensor
+from hushgate.capture.frames import Sensor
 from hushgate.encode.base import QualityCheck
 from hushgate.encode.face.corrections import Correction
 from hushgate.encode.face.detect import align

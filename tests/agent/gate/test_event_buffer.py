@@ -3,8 +3,8 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from hushgate import Event, SiteError
-from hushgate.gate import event_buffer
-from hushgate.gate.event_buffer import EventBuffer
+from hushgate.gate import reporter
+from hushgate.gate.reporter import EventBuffer
 from tests.simulators.doorway import Feed, RunningGate, noisy
 from tests.support import FINGERS, NOW, grey
 
@@ -18,7 +18,7 @@ def broken_log(site):
 
 
 def test_a_flood_keeps_the_fault_and_the_gap_has_a_size(kiosk, run, monkeypatch):
-    monkeypatch.setattr(event_buffer, "MAX_WAITING", 10)
+    monkeypatch.setattr(reporter, "MAX_UNWRITTEN", 10)
     kiosk.events.append("gate", "started")
     buffer = EventBuffer(kiosk.events, kiosk.folder / "gate.lock", "door", kiosk.device.clock)
     with broken_log(kiosk):

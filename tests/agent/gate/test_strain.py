@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_info
 
 from hushgate import Site, SiteError
 from hushgate.capture.keypad import INPUT_EVENT, KEYS
-from hushgate.gate.pending_claim import TIMEOUT_SECONDS
+from hushgate.gate.controller import CLAIM_SECONDS
 from tests import fleet
 from tests.simulators.doorway import CLOCK, Feed, RunningGate, configure, noisy, wait_for
 from tests.support import FINGERS, grey
@@ -98,7 +98,7 @@ def test_abandoned_pins_are_logged_and_their_lock_out_is_an_alarm(gate, site, ke
     person = site.enroll("loop", FINGERS / "enrol/loop", pin=PIN, replace=True).person
     type_lines(keypad, *[f"{person.number}*000000"] * 5)
     wait_for(lambda: len(gate.reasons("prompt")) == 5)
-    CLOCK.advance(TIMEOUT_SECONDS + 1)
+    CLOCK.advance(CLAIM_SECONDS + 1)
     wait_for(lambda: gate.reasons("alarm"))
     assert logged(site, "denied") == [("abandoned", person.id)] * 5
     assert logged(site, "alarm") == [("locked_out", person.id)]

@@ -14,7 +14,7 @@ from gpiozero.pins.mock import MockFactory
 
 from hushgate import Site, SiteError
 from hushgate.crypto.custody import holders
-from hushgate.crypto.custody.tamper import is_latched, set_latch
+from hushgate.crypto.custody.key_files import is_latched, set_latch
 from hushgate.gate import tamper
 from tests.agent.gate.test_keypad import enter
 from tests.fleet import PASSPHRASE

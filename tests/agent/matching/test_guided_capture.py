@@ -3,7 +3,7 @@ import pytest
 
 from hushgate import SiteError, UnusableSampleError
 from hushgate.capture import Frame
-from hushgate.capture.sensors import Sensor
+from hushgate.capture.frames import Sensor
 from hushgate.matching import guided_capture
 from tests.simulators.clock import StoppedClock
 from tests.simulators.r30x import SimulatedReader

@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 from hushgate.capture import Frame
+from hushgate.capture.frames import Sensor
 from hushgate.capture.keypad import INPUT_EVENT, KEYS
 from hushgate.capture.live.feed import Feed
-from hushgate.capture.sensors import Sensor
 from hushgate.config.gate import ScreenSettings
 from hushgate.gate.display import Display
 from hushgate.support.clock import SYSTEM_CLOCK, Clock

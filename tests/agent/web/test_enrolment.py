@@ -4,7 +4,6 @@ from base64 import b64decode, b64encode
 import pytest
 
 from hushgate.credentials.badges import read_badge
-from hushgate.web import captures
 from tests import fleet
 from tests.agent.matching.test_guided_capture import OWN, touch
 from tests.console import RunningConsole
@@ -125,7 +124,7 @@ def test_only_a_listed_sensor_is_opened_and_no_password_is_listed(console, desk,
 
 
 def test_abandoned_samples_are_dropped(console, desk, monkeypatch):
-    monkeypatch.setattr(captures, "KEPT_SECONDS", 0.2)
+    monkeypatch.setattr("hushgate.web.console.CAPTURE_SECONDS", 0.2)
     held = console.console.captures._held[captured(desk, [])]
     held.expiry.join(10)
     assert desk.post(f"captures/{held.id}/samples").json()["reason"] == "unknown_capture"

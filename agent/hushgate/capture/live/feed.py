@@ -5,8 +5,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 
-from hushgate.capture.frames import Frame
-from hushgate.capture.sensors import Sensor
+from hushgate.capture.frames import Frame, Sensor
 from hushgate.errors import SiteError, UsageError
 from hushgate.support.clock import Clock
 

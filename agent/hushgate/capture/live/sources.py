@@ -6,10 +6,9 @@ from functools import partial
 from typing import Protocol
 from urllib.parse import urlsplit
 
-from hushgate.capture.frames import Frame
+from hushgate.capture.frames import Frame, Sensor
 from hushgate.capture.live import fprint, r30x
 from hushgate.capture.live.feed import Feed
-from hushgate.capture.sensors import Sensor
 from hushgate.errors import UsageError
 from hushgate.support.clock import SYSTEM_CLOCK, Clock
 

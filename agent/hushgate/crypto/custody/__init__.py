@@ -2,7 +2,7 @@
 
 from hushgate.crypto.custody.move import Choice, Sealing, move_to, reseal
 from hushgate.crypto.custody.passphrase import Passphrase
-from hushgate.crypto.custody.unseal import CUSTODIES, Custody, has_key, read_custody, read_key
+from hushgate.crypto.custody.sealed import CUSTODIES, Custody, has_key, read_custody, read_key
 
 __all__ = [
     "CUSTODIES",

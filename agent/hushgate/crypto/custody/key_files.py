@@ -1,10 +1,18 @@
-"""Writes and erases the files that hold a key."""
+"""Writes and erases the files that hold the key, and shuts them away after a tamper alarm."""
 
 import os
 from contextlib import suppress
 from pathlib import Path
 
-from hushgate.support.files import replacing, sync_to_disk
+from hushgate.errors import SiteError
+from hushgate.support.files import PRIVATE_FILE, replacing, sync_to_disk, writing
+from hushgate.support.paths import KEY_FILE
+
+SEALED_FILE = "site.sealed"
+CREDENTIAL_FILE = "site.cred"
+KEY_FILES = (KEY_FILE, SEALED_FILE, CREDENTIAL_FILE)
+# A tamper alarm makes this file. While it exists, the key stays sealed.
+LATCH_FILE = "tampered"
 
 
 def write_for_owner(path: Path, content: bytes) -> None:
@@ -39,3 +47,44 @@ def erase(path: Path) -> bool:
 def remove(path: Path) -> None:
     path.unlink(missing_ok=True)
     sync_to_disk(path.parent)
+
+
+def is_latched(folder: Path) -> bool:
+    return os.path.lexists(folder / LATCH_FILE)
+
+
+def set_latch(folder: Path) -> None:
+    """Make an empty file, which fits on a full disk."""
+    (folder / LATCH_FILE).touch(PRIVATE_FILE)
+    sync_to_disk(folder)
+
+
+def clear_latch(folder: Path) -> None:
+    with writing(folder / LATCH_FILE):
+        remove(folder / LATCH_FILE)
+
+
+def refuse_if_latched(folder: Path) -> None:
+    if is_latched(folder):
+        raise tamper_error(folder)
+
+
+def tamper_error(folder: Path) -> SiteError:
+    if any(os.path.lexists(folder / name) for name in (KEY_FILE, SEALED_FILE)):
+        problem = "The tamper input has tripped, so the site stays shut."
+        return SiteError("tampered", problem, "Inspect the gate, and then re-arm it.")
+    problem = "The tamper input has tripped, and this gate's key was destroyed."
+    hint = "Unpair it at the kiosk, move its folder away, and pair it again."
+    return SiteError("key_destroyed", problem, hint)
+
+
+def destroy_key(folder: Path) -> bool:
+    """Overwrite and remove each file and its draft. Return False if any content is left."""
+    is_gone = True
+    for name in KEY_FILES:
+        for path in (folder / name, folder / f".{name}.new"):
+            try:
+                is_gone &= erase(path)
+            except OSError:
+                is_gone = False
+    return is_gone

@@ -13,21 +13,33 @@ from typing import Self
 
 import msgspec
 
-from hushgate.crypto.custody.drive import DriveLock
-from hushgate.crypto.custody.key_files import erase, remove, write_for_owner
+from hushgate.crypto.custody.custodians import (
+    DEFAULT_DEVICE,
+    DriveLock,
+    SystemdLock,
+    TangLock,
+    TpmLock,
+    unit_line,
+)
+from hushgate.crypto.custody.key_files import (
+    CREDENTIAL_FILE,
+    SEALED_FILE,
+    erase,
+    remove,
+    write_for_owner,
+)
 from hushgate.crypto.custody.passphrase import Passphrase, PassphraseLock, ask
 from hushgate.crypto.custody.sealed import (
+    CUSTODIES,
     MAX_FILE_BYTES,
-    SEALED_FILE,
+    Custody,
     Lock,
     Sealed,
+    is_sealed,
     new_recovery_code,
+    read_custody,
     read_sealed,
 )
-from hushgate.crypto.custody.systemd import CREDENTIAL_FILE, SystemdLock, unit_line
-from hushgate.crypto.custody.tang import TangLock
-from hushgate.crypto.custody.tpm import DEFAULT_DEVICE, TpmLock
-from hushgate.crypto.custody.unseal import CUSTODIES, Custody, is_sealed, read_custody
 from hushgate.crypto.keys import SiteKey
 from hushgate.errors import SiteError, UsageError
 from hushgate.support.files import locked_folder

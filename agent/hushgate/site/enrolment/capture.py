@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from hushgate.capture.frames import Sensor
 from hushgate.capture.live import LiveSource, is_live, live_label, live_sensor, open_live
 from hushgate.capture.live.discovery import find_devices
-from hushgate.capture.sensors import Sensor
 from hushgate.device.context import DeviceContext
 from hushgate.encode import MODALITIES, Sample
 from hushgate.encode.sampling import Presentation, present

@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
+from hushgate.capture.frames import Sensor
 from hushgate.capture.live import live_label, live_sensor
-from hushgate.capture.sensors import Sensor
 from hushgate.config.site import ConsentSettings
 from hushgate.credentials.badges import Badge
 from hushgate.credentials.keypad_codes import check_digits, is_easy_to_guess

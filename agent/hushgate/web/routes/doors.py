@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from hushgate.door_control.results import DoorResult, DoorStatus
+from hushgate.door_control.client import DoorResult, DoorStatus
 from hushgate.errors import UsageError
 from hushgate.web.routing import ApiRoute, Call, Input
 

@@ -11,8 +11,7 @@ from hushgate.records.people import PersonView
 from hushgate.records.results import Notice
 from hushgate.site.enrolment.capture import SampleCapture
 from hushgate.site.enrolment.form import EnrolmentChoices, EnrolmentForm
-from hushgate.web.captures import CaptureView
-from hushgate.web.jobs import Job
+from hushgate.web.console import CaptureView, Job
 from hushgate.web.routing import MAX_PICTURE_BYTES, ApiRoute, Call
 
 # A photo of a badge may be in it.

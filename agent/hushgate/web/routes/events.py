@@ -17,7 +17,7 @@ from hushgate.errors import HushgateError
 from hushgate.site.history.attendance import Attendance, DayCount, attendance_csv
 from hushgate.site.history.log import Arrivals, HistoryRow, LogCheck, LogChoices, history_csv
 from hushgate.web.answers import HttpError
-from hushgate.web.jobs import Job
+from hushgate.web.console import Job
 from hushgate.web.routing import ApiRoute, Call, Input, Text
 
 LINES_A_CHUNK = 1000

@@ -5,8 +5,8 @@ from threading import Event
 
 from msgspec import Struct, convert
 
-from hushgate.sync.results import GateStatus
-from hushgate.web.jobs import Job
+from hushgate.sync.status import GateStatus
+from hushgate.web.console import Job
 from hushgate.web.routing import ApiRoute, Call, Text
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from hushgate.site.roster.importing import RosterPreview, RosterResult
 from hushgate.web.answers import HttpError
-from hushgate.web.jobs import Job
+from hushgate.web.console import Job
 from hushgate.web.routing import ApiRoute, Call, Input
 
 MAX_ROSTER_BYTES = 32 * 2**20

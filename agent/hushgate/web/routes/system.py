@@ -11,7 +11,7 @@ from msgspec import Meta, Struct, convert
 
 from hushgate.diagnostics.doctor import Check, Remaining, Report
 from hushgate.diagnostics.theft import Theft
-from hushgate.web.jobs import Job
+from hushgate.web.console import Job
 from hushgate.web.routing import ApiRoute, Call
 
 CHUNK_BYTES = 2**20

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+import cv2
 import msgspec
 from starlette.applications import Starlette
 from starlette.requests import Request
@@ -18,15 +19,21 @@ from starlette.types import ASGIApp
 from hushgate.config.gate import ScreenSettings
 from hushgate.errors import SiteError
 from hushgate.gate.display import Display
-from hushgate.web.guard import Guard
-from hushgate.web.screen.preview import Preview
-from hushgate.web.server import Address, serving
+from hushgate.support.arrays import Pixels
+from hushgate.web.server import Address, Guard, serving
 
 # In seconds.
 POLL = 0.02
 HEARTBEAT = 0.5
 RETRY = 2
 CLOSE = 1
+
+MAX_SIDE = 640
+JPEG_QUALITY = 75
+# In seconds. However many browsers ask, pictures are encoded no more often than BETWEEN_PICTURES.
+BETWEEN_PICTURES = 0.025
+PICTURE_POLL = 0.005
+PICTURE_WAIT = 0.5
 
 
 @contextmanager
@@ -95,3 +102,33 @@ def screen_app(
         routes.append(Route("/picture", picture))
     files = StaticFiles(packages=[("hushgate.web.screen", "static")], html=True)
     return Guard(Starlette(routes=[*routes, Mount("/", files)]))
+
+
+class Preview:
+    """Makes JPEGs of the newest picture, in memory. A browser asks for each, so none queues up."""
+
+    def __init__(self, display: Display) -> None:
+        self._display = display
+        self._pixels: Pixels | None = None
+        self._number, self._jpeg, self._due = 0, b"", 0.0
+
+    async def after(self, number: int) -> tuple[int, bytes] | None:
+        """Return a picture other than that one, with its number, or None if none comes soon."""
+        deadline = time.monotonic() + PICTURE_WAIT
+        while (now := time.monotonic()) < deadline:
+            if (pixels := self._display.picture()) is None:
+                self._pixels, self._jpeg = None, b""
+            elif pixels is not self._pixels and now >= self._due:
+                self._pixels, self._jpeg = pixels, _jpeg(pixels)
+                self._number, self._due = self._number + 1, now + BETWEEN_PICTURES
+            if self._jpeg and self._number != number:
+                return self._number, self._jpeg
+            await asyncio.sleep(PICTURE_POLL if self._jpeg else PICTURE_WAIT / 5)
+        return None
+
+
+def _jpeg(pixels: Pixels) -> bytes:
+    scale = min(1, MAX_SIDE / max(pixels.shape[:2]))
+    small = cv2.resize(pixels, None, fx=scale, fy=scale)
+    bgr = small if small.ndim == 2 else cv2.cvtColor(small, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()

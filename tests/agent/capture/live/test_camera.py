@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 import pytest
 
+from hushgate.capture.frames import Sensor
 from hushgate.capture.live import camera, feed, open_live
-from hushgate.capture.sensors import Sensor
 from hushgate.errors import SiteError
 from tests.agent.capture.live.rtsp_server import Camera, KeyframeCamera
 from tests.agent.capture.live.waiting import PATIENCE, fault, opened, recovered

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from hushgate.capture.frames import Sensor
 from hushgate.capture.live import is_live, live_label, live_sensor, open_live
-from hushgate.capture.sensors import Sensor
 from hushgate.errors import SiteError, UsageError
 
 

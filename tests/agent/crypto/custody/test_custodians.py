@@ -7,7 +7,7 @@ import pytest
 
 from hushgate import Site, SiteError, UsageError
 from hushgate.crypto.custody import read_key
-from hushgate.crypto.custody.tpm import TpmLock
+from hushgate.crypto.custody.custodians import TpmLock
 
 
 def key_files(folder):

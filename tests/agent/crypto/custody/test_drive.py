@@ -7,7 +7,7 @@ import pytest
 
 from hushgate import SiteError, UsageError
 from hushgate.crypto.custody import read_key
-from hushgate.crypto.custody.drive import DriveLock
+from hushgate.crypto.custody.custodians import DriveLock
 from tests.support import site_bytes
 
 

@@ -6,7 +6,8 @@ import pytest
 
 from hushgate import SiteError
 from hushgate.crypto.custody import CUSTODIES, read_custody, read_key, reseal
-from hushgate.crypto.custody.sealed import SEALED_FILE, Sealed, read_sealed
+from hushgate.crypto.custody.key_files import SEALED_FILE
+from hushgate.crypto.custody.sealed import Sealed, read_sealed
 from hushgate.crypto.keys import SiteKey, new_key
 from tests.fleet import PASSPHRASE
 

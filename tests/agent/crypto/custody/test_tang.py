@@ -9,9 +9,9 @@ import time
 import pytest
 
 from hushgate import Site, SiteError, UsageError
-from hushgate.crypto.custody import read_key
-from hushgate.crypto.custody import tang as custodian
-from hushgate.crypto.custody.sealed import SEALED_FILE, Sealed, read_sealed
+from hushgate.crypto.custody import custodians, read_key
+from hushgate.crypto.custody.key_files import SEALED_FILE
+from hushgate.crypto.custody.sealed import Sealed, read_sealed
 from tests import fleet
 from tests.agent.gate.test_keypad import enter
 from tests.simulators.doorway import RunningGate, wait_for
@@ -87,7 +87,7 @@ def test_bad_settings_are_refused(kiosk, tang):
 
 def test_a_silent_server_is_given_up_on_and_hung_up_on(kiosk, tang, monkeypatch):
     kiosk.seal_key("tang", tang_url=tang.url)
-    monkeypatch.setattr(custodian, "PATIENCE", 3)
+    monkeypatch.setattr(custodians, "TANG_PATIENCE", 3)
     with tang.fall_silent() as silent:
         started = time.monotonic()
         with pytest.raises(SiteError, match="did not answer"):
