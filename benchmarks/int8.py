@@ -13,8 +13,8 @@ import numpy as np
 from benchmarks.common import print_machine, print_table
 from hushgate.capture import Frame
 from hushgate.encode.bundle import check_bundle
-from hushgate.encode.dense import HEAD_FILE
 from hushgate.encode.image import FEATURES_FILE, ImageEncoder
+from hushgate.encode.runtime import HEAD_FILE
 from hushgate.matching.encoder_versions import newest_scheme
 from hushgate.rcph import Hasher
 from hushgate.support.arrays import Pixels

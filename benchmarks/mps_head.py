@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.common import median_milliseconds, print_machine, print_table
-from hushgate.encode.dense import HEAD_FILE, Head
+from hushgate.encode.runtime import HEAD_FILE, Head
 from hushgate.rcph import SCHEMES
 from hushgate_export.exporters import export
 from hushgate_trainer.dpn.recipe import HEAD_EPISODES

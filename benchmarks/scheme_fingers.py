@@ -25,8 +25,7 @@ from hushgate import Site, UnusableSampleError
 from hushgate.capture import read_frames
 from hushgate.config.site import Settings
 from hushgate.crypto.keys import new_key
-from hushgate.diagnostics.audit.pair_guessing import guess_pairs
-from hushgate.diagnostics.audit.recovery import recover
+from hushgate.diagnostics.audit.recovery import guess_pairs, recover
 from hushgate.diagnostics.calibration import Gallery
 from hushgate.encode import MODALITIES
 from hushgate.encode.modalities import BUNDLED_FINGER_MODELS

@@ -15,7 +15,7 @@ from hushgate.config.site import EncoderSettings, Settings
 from hushgate.crypto.custody import read_key
 from hushgate.crypto.keys import SiteKey
 from hushgate.device.state import StateFile
-from hushgate.encode.dense import random_hyperplanes
+from hushgate.encode.runtime import random_hyperplanes
 from hushgate.events import database as log_database
 from hushgate.matching.enrolment import PendingCredential, commit_credentials
 from hushgate.matching.matcher import Matcher

@@ -11,9 +11,9 @@ import torch
 from hushgate.config.site import DEFAULT_STRANGER_RATE
 from hushgate.encode import MODALITIES
 from hushgate.encode.bundle import Manifest
-from hushgate.encode.dense import HEAD_FILE
 from hushgate.encode.face.models import DESCRIPTION_FILE, read_face_models
 from hushgate.encode.image import FEATURES_FILE, ImageEncoder
+from hushgate.encode.runtime import HEAD_FILE
 from hushgate.errors import SiteError
 from hushgate.matching.encoder_versions import newest_scheme
 from hushgate.matching.matcher import scheme_name

@@ -7,9 +7,8 @@ import torch
 
 from hushgate.encode.bundle import Manifest
 from hushgate.encode.finger.encoder import DPN_FILE, ENHANCER_FILE, PIPELINE
-from hushgate.encode.finger.minutiae import read_print
+from hushgate.encode.finger.minutiae import enhancer_input, read_print
 from hushgate.encode.finger.patches import CHANNELS, PATCH_SIDE, chart, cut_patches
-from hushgate.encode.finger.ridges import enhancer_input
 from hushgate.encode.runtime import Network
 from hushgate_export.parity import check_parity
 from hushgate_trainer import loop, runs

@@ -6,8 +6,7 @@ from typing import cast
 import numpy as np
 import torch
 
-from hushgate.encode.dense import Head
-from hushgate.encode.runtime import Network
+from hushgate.encode.runtime import Head, Network
 from hushgate.errors import SiteError, UsageError
 from hushgate.policy.threshold import Calibration
 from hushgate.rcph import Scheme

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from hushgate.errors import UsageError
-from hushgate.tabular.cells import read_number
+from hushgate.tabular.columns import read_number
 from hushgate_trainer.mps import fitting
 from hushgate_trainer.mps.model import Mps
 from hushgate_trainer.mps.recipe import Recipe

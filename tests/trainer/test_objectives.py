@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from hushgate.encode.dense import random_hyperplanes
+from hushgate.encode.runtime import random_hyperplanes
 from hushgate_trainer import objectives
 
 

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from hushgate.encode.finger.minutiae import find_minutiae
-from hushgate.encode.finger.ridges import read_ridges, ridge_period
+from hushgate.encode.finger.minutiae import find_minutiae, read_ridges, ridge_period
 from hushgate_trainer.prints import PATTERNS, grow_master, press
 from hushgate_trainer.prints.impression import SENSOR_PERIOD
 

@@ -67,7 +67,7 @@ def gate(
 
 
 def _start_screen(site: Site, is_wanted: bool | None) -> Display | None:
-    """`--screen` and `--no-screen` override `[gate.screen]`."""
+    """Start the door screen, if wanted. `--screen` and `--no-screen` override `[gate.screen]`."""
     settings = site.settings.gate.screen or ScreenSettings(enabled=False)
     if not (settings.enabled if is_wanted is None else is_wanted):
         return None

@@ -1,7 +1,6 @@
 """The commands `verify` and `prove`."""
 
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -61,10 +60,9 @@ def verify(
     has_pin |= site.verify_needs_pin(
         sources, name=options["name"], badge=options["badge"], **by_modality
     )
-    pin = read_secret("PIN") if has_pin else None
-    decide = partial(site.verify, pin=pin, **options)
+    options["pin"] = read_secret("PIN") if has_pin else None
     if not each:
-        result = decide(sources, prompt=warn, **by_modality)
+        result = site.verify(sources, prompt=warn, **by_modality, **options)
         say_each([result], _words, as_json=as_json)
         sys.exit(EXIT_CODES[result.decision])
     files = [(kind, file) for kind, given in kinds for file in expand(given)]
@@ -72,7 +70,7 @@ def verify(
         raise UnusableSampleError("unreadable", "The folder has no files.", "Check the path.")
     # On a terminal the lines themselves show progress.
     for kind, file in progress_bar("Verifying", shown=not sys.stdout.isatty())(files):
-        say_each([decide([file], modality=kind)], _words, as_json=as_json)
+        say_each([site.verify([file], modality=kind, **options)], _words, as_json=as_json)
 
 
 def _words(result: Verification) -> str:

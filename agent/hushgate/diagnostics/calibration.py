@@ -84,9 +84,8 @@ class Gallery:
         order = np.argsort(probe.digests)
         first = np.searchsorted(self._digests, probe.digests[order])
         holders = np.searchsorted(self._digests, probe.digests[order], side="right") - first
-        entries = np.repeat(first - np.cumsum(holders) + holders, holders) + np.arange(
-            holders.sum()
-        )
+        starts = np.repeat(first - np.cumsum(holders) + holders, holders)
+        entries = starts + np.arange(holders.sum())
         rows = int(probe.rows.max()) + 1
         cells = self._owners[entries] * rows + np.repeat(probe.rows[order], holders)
         table = np.bincount(cells, minlength=self._size * rows).reshape(self._size, rows)
@@ -110,9 +109,8 @@ def measure(matcher: Matcher, folders: Sequence[Path], progress: Progress) -> Me
         )
     cohort = encode_cohort(matcher.encoder, folders, progress)
     # Stretching changes what a hash costs, not what hits.
-    genuine, strangers = count_hits(
-        Hasher(replace(matcher.scheme, stretch_kib=0), new_key()), cohort
-    )
+    hasher = Hasher(replace(matcher.scheme, stretch_kib=0), new_key())
+    genuine, strangers = count_hits(hasher, cohort)
     calibration = fit(strangers, genuine, matcher.calibration)
     searched = (matcher.searchable() or len(cohort.enrolled)) if matcher.scheme.most_indexed else 1
     return Measurement(

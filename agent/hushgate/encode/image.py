@@ -12,8 +12,7 @@ from hushgate.capture import Frame
 from hushgate.capture.images import as_rgb
 from hushgate.encode.base import Encoder, Sample, encoder_hash
 from hushgate.encode.bundle import Manifest, check_bundle
-from hushgate.encode.dense import HEAD_FILE, Head
-from hushgate.encode.runtime import Network, read_model
+from hushgate.encode.runtime import HEAD_FILE, Head, Network, read_model
 from hushgate.errors import SiteError, UnusableSampleError
 from hushgate.support.arrays import Floats, Pixels
 

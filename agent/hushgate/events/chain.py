@@ -50,7 +50,7 @@ def own_device(connection: Connection, key: SiteKey) -> SigningDevice:
 
 
 def voucher(key: SiteKey, device: PublicDevice) -> bytes:
-    """Return the tag which shows that this site adopted the chain."""
+    """Return the tag that shows that this site adopted the chain."""
     return key.tag("hushgate adopted chain", device.public_key, (device.door or "").encode())
 
 

@@ -48,7 +48,7 @@ class Survey:
         return sensors[0] if len(sensors) == 1 else None
 
     def likely_modality(self, request: SetupRequest) -> str:
-        """With no sensor at all it is fingers, which need no download."""
+        """Guess from the first sensor. With none, choose fingers, which need no download."""
         sources = [*request.sources, *(one.source for one in self.devices if one.modality)]
         sensor = next((live_sensor(one) for one in sources if is_live(one)), None)
         return "face" if sensor is Sensor.CAMERA else "finger"

@@ -199,12 +199,8 @@ class Setup:
         if self.plan.before.role and not any(request.join_from.glob("*.invitation")):
             installer.tell("There is no new invitation, so this gate keeps its pairing.")
             return
-        candidate = Site.join(
-            self.machine.site,
-            request.join_from,
-            door=request.door,
-            passphrase=installer.passphrase,
-        )
+        site, passphrase = self.machine.site, installer.passphrase
+        candidate = Site.join(site, request.join_from, door=request.door, passphrase=passphrase)
         installer.tell(f"Pairing code for {candidate.door}: {candidate.code}")
         installer.tell("Next, at the kiosk: hushgate pair accept FOLDER")
         installer.tell("Then here: hushgate sync FOLDER")
@@ -226,14 +222,9 @@ class Setup:
         choice, tell, folder = self.plan.custody, self.installer.tell, self.machine.site
         with self._open() as site:
             if choice.kind != "file" or is_sealed(folder):
+                settings = {name: value for name, value in vars(choice).items() if name != "kind"}
                 sealing = site.seal_key(
-                    choice.kind,
-                    with_key=choice.with_key,
-                    tpm_device=choice.tpm_device,
-                    tang_url=choice.tang_url,
-                    tang_thumbprint=choice.tang_thumbprint,
-                    drive=choice.drive,
-                    show_code=lambda code: tell(f"Recovery code: {code}"),
+                    choice.kind, show_code=lambda code: tell(f"Recovery code: {code}"), **settings
                 )
                 if sealing.recovery_code:
                     tell("It is shown only now. Keep it away from this machine.")
@@ -241,9 +232,8 @@ class Setup:
                     if unit_line(folder) not in note:  # The drop-in has that line.
                         self.installer.warn(note)
             tell(site.key_custody().protection)
-        if is_sealed(folder) and isinstance(
-            lock := read_sealed(folder / SEALED_FILE, Sealed).custodian, DriveLock
-        ):
+        lock = read_sealed(folder / SEALED_FILE, Sealed).custodian if is_sealed(folder) else None
+        if isinstance(lock, DriveLock):
             self.machine.hand_over(Path(lock.path))
 
     def _prepare_backups(self) -> None:

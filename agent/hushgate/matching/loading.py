@@ -9,7 +9,7 @@ from hushgate.encode import MODALITIES, Encoder
 from hushgate.encode.bundle import check_bundle
 from hushgate.errors import SiteError
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # Every command imports this, so image and model libraries are imported late.
     from hushgate.encode.face.liveness import Liveness
 
 

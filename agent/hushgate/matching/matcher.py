@@ -186,12 +186,9 @@ class Matcher:
                     else self._shortlist(probe, sizes[name], only_best=only_best)
                 )
                 for credential, anchor in map(self._store.credential, ids):
-                    is_wanted = not claimed or credential.person_id == claimed.id
-                    if (
-                        is_wanted
-                        and credential.family == name
-                        and credential.protection.is_searchable
-                    ):
+                    if claimed and credential.person_id != claimed.id:
+                        continue
+                    if credential.family == name and credential.protection.is_searchable:
                         hits[credential.person_id].append((probe, probe.hits(anchor)))
         return hits
 

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from hushgate.policy.hours import MINUTES_A_DAY, parse_hours
-from hushgate.policy.rules import EVERYONE, Group, Rules, groups_at
+from hushgate.policy.rules import EVERYONE, MINUTES_A_DAY, Group, Rules, groups_at, parse_hours
 from hushgate.records.names import name_key
 from hushgate.records.people import Person
 

@@ -7,11 +7,10 @@ from typing import TypeVar
 import msgspec
 from nacl.bindings import sodium_memcmp
 
-from hushgate.crypto.identity import PrivateKeys
+from hushgate.crypto.identity import UNREADABLE, PrivateKeys
 from hushgate.crypto.keys import SiteKey, new_key
 from hushgate.store.database import USABLE_BYTES, Database, add_to_counter, damaged, read_counter
 from hushgate.store.deliveries import Deliveries
-from hushgate.store.documents import Documents
 from hushgate.store.revocations import Revocations
 from hushgate.support.sqlite import Connection, all_rows, blobs, first_value
 
@@ -120,3 +119,33 @@ def parse(record: bytes | None, kind: type[T]) -> T:
 
 def key_purpose(key_id: int) -> bytes:
     return f"hashing key {key_id}".encode()
+
+
+class Documents:
+    """Small authenticated records, by name, that change in the same transactions as people do."""
+
+    def __init__(self, database: Database, key: SiteKey) -> None:
+        self._database, self._key = database, key
+
+    def matching(self, pattern: str, kind: type[T]) -> list[T]:
+        documents = []
+        for name, record, mac in self._database.select(
+            "SELECT CAST(name AS BLOB), CAST(record AS BLOB), CAST(mac AS BLOB) FROM documents"
+            " WHERE name GLOB ?",
+            pattern,
+        ):
+            if not is_authentic(self._key, "document", mac, name, record):
+                raise damaged("a record of its pairing was altered")
+            try:
+                documents.append(msgspec.json.decode(record, type=kind))
+            except UNREADABLE:
+                raise damaged("a record of its pairing is from a newer Hushgate") from None
+        return documents
+
+    def put(self, name: str, document: msgspec.Struct) -> None:
+        record = msgspec.json.encode(document)
+        row = name, record.decode(), self._key.tag("hushgate document", name.encode(), record)
+        self._database.change("INSERT OR REPLACE INTO documents VALUES (?, ?, ?)", *row)
+
+    def delete(self, name: str) -> None:
+        self._database.change("DELETE FROM documents WHERE name = ?", name)

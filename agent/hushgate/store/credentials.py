@@ -10,7 +10,7 @@ from hushgate.errors import SiteError
 from hushgate.rcph import Anchor
 from hushgate.rcph.digests import Digests
 from hushgate.records.people import Credential, Person
-from hushgate.store import index, index_build
+from hushgate.store import index
 from hushgate.store.base import PADDING, StoreBase, parse
 from hushgate.store.database import add_to_counter, damaged
 from hushgate.support.sqlite import Connection
@@ -138,7 +138,7 @@ class CredentialStore(StoreBase):
         with self.transaction(write=True) as connection:
             for prefix in (FAMILY, SALTED):
                 connection.execute("DELETE FROM counters WHERE name GLOB ?", (prefix + "*",))
-            index_build.build(connection, self._recount(connection), self._database.path.parent)
+            index.build(connection, self._recount(connection), self._database.path.parent)
 
     def _recount(self, connection: Connection) -> Iterator[tuple[int, Digests]]:
         """Count each intact credential, and yield its indexed digests. `check` reports the rest."""

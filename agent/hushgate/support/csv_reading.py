@@ -105,15 +105,8 @@ class CsvFile:
         )
 
 
-def read_table(
-    path: Path, *, encoding: str = "utf-8-sig", known: IsHeading = lambda cell: False
-) -> TextTable:
-    """Read a table. Where `known` recognises no heading, the table's shape shows the header."""
-    return CsvFile(read_content(path), str(path), encoding, known).table()
-
-
 def table_of(rows: list[Row], name: str, known: IsHeading) -> TextTable:
-    """Find the header among the rows, and drop the columns that are empty."""
+    """Find the header, by `known` headings or else by the table's shape. Drop empty columns."""
     header, *rows = rows[_header_place(rows[:SAMPLE_ROWS], name, known) :]
     width = max(len(row.cells) for row in (header, *rows))
     if len(rows) > TABLE_ROWS or width * len(rows) > TABLE_CELLS:

@@ -54,12 +54,9 @@ def locked_folder(folder: Path) -> Iterator[None]:
         folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
         if not any(folder.iterdir()):
             folder.chmod(PRIVATE_FOLDER)
-        handle = os.open(folder, os.O_RDONLY)
-    try:
+    with _lock_file(folder, os.O_RDONLY) as handle:
         fcntl.flock(handle, fcntl.LOCK_EX)
         yield
-    finally:
-        os.close(handle)
 
 
 @contextmanager
@@ -82,9 +79,9 @@ def waiting_for(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _lock_file(path: Path) -> Iterator[int]:
+def _lock_file(path: Path, flags: int = os.O_RDONLY | os.O_CREAT) -> Iterator[int]:
     with writing(path):
-        handle = os.open(path, os.O_RDONLY | os.O_CREAT, PRIVATE_FILE)
+        handle = os.open(path, flags, PRIVATE_FILE)
     try:
         yield handle
     finally:

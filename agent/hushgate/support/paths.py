@@ -18,13 +18,10 @@ SWAP_FOLDER = ".swapping"
 BUNDLED_MODELS = Path(__file__).resolve().parents[1] / "models"
 
 
-def default_folder() -> Path:
-    import platformdirs
-
-    return platformdirs.user_data_path("hushgate") / "site"
-
-
 def site_folder(folder: PathLike | None) -> Path:
     """Return `folder`, else $HUSHGATE_SITE, else the site in the user's data folder."""
-    chosen = folder or os.environ.get("HUSHGATE_SITE") or default_folder()
+    if not (chosen := folder or os.environ.get("HUSHGATE_SITE")):
+        import platformdirs  # Slow to import, and an installed site is always named.
+
+        chosen = platformdirs.user_data_path("hushgate") / "site"
     return Path(os.path.expanduser(chosen)).absolute()

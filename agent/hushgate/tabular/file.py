@@ -12,8 +12,13 @@ from pathlib import Path
 from hushgate.errors import UsageError
 from hushgate.support.csv_reading import CsvFile, Row
 from hushgate.support.csv_writing import csv_lines, guarded, unguarded
-from hushgate.tabular.cells import MarkEvidence, category_of, unclear_mark
-from hushgate.tabular.columns import LISTED_NAMES, match_headings
+from hushgate.tabular.columns import (
+    LISTED_NAMES,
+    MarkEvidence,
+    category_of,
+    match_headings,
+    unclear_mark,
+)
 from hushgate.tabular.model import BATCH, NOTES, Prediction, TableModel
 
 CELL_NOTES = ("empty", "unreadable", "unseen")

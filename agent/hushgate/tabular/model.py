@@ -15,13 +15,14 @@ import numpy as np
 from hushgate.encode.bundle import check_bundle
 from hushgate.encode.runtime import Network, read_model
 from hushgate.errors import SiteError, UsageError
-from hushgate.tabular.cells import MarkEvidence, unclear_mark
 from hushgate.tabular.columns import (
     CellInputs,
     ColumnReader,
     HeadingMatch,
+    MarkEvidence,
     Schema,
     match_headings,
+    unclear_mark,
 )
 
 MPS_FILE = "mps.onnx"

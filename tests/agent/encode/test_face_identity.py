@@ -9,8 +9,7 @@ from hushgate import UnusableSampleError
 from hushgate.capture import Frame
 from hushgate.capture.frames import Sensor
 from hushgate.encode.base import QualityCheck
-from hushgate.encode.face.corrections import Correction
-from hushgate.encode.face.detect import align
+from hushgate.encode.face.detect import Correction, align
 from hushgate.encode.face.encoder import FaceEncoder
 from hushgate.matching.guided_capture import GuidedCapture
 from tests.support import ShiftedClock, saved, shared

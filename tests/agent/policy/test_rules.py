@@ -3,8 +3,7 @@ from datetime import date, datetime, timedelta
 import pytest
 from msgspec.structs import replace
 
-from hushgate.policy.hours import parse_hours
-from hushgate.policy.rules import DENIALS, Group, History, Rules, denial
+from hushgate.policy.rules import DENIALS, Group, History, Rules, denial, parse_hours
 from hushgate.policy.throttle import Failures, RateCap
 from hushgate.records.people import Consent, Person
 from tests.support import NOW

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hushgate.diagnostics.audit.pair_guessing import guess_pairs, stored_messages
+from hushgate.diagnostics.audit.recovery import guess_pairs, stored_messages
 from hushgate.login import shares
 from hushgate.rcph import CODE_BITS, SCHEMES, Hasher, Probe
 from hushgate.rcph.pairs import SINGLE, Column, logits_of, stack_impressions, with_geometry

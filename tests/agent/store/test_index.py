@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hushgate.crypto.keys import SiteKey
-from hushgate.store import index, index_build
+from hushgate.store import index
 from hushgate.store.database import creating
 
 
@@ -46,15 +46,15 @@ def test_a_lookup_does_the_same_work_at_any_size(connection):
 
 @pytest.mark.parametrize("distinct", [500, 2**32])
 def test_building_it_whole_gives_what_adding_does(connection, tmp_path, monkeypatch, distinct):
-    monkeypatch.setattr(index_build, "ENTRIES_PER_RUN", 700)
-    monkeypatch.setattr(index_build, "BUCKETS_PER_PART", 16)
+    monkeypatch.setattr(index, "ENTRIES_PER_RUN", 700)
+    monkeypatch.setattr(index, "BUCKETS_PER_PART", 16)
     random = np.random.default_rng(0)
     held = {id_: np.unique(random.integers(0, distinct, 200, "u4")) for id_ in range(1, 60)}
     asked = np.unique(np.concatenate(list(held.values())))
     for id_, digests in held.items():
         index.add(connection, digests, id_)
     added = sorted(zip(*index.find(connection, asked), strict=True))
-    index_build.build(connection, held.items(), tmp_path)
+    index.build(connection, held.items(), tmp_path)
     assert sorted(zip(*index.find(connection, asked), strict=True)) == added
-    index_build.build(connection, [], tmp_path)
+    index.build(connection, [], tmp_path)
     assert len(index.find(connection, asked)[0]) == 0

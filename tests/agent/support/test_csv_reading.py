@@ -2,7 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from hushgate.support.csv_reading import CsvFile, read_table
+from hushgate.support.csv_reading import CsvFile, read_content
+
+
+def read_table(path):
+    return CsvFile(read_content(path), str(path), "utf-8-sig", lambda cell: False).table()
 
 
 def saved(text):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from hushgate import Site, SiteError
-from hushgate.store import index_build
+from hushgate.store import index
 from tests.fleet import PASSPHRASE, enrol, names, pair, recognised, round_trip
 from tests.support import sql
 
@@ -89,7 +89,7 @@ def test_a_gate_with_no_room_to_sort_says_so_and_can_try_again(kiosk, stick, mon
         enrol(kiosk, f"p{number}", number)
     gate = pair(kiosk, "front", stick, sync=False)
     with monkeypatch.context() as full, pytest.raises(SiteError, match="space"):
-        full.setattr(index_build, "build", no_space)
+        full.setattr(index, "build", no_space)
         gate.sync(stick)
     assert all(gate.sync(stick)) and gate.list() == kiosk.list()
 

@@ -8,7 +8,7 @@ so the smallest bias that is enough is chosen, on validation classes.
 import numpy as np
 import torch
 
-from hushgate.encode.dense import random_hyperplanes
+from hushgate.encode.runtime import random_hyperplanes
 from hushgate.rcph import CODE_BITS
 from hushgate_trainer import objectives
 from hushgate_trainer.dpn.dataset import Classes

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from hushgate.encode.dense import random_hyperplanes
+from hushgate.encode.runtime import random_hyperplanes
 from hushgate.rcph import CODE_BITS
 from hushgate_trainer.aliases import Array
 from hushgate_trainer.dpn.dataset import Dataset

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hushgate.encode.finger.ridges import LEVEL_LIMIT, PERIOD, levels, rescale
+from hushgate.encode.finger.minutiae import LEVEL_LIMIT, PERIOD, levels, rescale
 from hushgate.support.arrays import Floats
 from hushgate_trainer.prints import grow_master, press
 from hushgate_trainer.prints.decoys import decoy

@@ -7,9 +7,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hushgate.encode.finger.minutiae import Minutiae, PrintReading, find_minutiae, read_print
+from hushgate.encode.finger.minutiae import (
+    PERIOD,
+    Minutiae,
+    PrintReading,
+    find_minutiae,
+    read_print,
+    read_ridges,
+)
 from hushgate.encode.finger.patches import GRID, Chart, chart, cut_patches
-from hushgate.encode.finger.ridges import PERIOD, read_ridges
 from hushgate.encode.runtime import Network
 from hushgate.support.arrays import Floats
 from hushgate_trainer.prints import Impression, grow_master, press

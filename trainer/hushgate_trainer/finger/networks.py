@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from hushgate.encode.dense import random_hyperplanes
+from hushgate.encode.runtime import random_hyperplanes
 from hushgate_trainer.onnx_graph import to_onnx
 
 FEATURES = 128

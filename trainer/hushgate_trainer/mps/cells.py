@@ -4,7 +4,7 @@ from collections import Counter
 from functools import cache
 
 from hushgate.support.csv_reading import TextTable
-from hushgate.tabular.cells import (
+from hushgate.tabular.columns import (
     MarkEvidence,
     Value,
     read_number,

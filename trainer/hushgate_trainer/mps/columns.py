@@ -6,8 +6,7 @@ from math import floor, log10
 
 import numpy as np
 
-from hushgate.tabular.cells import Value, category_of
-from hushgate.tabular.columns import ModelColumn
+from hushgate.tabular.columns import ModelColumn, Value, category_of
 from hushgate_trainer.aliases import Array
 
 MAX_CATEGORIES = 32

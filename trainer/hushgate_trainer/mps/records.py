@@ -8,9 +8,8 @@ import msgspec
 import numpy as np
 
 from hushgate.errors import UsageError
-from hushgate.support.csv_reading import read_table
-from hushgate.tabular.cells import Value, category_of, check_headings_differ
-from hushgate.tabular.columns import Schema
+from hushgate.support.csv_reading import CsvFile, read_content
+from hushgate.tabular.columns import Schema, Value, category_of, check_headings_differ
 from hushgate_trainer.aliases import Array, ProgressCallback
 from hushgate_trainer.mps import columns
 from hushgate_trainer.mps.cells import Cells
@@ -107,11 +106,10 @@ def find(name: str, header: list[str]) -> str:
 
 
 def read_records(recipe: Recipe, progress: ProgressCallback) -> Records:
-    table = read_table(
-        Path(recipe.data),
-        encoding=recipe.encoding,
-        known=lambda cell: category_of(cell) == category_of(recipe.target),
-    )
+    path, wanted = Path(recipe.data), category_of(recipe.target)
+    table = CsvFile(
+        read_content(path), str(path), recipe.encoding, lambda cell: category_of(cell) == wanted
+    ).table()
     header = [" ".join(name.split()) for name in table.header]
     check_headings_differ(header)
     target, cells = find(recipe.target, header), Cells(table, recipe.decimal, progress)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from hushgate.encode.finger.ridges import PERIOD
+from hushgate.encode.finger.minutiae import PERIOD
 from hushgate.support.arrays import Floats, Pixels
 from hushgate_trainer.prints.fields import Shape, noise, plane, sigmoid, spots, strokes
 from hushgate_trainer.prints.master import SHAPE, Master

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from hushgate.encode.finger.ridges import PERIOD
+from hushgate.encode.finger.minutiae import PERIOD
 from hushgate.support.arrays import Floats
 from hushgate_trainer.prints.fields import noise, plane, strokes
 

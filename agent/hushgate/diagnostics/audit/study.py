@@ -14,8 +14,7 @@ from hushgate.credentials.badges import SECRET_BYTES
 from hushgate.credentials.claims import SALT_BYTES, Secret, padded
 from hushgate.crypto.keys import new_key
 from hushgate.diagnostics.audit.custodies import GateTheft, gate_thefts, passphrase_seconds
-from hushgate.diagnostics.audit.pair_guessing import PairGuessing, guess_pairs
-from hushgate.diagnostics.audit.recovery import Recovery, recover
+from hushgate.diagnostics.audit.recovery import PairGuessing, Recovery, guess_pairs, recover
 from hushgate.diagnostics.audit.stolen_store import (
     MAX_DIGESTS,
     Population,

@@ -9,13 +9,11 @@ import numpy as np
 from hushgate.capture import Frame
 from hushgate.capture.images import as_rgb
 from hushgate.encode.base import LIVENESS, Encoder, Sample
-from hushgate.encode.dense import Head, random_hyperplanes
 from hushgate.encode.face import quality
-from hushgate.encode.face.corrections import better_correction
-from hushgate.encode.face.detect import CROP_SIDE, Detector, Face, align
+from hushgate.encode.face.detect import CROP_SIDE, Detector, Face, align, better_correction
 from hushgate.encode.face.identity import identity_fault
 from hushgate.encode.face.models import read_face_models
-from hushgate.encode.runtime import Network
+from hushgate.encode.runtime import Head, Network, random_hyperplanes
 from hushgate.errors import SiteError, UnusableSampleError
 from hushgate.support.arrays import Floats, Pixels
 

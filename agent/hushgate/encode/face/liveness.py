@@ -51,12 +51,7 @@ class Liveness:
 
 def read_liveness_graphs(folder: Path) -> list[tuple[float, bytes]]:
     """Return each model's crop scale and ONNX graph. A graph takes 1x3x80x80 BGR, from 0 to 255."""
-    return [
-        _from_weights(folder / name, content)
-        if name.endswith(".pth")
-        else (_crop_scale(folder / name), content)
-        for name, content in liveness_files(folder).items()
-    ]
+    return [_graph(folder / name, content) for name, content in liveness_files(folder).items()]
 
 
 def liveness_files(folder: Path) -> dict[str, bytes]:
@@ -80,7 +75,9 @@ def liveness_hashes(folder: Path) -> dict[str, str]:
     return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
 
 
-def _from_weights(path: Path, content: bytes) -> tuple[float, bytes]:
+def _graph(path: Path, content: bytes) -> tuple[float, bytes]:
+    if not path.name.endswith(".pth"):
+        return _crop_scale(path), content
     # A .pth file is a pickle, so only the published ones are ever opened.
     digest = hashlib.sha256(content).hexdigest()
     for model in LIVENESS_MODELS:

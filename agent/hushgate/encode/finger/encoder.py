@@ -8,12 +8,10 @@ import numpy as np
 
 from hushgate.capture import Frame
 from hushgate.encode.base import Encoder, Sample, encoder_hash
-from hushgate.encode.dense import Head
 from hushgate.encode.finger import quality
-from hushgate.encode.finger.minutiae import read_print
+from hushgate.encode.finger.minutiae import PERIOD, read_print
 from hushgate.encode.finger.patches import CHANNELS, PATCH_SIDE, Chart, chart, cut_patches
-from hushgate.encode.finger.ridges import PERIOD
-from hushgate.encode.runtime import Network, read_model
+from hushgate.encode.runtime import Head, Network, read_model
 from hushgate.rcph.pairs import logits_of, stack_impressions, with_geometry
 from hushgate.support.arrays import Floats
 

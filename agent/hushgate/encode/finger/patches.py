@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from hushgate.encode.finger.minutiae import Minutiae
-from hushgate.encode.finger.ridges import PERIOD, Ridges, blur
+from hushgate.encode.finger.minutiae import PERIOD, Minutiae, Ridges, blur
 from hushgate.support.arrays import Floats
 
 # Orientation (2), log spacing, trust, minutia direction (2) and minutia density.

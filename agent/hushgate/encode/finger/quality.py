@@ -3,8 +3,7 @@
 import numpy as np
 
 from hushgate.encode.base import Measurements
-from hushgate.encode.finger.minutiae import PrintReading
-from hushgate.encode.finger.ridges import PERIOD
+from hushgate.encode.finger.minutiae import PERIOD, PrintReading
 from hushgate.errors import UnusableSampleError
 from hushgate.support.arrays import Pixels
 

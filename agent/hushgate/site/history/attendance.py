@@ -63,20 +63,11 @@ class AttendanceMethods(SiteBase):
             first, last, count = days.get(visit, (event, event, 0))
             # A clock that was put back leaves a gate's events out of order.
             days[visit] = min(first, event, key=by_time), max(event, last, key=by_time), count + 1
-        rows = [
-            Attendance(
-                day,
-                people[id_].name if id_ in people else None,
-                people[id_].employee_id if id_ in people else None,
-                local(first.time),
-                first.door,
-                local(last.time),
-                last.door,
-                count,
-                id_,
-            )
-            for (day, id_), (first, last, count) in days.items()
-        ]
+        rows = []
+        for (day, id_), (first, last, count) in days.items():
+            who = (people[id_].name, people[id_].employee_id) if id_ in people else (None, None)
+            times = local(first.time), first.door, local(last.time), last.door
+            rows.append(Attendance(day, *who, *times, count, id_))
         return sorted(rows, key=lambda one: (one.date, not one.person, name_key(one.person or "")))
 
     def attendance_by_day(self, **filters: Any) -> list[DayCount]:

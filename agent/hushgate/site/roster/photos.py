@@ -79,11 +79,8 @@ class RosterPhotos:
             except SiteError:
                 raise
             except HushgateError as error:
-                results.append(
-                    replace(
-                        photo, reason=error.reason, message=str(error), exit_code=error.exit_code
-                    )
-                )
+                failure = replace(photo, reason=error.reason, message=str(error))
+                results.append(replace(failure, exit_code=error.exit_code))
         progress("photos", len(results), len(wanted))
         return results
 
