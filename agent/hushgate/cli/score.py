@@ -11,8 +11,7 @@ from hushgate.cli.options import FILE, FOLDER, OUT_FILE, json_option
 from hushgate.cli.output import counted, say_lines, warn
 from hushgate.errors import UsageError
 from hushgate.support.files import replacing
-from hushgate.tabular.file import ScoredFile, scored_csv, scored_json
-from hushgate.tabular.model import TableModel
+from hushgate.tabular.model import ScoredFile, TableModel, scored_csv, scored_json
 
 
 @click.command()

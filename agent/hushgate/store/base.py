@@ -1,4 +1,4 @@
-"""What every part of the store uses: transactions, keys, counters and authenticated records."""
+"""What every part of the store uses: transactions, keys, counters, documents and deliveries."""
 
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -10,7 +10,6 @@ from nacl.bindings import sodium_memcmp
 from hushgate.crypto.identity import UNREADABLE, PrivateKeys
 from hushgate.crypto.keys import SiteKey, new_key
 from hushgate.store.database import USABLE_BYTES, Database, add_to_counter, damaged, read_counter
-from hushgate.store.deliveries import Deliveries
 from hushgate.store.revocations import Revocations
 from hushgate.support.sqlite import Connection, all_rows, blobs, first_value
 
@@ -19,6 +18,10 @@ T = TypeVar("T")
 # The largest part of a row that SQLite keeps in a table's own page; see schema.sql.
 PADDING = bytes(USABLE_BYTES - 35)
 SPARE_SEQUENCE = "copy of sequence"
+
+WITHDRAWN = 0
+# Stands for every stolen gate. Its sequence number is that of the latest theft.
+THIEF = "thief"
 
 
 class StoreBase:
@@ -149,3 +152,22 @@ class Documents:
 
     def delete(self, name: str) -> None:
         self._database.change("DELETE FROM documents WHERE name = ?", name)
+
+
+class Deliveries:
+    """Which people a kiosk has ever sent to which gate."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def of(self, person_id: str) -> dict[str, int]:
+        """Return, by gate, the update that first sent this person there, or WITHDRAWN."""
+        query = "SELECT gate, CAST(sequence AS INTEGER) FROM deliveries WHERE person_id = ?"
+        return dict(self._database.select(query, person_id))
+
+    def note(self, person_id: str, gate: str, sequence: int) -> None:
+        query = "INSERT OR REPLACE INTO deliveries VALUES (?, ?, ?)"
+        self._database.change(query, person_id, gate, sequence)
+
+    def forget_gate(self, gate: str) -> None:
+        self._database.change("DELETE FROM deliveries WHERE gate = ?", gate)

@@ -13,7 +13,7 @@ from hushgate.policy.rules import EVERYONE, Rules, groups_at
 from hushgate.records.names import name_key
 from hushgate.records.people import Person
 from hushgate.store import Store
-from hushgate.store.deliveries import THIEF
+from hushgate.store.base import THIEF
 from hushgate.store.revocations import LABEL, Revocation
 from hushgate.support.limits import Count, check_time
 from hushgate.sync import formats

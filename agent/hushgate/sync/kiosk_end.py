@@ -22,7 +22,7 @@ from hushgate.events.exchange import ChainPart
 from hushgate.policy.rules import EVERYONE
 from hushgate.records.people import Person
 from hushgate.store import Store
-from hushgate.store.deliveries import WITHDRAWN
+from hushgate.store.base import WITHDRAWN
 from hushgate.support.files import waiting_for, writing
 from hushgate.support.paths import SYNC_LOCK_FILE
 from hushgate.sync import access_records, formats, gates, messages

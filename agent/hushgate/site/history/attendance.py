@@ -65,9 +65,10 @@ class AttendanceMethods(SiteBase):
             days[visit] = min(first, event, key=by_time), max(event, last, key=by_time), count + 1
         rows = []
         for (day, id_), (first, last, count) in days.items():
-            who = (people[id_].name, people[id_].employee_id) if id_ in people else (None, None)
+            who = people.get(id_)
+            name, employee_id = (who.name, who.employee_id) if who else (None, None)
             times = local(first.time), first.door, local(last.time), last.door
-            rows.append(Attendance(day, *who, *times, count, id_))
+            rows.append(Attendance(day, name, employee_id, *times, count, id_))
         return sorted(rows, key=lambda one: (one.date, not one.person, name_key(one.person or "")))
 
     def attendance_by_day(self, **filters: Any) -> list[DayCount]:
