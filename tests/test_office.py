@@ -23,7 +23,8 @@ from tests.simulators.broker import HOST, Broker
 from tests.simulators.doorway import wait_for
 from tests.support import FINGERS, ShiftedClock
 
-pytestmark = pytest.mark.slow
+# The kiosk pairs in a process of its own, so the gates need the same costs.
+pytestmark = [pytest.mark.slow, pytest.mark.real_argon2]
 
 RELAY_PINS = {"front": 17, "back": 22, "store": 27}
 # From linux/input-event-codes.h.

@@ -8,7 +8,6 @@ import pytest
 from hushgate import RefusedError, Site, SiteError, UsageError
 from hushgate.backup import save
 from hushgate.cli.hints import explain
-from hushgate.crypto.custody import passphrase
 from hushgate.events import database
 from hushgate.sync import changes
 from tests.fleet import PASSPHRASE, enrol, names, pair, recognised, round_trip, set_tables
@@ -16,12 +15,6 @@ from tests.simulators.doorway import Feed, RunningGate, wait_for
 from tests.support import FINGERS, grey, shared, site_bytes
 
 LOOP = sorted((FINGERS / "enrol/loop").iterdir())
-
-
-@pytest.fixture(autouse=True)
-def _cheap_passphrases(monkeypatch):
-    monkeypatch.setattr(passphrase, "PASSES", 2)
-    monkeypatch.setattr(passphrase, "MEBIBYTES", 64)
 
 
 def restored(folder="new", **options):

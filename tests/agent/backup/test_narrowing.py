@@ -5,18 +5,11 @@ from datetime import date
 import pytest
 
 from hushgate import Site
-from hushgate.crypto.custody import passphrase
 from hushgate.events import database
 from hushgate.sync import access_records
 from tests.fleet import PASSPHRASE, enrol, names, pair, round_trip, set_tables
 
 GROUPS = {"staff": {"doors": ["front"]}, "remote": {"doors": []}}
-
-
-@pytest.fixture(autouse=True)
-def _cheap_passphrases(monkeypatch):
-    monkeypatch.setattr(passphrase, "PASSES", 2)
-    monkeypatch.setattr(passphrase, "MEBIBYTES", 64)
 
 
 @pytest.fixture

@@ -1,15 +1,12 @@
 import pytest
 
-from hushgate.crypto.custody import passphrase
 from tests.simulators.broker import system_program
 from tests.simulators.tang import TangServer
 from tests.simulators.tpm import SoftwareTpm
 
 
 @pytest.fixture(autouse=True)
-def _cheap_and_apart(tmp_path, monkeypatch):
-    monkeypatch.setattr(passphrase, "PASSES", 2)
-    monkeypatch.setattr(passphrase, "MEBIBYTES", 64)
+def _away_from_the_machines_credentials(tmp_path, monkeypatch):
     monkeypatch.delenv("CREDENTIALS_DIRECTORY", raising=False)
     monkeypatch.setenv("SYSTEMD_CREDENTIAL_SECRET", str(tmp_path / "host.secret"))
 
