@@ -18,6 +18,11 @@ from hushgate.web.server import Address, serving
 PASSWORD = "four unrelated words here"
 SIZES = {"phone": (375, 740), "tablet": (820, 1100), "desktop": (1280, 800)}
 WCAG_AA = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
+# Only the violations come back: copying every passed check out of the page is slow.
+FIND_VIOLATIONS = """async (runOnly) => {
+  const { violations } = await axe.run({ runOnly, resultTypes: ["violations"] });
+  return { violations };
+}"""
 # The cheapest Argon2id hash, to spare each test three real ones.
 _HASH = pwhash.argon2id.str(PASSWORD.encode(), 1, 8192).decode()
 
@@ -83,13 +88,15 @@ def check_page(page, name):
 
     With $HUSHGATE_SCREENSHOTS set to a folder, save a picture at each size there too.
     """
-    from axe_playwright_python.sync_playwright import Axe
+    from axe_playwright_python.base import AXE_SCRIPT, AxeResults
 
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE_SCRIPT)
     for size, (width, height) in SIZES.items():
         page.set_viewport_size({"width": width, "height": height})
         if folder := os.environ.get("HUSHGATE_SCREENSHOTS"):
             page.screenshot(path=Path(folder, f"{name}-{size}.png"), full_page=True)
         assert page.evaluate("document.documentElement.scrollWidth") <= width, f"{name} on a {size}"
         if size != "tablet":
-            found = Axe().run(page, options={"runOnly": WCAG_AA, "resultTypes": ["violations"]})
+            found = AxeResults(page.evaluate(FIND_VIOLATIONS, WCAG_AA))
             assert not found.violations_count, found.generate_report()

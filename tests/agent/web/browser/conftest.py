@@ -10,9 +10,9 @@ OFFLINE = ["--disable-background-networking", "--disable-component-update", "--d
 WAIT_MILLISECONDS = 20_000
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def launch():
-    """Starts a browser with these further arguments. It is closed with the test's module."""
+    """Starts a browser with these further arguments. Any that is left open closes at the end."""
     program = system_program("chromium")
     expect.set_options(timeout=WAIT_MILLISECONDS)
     with sync_playwright() as playwright:
@@ -21,7 +21,7 @@ def launch():
         )
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser(launch):
     return launch()
 

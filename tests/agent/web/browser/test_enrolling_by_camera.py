@@ -45,7 +45,9 @@ def browser(launch, clip, tmp_path_factory):
     with path.open("wb") as file:
         for pixels in clip:
             Image.fromarray(pixels).save(file, "JPEG", quality=92)
-    return launch("--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={path}")
+    own = launch("--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={path}")
+    yield own
+    own.close()
 
 
 @pytest.fixture
