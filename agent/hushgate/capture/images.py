@@ -110,7 +110,7 @@ def _pixels(image: Image.Image, stream: BinaryIO, working_side: int) -> Pixels:
     elif image.has_transparency_data:
         image = image.convert("RGBA")
     elif image.mode not in ("L", "RGB"):
-        image = image.convert("RGB")
+        image = image.convert("L" if image.mode == "1" else "RGB")
     if (factor := max(image.size) // working_side) > 1:
         image = image.reduce(factor)
     if may_be_deep and np.asarray(image)[..., :3].max() < NEARLY_BLACK:

@@ -21,11 +21,15 @@ BLOCK_ROWS = 1024
 def derive(key: bytes, label: str, *parts: bytes) -> bytes:
     """Return keyed BLAKE2b-256 over the label and parts, each preceded by its length."""
     message = b"".join([len(one).to_bytes(4, "little") + one for one in (label.encode(), *parts)])
-    digest = ffi.new("unsigned char[32]")
+    return _blake2b(message, KEY_BYTES, key)
+
+
+def _blake2b(message: bytes, size: int, key: bytes) -> bytes:
+    digest = ffi.new("unsigned char[]", size)
     if lib.crypto_generichash_blake2b_salt_personal(
-        digest, KEY_BYTES, message, len(message), key, len(key), ffi.NULL, ffi.NULL
+        digest, size, message, len(message), key, len(key), ffi.NULL, ffi.NULL
     ):
-        raise ValueError("a key has at most 64 bytes")
+        raise ValueError("a key and a hash have at most 64 bytes each")
     return ffi.buffer(digest)[:]
 
 
@@ -41,7 +45,7 @@ def wide_hashes(
 
     def hashed(row: bytes) -> bytes:
         if not stretch_kib:
-            return bindings.crypto_generichash_blake2b_salt_personal(label + row, size, key)
+            return _blake2b(label + row, size, key)
         kind = bindings.crypto_pwhash_ALG_ARGON2ID13
         return bindings.crypto_pwhash_alg(size, key + row, label, 1, 1024 * stretch_kib, kind)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import cv2
 import numpy as np
 from tqdm import tqdm
 
@@ -24,6 +25,7 @@ SPLITS = ("train", "val", "test")
 HELD_OUT_SHARE = 0.15
 MIN_CLASSES = 2
 MAX_BYTES = 8 * 2**30
+TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 LAYOUT = "Lay it out as DATA/<class>/<images>."
 
 
@@ -147,11 +149,16 @@ def _read_class(
     for file in files if turns else ():
         try:
             pixels = next(read_frames(file.open())).pixels
-            turned = (np.ascontiguousarray(np.rot90(pixels, turn)) for turn in turns)
+            turned = (_turned(pixels, turn) for turn in turns)
             items.append(np.stack([prepare(one) for one in turned]))
         except UnusableSampleError as error:
             progress(f"Skipped {file.label}: {error.problem}")
     return items
+
+
+def _turned(pixels: Pixels, quarter_turns: int) -> Pixels:
+    """Turn it anticlockwise. OpenCV is ten times faster than a copy of `np.rot90`."""
+    return np.asarray(cv2.rotate(pixels, TURNS[quarter_turns])) if quarter_turns else pixels
 
 
 def _published_splits(data: Path, folders: Sequence[str]) -> list[list[tuple[str, int]]]:
