@@ -7,7 +7,8 @@ from click.testing import CliRunner
 
 from hushgate import Site
 from hushgate.cli import main
-from tests import fleet, shortcuts
+from tests import fleet
+from tests.shortcuts import SHORTCUTS
 from tests.support import FACE_PEOPLE, FINGERS, ShiftedClock, SyntheticSite, shared
 from tests.workstation import export, train, write_glyphs
 
@@ -21,19 +22,11 @@ def _away_from_the_users_own_site(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.fixture(autouse=True, scope="session")
-def _remembering():
-    with pytest.MonkeyPatch.context() as patch:
-        shortcuts.remember_pure_results(patch)
-        yield
-
-
 @pytest.fixture(autouse=True)
-def _cheap_argon2(request):
-    with pytest.MonkeyPatch.context() as patch:
-        if not request.node.get_closest_marker("real_argon2"):
-            shortcuts.cheapen_argon2(patch)
-        yield
+def _shortcuts(request, monkeypatch):
+    if not request.node.get_closest_marker("no_shortcuts"):
+        for shortcut in SHORTCUTS:
+            monkeypatch.setattr(*shortcut)
 
 
 @pytest.fixture(scope="session")

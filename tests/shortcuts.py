@@ -1,7 +1,6 @@
 """Spares the tests work that they would repeat. The agent itself has no such switch.
 
-A remembered function still runs for each new input, so it gives what it would have given.
-Programs that tests start take no shortcut.
+A test that is marked `no_shortcuts` takes none, and nor does a program that a test starts.
 """
 
 import copy
@@ -13,40 +12,20 @@ from nacl.pwhash import argon2id
 
 from hushgate.crypto import sodium
 from hushgate.crypto.custody import passphrase
+from hushgate.encode.finger import encoder as finger_encoder
 from hushgate.encode.runtime import Network
-from hushgate.rcph.digests import TabulatedHasher
 from hushgate.sync import pairing
-
-CHEAPEST_ARGON2 = {"opslimit": argon2id.OPSLIMIT_MIN, "memlimit": argon2id.MEMLIMIT_MIN}
-
-
-def cheapen_argon2(patch):
-    """Lower each cost that no stored digest depends on."""
-    patch.setattr(argon2id, "str", partial(argon2id.str, **CHEAPEST_ARGON2))
-    patch.setattr(pairing, "CODE_PASSES", argon2id.OPSLIMIT_MIN)
-    patch.setattr(pairing, "CODE_MEMORY", argon2id.MEMLIMIT_MIN)
-    # The least that a sealed key may state.
-    patch.setattr(passphrase, "PASSES", 2)
-    patch.setattr(passphrase, "MEBIBYTES", 64)
-
-
-def remember_pure_results(patch):
-    patch.setattr(argon2id, "kdf", _remembered(argon2id.kdf, 256))
-    patch.setattr(sodium, "wide_hashes", _remembered(sodium.wide_hashes, 64))
-    patch.setattr(Network, "run", _remembered(Network.run, 1024))
-    patch.setattr(Network, "__init__", _sharing_sessions(Network.__init__))
-    patch.setattr(TabulatedHasher, "fill_table", _sharing_tables(TabulatedHasher.fill_table))
 
 
 def _remembered(function, size):
-    """Cache `size` results by the arguments' contents. Each caller gets its own copy."""
+    """Keep `size` results of a pure function, by its arguments. Each caller gets its own copy."""
 
     @lru_cache(size)
     def results_for(key):
         return []
 
     def remembering(*arguments, **options):
-        results = results_for(_contents((*arguments, *options.items())))
+        results = results_for(_as_key((*arguments, *options.items())))
         if not results:
             results.append(function(*arguments, **options))
         return copy.deepcopy(results[0])
@@ -54,22 +33,23 @@ def _remembered(function, size):
     return remembering
 
 
-def _contents(value):
+def _as_key(value):
     if isinstance(value, np.ndarray):
         return value.shape, value.dtype, hashlib.sha256(value.tobytes()).digest()
     if isinstance(value, Network):
-        return value.graph_key
+        return value._session
     if isinstance(value, list | tuple):
-        return tuple(map(_contents, value))
+        return tuple(map(_as_key, value))
     return value
 
 
-def _sharing_sessions(initialise):
+def _loading_once(initialise):
+    """Let networks of the same graph share one session of onnxruntime."""
+
     @lru_cache(16)
     def loaded(graph, any_size):
         network = object.__new__(Network)
         initialise(network, graph, any_size=any_size)
-        network.graph_key = hashlib.sha256(graph).digest(), any_size
         return network
 
     def sharing(network, graph, *, any_size=False):
@@ -78,18 +58,19 @@ def _sharing_sessions(initialise):
     return sharing
 
 
-def _sharing_tables(fill_table):
-    """Copies of one site have one key, and so one table."""
-
-    @lru_cache(4)
-    def tables_for(scheme, key):
-        return []
-
-    def sharing(hasher):
-        tables = tables_for(hasher.scheme, hasher._key)
-        if not tables:
-            fill_table(hasher)
-            tables.append(hasher._table)
-        hasher._table = tables[0]
-
-    return sharing
+# Each is the owner, the name and the value that takes its place.
+SHORTCUTS = [
+    # These give what the originals give.
+    (argon2id, "kdf", _remembered(argon2id.kdf, 256)),
+    (sodium, "hash_rows", _remembered(sodium.hash_rows, 512)),
+    (sodium, "wide_hashes", _remembered(sodium.wide_hashes, 64)),
+    (finger_encoder, "read_print", _remembered(finger_encoder.read_print, 64)),
+    (Network, "run", _remembered(Network.run, 1024)),
+    (Network, "__init__", _loading_once(Network.__init__)),
+    # These lower each of Argon2's costs that no stored digest depends on.
+    (argon2id, "str", partial(argon2id.str, opslimit=1, memlimit=argon2id.MEMLIMIT_MIN)),
+    (pairing, "CODE_PASSES", 1),
+    (pairing, "CODE_MEMORY", argon2id.MEMLIMIT_MIN),
+    (passphrase, "PASSES", 2),  # A sealed key may state no less than these two.
+    (passphrase, "MEBIBYTES", 64),
+]

@@ -15,6 +15,9 @@ from hushgate import RefusedError
 from hushgate.credentials.badges import find_badge
 from hushgate.crypto.identity import PublicKeys, Signed
 
+# Remembered results would count against the cap on memory.
+pytestmark = pytest.mark.no_shortcuts
+
 
 @pytest.mark.parametrize("name", TARGETS)
 @pytest.mark.campaign

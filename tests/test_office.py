@@ -24,7 +24,7 @@ from tests.simulators.doorway import wait_for
 from tests.support import FINGERS, ShiftedClock
 
 # The kiosk pairs in a process of its own, so the gates need the same costs.
-pytestmark = [pytest.mark.slow, pytest.mark.real_argon2]
+pytestmark = [pytest.mark.slow, pytest.mark.no_shortcuts]
 
 RELAY_PINS = {"front": 17, "back": 22, "store": 27}
 # From linux/input-event-codes.h.

@@ -7,7 +7,7 @@ from hushgate.crypto.custody.passphrase import PassphraseLock
 from hushgate.sync import pairing
 from tests import fleet
 
-pytestmark = [pytest.mark.slow, pytest.mark.real_argon2]
+pytestmark = [pytest.mark.slow, pytest.mark.no_shortcuts]
 
 
 def test_a_passphrase():

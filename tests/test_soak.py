@@ -15,6 +15,7 @@ from tests.support import DATA, shared
 
 pytestmark = [
     pytest.mark.campaign,
+    pytest.mark.no_shortcuts,
     pytest.mark.xdist_group("soak"),
     pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit and /proc"),
 ]

@@ -1,6 +1,8 @@
 """The workstation's commands, and synthetic classes to train on."""
 
+from contextlib import nullcontext
 from pathlib import Path
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -10,8 +12,10 @@ from hushgate_export.cli import main as export_command
 from hushgate_trainer.cli import main as train_command
 
 
-def train(words):
-    return CliRunner().invoke(train_command, words, catch_exceptions=False)
+def train(words, curves=False):
+    """Plotting a DPN's curves takes longer than training a tiny one, so it must be asked for."""
+    with nullcontext() if curves else mock.patch("hushgate_trainer.dpn.curves.plot_curves"):
+        return CliRunner().invoke(train_command, words, catch_exceptions=False)
 
 
 def export(words):

@@ -28,7 +28,8 @@ def test_a_messy_small_folder_trains_and_says_what_it_did(tmp_path):
     (data / "notes.txt").write_text("mine")
     (data / "c0/broken.png").write_bytes(b"\x89PNG\r\n\x1a\n")
     (data / "c1/.DS_Store").write_bytes(b"x")
-    result = train("dpn data --out run --episodes 3 --shots 5 --objective paper --penalty 0.1")
+    options = "--episodes 3 --shots 5 --objective paper --penalty 0.1"
+    result = train(f"dpn data --out run {options}", curves=True)
     assert result.exit_code == 0
     for words in ("no enrolled people", "notes.txt", "broken.png", "class c9", "3-way 2-shot"):
         assert words in result.output

@@ -8,7 +8,7 @@ import torch
 
 from hushgate.rcph.bounds import bounds
 from hushgate_trainer.dpn.dataset import Classes
-from hushgate_trainer.evaluation import hashed, table
+from hushgate_trainer.evaluation import evaluate, hashed, table
 from hushgate_trainer.evaluation.bits import measure_bits
 from hushgate_trainer.evaluation.codes import Codes, Task
 from tests.workstation import train, write_glyphs
@@ -28,7 +28,10 @@ def codes(noise, columns=slice(None), classes=60):
     return Codes(Given(), Classes(items, np.full(classes, 6), np.arange(classes)))
 
 
-def test_evaluate_reports_every_part(glyph_run):
+def test_evaluate_reports_every_part(glyph_run, monkeypatch):
+    # Hashing is most of an evaluation. The ends of the curve stand for its five points.
+    monkeypatch.setattr(evaluate, "CURVE_FACTORS", evaluate.CURVE_FACTORS[::4])
+    monkeypatch.setattr(hashed, "CALIBRATION_QUERIES", 2)
     shutil.copytree(glyph_run, "run")
     result = train("evaluate run --episodes 20 --baseline-episodes 2 --sweep-episodes 1")
     assert result.exit_code == 0

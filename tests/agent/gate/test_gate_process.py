@@ -49,7 +49,7 @@ def next_reason(process, *kinds):
 
 
 def play(start, folder, photos):
-    clip = cv2.VideoWriter("clip.avi", cv2.VideoWriter.fourcc(*"FFV1"), 10, (640, 480))
+    clip = cv2.VideoWriter("clip.avi", cv2.VideoWriter.fourcc(*"HFYU"), 10, (640, 480))
     for photo in photos:
         for frame in [view()] * 13 + [noisy(view(photo)) for _ in range(15)]:
             clip.write(frame[..., ::-1])

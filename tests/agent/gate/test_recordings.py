@@ -10,7 +10,7 @@ from tests.simulators.doorway import configure, noisy, view
 from tests.support import shared
 
 
-def write_clip(name, frames, codec="FFV1"):
+def write_clip(name, frames, codec="HFYU"):
     clip = cv2.VideoWriter(name, cv2.VideoWriter.fourcc(*codec), 15, frames[0].shape[1::-1])
     for frame in frames:
         clip.write(np.ascontiguousarray(frame[..., ::-1]))

@@ -1,9 +1,19 @@
+import tempfile
+from pathlib import Path
+
 import pytest
 from click.testing import CliRunner
 
 from hushgate.cli import main
 from hushgate.install.machine import Machine
 from tests.simulators.broker import system_program
+
+
+@pytest.fixture
+def tmp_path():
+    """Not in /dev/shm, since setup takes every path under /dev for a device."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder).resolve()
 
 
 @pytest.fixture

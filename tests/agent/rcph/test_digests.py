@@ -9,6 +9,8 @@ from hushgate.rcph import SCHEMES, Hasher, known_answers
 from hushgate.rcph.subsets import RotatedPool, draw_subsets
 from tests.support import HYPERPLANES, code
 
+pytestmark = pytest.mark.no_shortcuts
+
 KEY = bytes(range(32))
 EVERYDAY = SCHEMES["face", "everyday", 1]
 
