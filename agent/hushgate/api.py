@@ -56,6 +56,6 @@ from hushgate.site.rules.why import DoorAnswer
 from hushgate.support.clock import Clock
 from hushgate.support.operator import acting_as
 from hushgate.sync.gates import Exposure
+from hushgate.sync.kiosk_end import GateStatus, RevocationStatus
 from hushgate.sync.messages import Transfer
 from hushgate.sync.pairing import Candidate
-from hushgate.sync.status import GateStatus, RevocationStatus

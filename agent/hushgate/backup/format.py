@@ -1,4 +1,4 @@
-"""A backup is an envelope under a passphrase."""
+"""The file format of a backup: an envelope whose key comes from a passphrase."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -36,7 +36,7 @@ class KeyItem(Struct, frozen=True, tag="vault"):
 
 
 class StoreSummary(Struct, frozen=True, tag="closing"):
-    """Read in one transaction with the last people."""
+    """The store's other contents, read in the same transaction as the last batch of people."""
 
     hashing_keys: Annotated[dict[Count, Key], Meta(min_length=1)]
     counters: dict[str, Count]

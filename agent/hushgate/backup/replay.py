@@ -20,13 +20,13 @@ from hushgate.sync.gates import own_revocations, paired_gates, reapply
 from hushgate.sync.items import PersonItem, Receipt, ReceiptItem, Revoked, UpdateItem, Withdrawal
 
 ERASURES = ("revoked", "purged")
-# Events that may stand for a narrowing which no source could describe.
+# These events may have narrowed someone's access, but do not say how.
 CHANGES = ("changed", "enrolled")
 MAX_NAMED = 20
 
 
 class Replay:
-    """Only what the kiosk signed or authenticated counts, so a source may be damaged or false."""
+    """Applies only what the kiosk signed or authenticated, so a false source does no harm."""
 
     def __init__(self, store: Store, log: EventLog, key: SiteKey) -> None:
         self._store, self._log, self._key = store, log, key

@@ -60,7 +60,7 @@ SITE_FILES = (
 
 @dataclass(frozen=True)
 class Restoration:
-    """`revocations` counts those that were made after the backup, and were applied again."""
+    """What was restored. `revocations` counts those after the backup that were applied again."""
 
     taken: datetime
     people: int
@@ -135,7 +135,7 @@ def restore(
     with closing(Store(staging / STORE_FILE, key)) as store:
         log = EventLog(staging, key, clock=clock)
         _unpack(backup.items, staging, store, log)
-        # Gates have had updates that the backup knows nothing of. This count is above theirs.
+        # Gates may hold updates from after the backup, so number the next ones above them all.
         store.raise_counter(LOST_AFTER, store.counter("sequence"))
         store.raise_counter("sequence", int(clock.now().timestamp() * 10**6))
         store.raise_counter(LOST_UNTIL, store.counter("sequence"))
@@ -154,7 +154,7 @@ def restore(
             for person_id in sorted(replay.narrowed):
                 note("narrowing_reapplied", person_id)
             note("restored")
-        # A key that was sealed never lands as a plain file, and its old custodian may not be here.
+        # A sealed key stays sealed, by the passphrase: its old custodian may not be here.
         choice = Choice("passphrase", backup.passphrase) if key_item.was_sealed else Choice("file")
         code = move_to(staging, key, choice, show_code).recovery_code
         for models in (staging / MODELS).glob("*"):

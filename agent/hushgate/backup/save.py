@@ -1,9 +1,8 @@
 """Writes a backup."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +26,7 @@ from hushgate.sync.gates import paired_gates
 from hushgate.sync.items import PersonItem
 from hushgate.sync.model_files import (
     MODELS,
-    Files,
+    Folders,
     file_parts,
     folder_name,
     pack_encoder,
@@ -40,7 +39,7 @@ DOOR_FILES = (("mqtt", "password_file"), ("mqtt", "ca_file"), ("osdp", "key_file
 
 @dataclass(frozen=True)
 class Backup:
-    """`notes` name whatever else could not be included."""
+    """A backup that was written. `notes` say what had to be left out."""
 
     file: str
     people: int
@@ -77,7 +76,7 @@ class _Contents:
     def __iter__(self) -> Iterator[Struct]:
         site = self._site
         yield KeyItem(site.key.secret, is_sealed(site.folder))
-        yield from changes(self._store, 0, self._member, self._closing)
+        yield from changes(self._store, 0, self._person_item, self._summary)
         try:
             yield from exchange.parts(site.events, {})
         except SiteError as error:
@@ -90,14 +89,14 @@ class _Contents:
         yield from self._files()
         yield SettingsItem(tomlkit.dumps(self._document), state)
 
-    def _member(self, person: Person) -> PersonItem:
+    def _person_item(self, person: Person) -> PersonItem:
         store = self._store
         ids = store.credential_ids(person.id)
         self._credentials.update(ids)
         bodies = {id_: body_of(store, person, id_, shares=True) for id_ in ids}
         return PersonItem(person, dict(bodies), store.deliveries.of(person.id))
 
-    def _closing(self) -> list[Struct]:
+    def _summary(self) -> list[Struct]:
         store = self._store
         # A damaged index would leave a credential out, with no other sign.
         for unseen in store.all_credential_ids() - self._credentials:
@@ -120,20 +119,19 @@ class _Contents:
         folder, settings, document = self._site.folder, self._settings, self._document
         for pinned, entry in zip(settings.encoders, document.get("encoders", ()), strict=True):
             try:
-                packed = pack_encoder(pinned, folder, settings)
-                for name, read in packed.folders.items():
-                    yield from self._pack(name, read)
+                moved, folders = pack_encoder(pinned, folder, settings)
+                yield from self._pack(folders)
             except SiteError as error:
                 self.notes.append(f"The {pinned.modality} models are left out. {error.problem}")
                 continue
             for key in ("models", "capture_check"):
                 if key in entry:
-                    entry[key] = getattr(packed.pinned, key)
+                    entry[key] = getattr(moved, key)
         if settings.liveness:
-            liveness = pack_liveness(settings.liveness, folder)
+            liveness, folders = pack_liveness(settings.liveness, folder)
             try:
-                yield from self._pack(liveness.name, liveness.read)
-                document["liveness"]["models"] = liveness.pinned.models
+                yield from self._pack(folders)
+                document["liveness"]["models"] = liveness.models
             except SiteError as error:
                 self.notes.append(f"The liveness models are left out. {error.problem}")
         if (own := settings.gate.liveness) is not None:
@@ -155,12 +153,13 @@ class _Contents:
         except SiteError:  # The path is not quoted, in case a secret was typed in its place.
             self.notes.append(f"What `{key}` names cannot be read, and is left out.")
             return
-        # Keyed, since the name must not confirm a guessed password.
+        # The hash is keyed, so that the folder's name cannot confirm a guessed password.
         name = folder_name(self._site.key.tag("hushgate copy", *files.values()), key)
-        yield from self._pack(name, partial(dict, files))
+        yield from self._pack({name: lambda: files})
         table[key] = f"{MODELS}/{name}{tail}"
 
-    def _pack(self, name: str, read: Callable[[], Files]) -> Iterator[Struct]:
-        if name not in self._packed:
-            yield from file_parts(name, read())
-            self._packed.add(name)
+    def _pack(self, folders: Folders) -> Iterator[Struct]:
+        for name, read in folders.items():
+            if name not in self._packed:
+                yield from file_parts(name, read())
+                self._packed.add(name)

@@ -18,9 +18,9 @@ from hushgate.cli.output import counted, say, say_json, warn
 from hushgate.crypto.custody.holders import forbid_core_dumps
 from hushgate.errors import RefusedError, SiteError
 from hushgate.site import Site
+from hushgate.sync.kiosk_end import GateStatus
 from hushgate.sync.messages import Transfer
 from hushgate.sync.pairing import Candidate, as_shown
-from hushgate.sync.status import GateStatus
 
 place_argument = click.argument("place", metavar="FOLDER", type=click.Path(path_type=Path))
 

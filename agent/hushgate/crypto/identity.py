@@ -76,7 +76,7 @@ class PrivateKeys:
         return Signed(content, self._signing.sign(sodium.derive(b"", label, content)).signature)
 
     def tag(self, text: str) -> bytes:
-        """Return a short hash by which only this machine can know the text again."""
+        """Return a short keyed hash of the text, which only this machine can compute."""
         return sodium.derive(self._tagging, "hushgate identity tag", text.encode())[:TAG_BYTES]
 
     def agreed_key(self, exchange: bytes) -> bytes | None:

@@ -17,7 +17,7 @@ DEPTH = 62
 
 
 class Node(Struct, frozen=True, array_like=True):
-    """It yields the key of every number n for which `n >> height` is `prefix`."""
+    """A subtree. Its key derives the key of each number n with `n >> height == prefix`."""
 
     height: Annotated[int, Meta(ge=0, le=DEPTH)]
     prefix: int

@@ -1,7 +1,5 @@
 """The settings in force on this machine, and the matchers that they name."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,12 +14,12 @@ from hushgate.policy.rules import Rules
 from hushgate.store import Store
 from hushgate.support.paths import SETTINGS_FILE
 
-if TYPE_CHECKING:  # Slow to import, and opening a site does not need it.
+if TYPE_CHECKING:  # It loads OpenCV.
     from hushgate.encode.face.liveness import Liveness
 
 
 class Configuration:
-    """site.toml, under whatever a paired gate's kiosk has sent. Call `refresh` before first use."""
+    """site.toml, overridden by what a paired gate's kiosk has sent. Call `refresh` first."""
 
     settings: Settings
 
@@ -42,7 +40,7 @@ class Configuration:
             if (revision := (own, self._store.revision())) == self._revision:
                 return
             link, self.lockdown = read_link(self._store), read_lockdown(self._store)
-            settings = link.over(own) if link else own
+            settings = link.applied_to(own) if link else own
             basis = (
                 (settings.encoders, settings.stranger_rate, settings.signer),
                 (settings.gate.liveness, settings.liveness, self._store.hashing_keys()),
@@ -57,7 +55,7 @@ class Configuration:
         return self.settings.rules
 
     def matchers(self) -> dict[str, Matcher]:
-        """Return them by modality. It is the same object until models or keys change."""
+        """Return the matchers by modality. The dict is replaced only when models or keys change."""
         self.refresh()
         return self._matchers
 
@@ -66,7 +64,7 @@ class Configuration:
         self.require_first_update()
         return choose_matcher(self._matchers, modality)
 
-    def liveness(self) -> Liveness | None:
+    def liveness(self) -> "Liveness | None":
         """Return None if the site has no such models. Raises SiteError if they have changed."""
         self.refresh()
         if self._liveness is None:

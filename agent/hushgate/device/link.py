@@ -59,10 +59,10 @@ class KioskLink(Struct):
 
     @property
     def must_confirm(self) -> bool:
-        """True while it refuses updates. A gate that is already in service carries on."""
+        """True while the gate refuses updates. One that has already had an update goes on."""
         return not (self.confirmed or self.held)
 
-    def over(self, own: Settings) -> Settings:
+    def applied_to(self, own: Settings) -> Settings:
         """Return this gate's own settings, with the kiosk's in place of those that it decides."""
         door = msgspec.structs.replace(own.door, name=self.door)
         terms = msgspec.structs.asdict(self.terms)

@@ -26,8 +26,8 @@ from hushgate.store import Store
 from hushgate.support.paths import KEY_FILE, SETTINGS_FILE, STORE_FILE
 from hushgate.sync.formats import mismatch_at_gate
 from hushgate.sync.gates import exposed_modalities
+from hushgate.sync.kiosk_end import statuses
 from hushgate.sync.pairing import is_confirmed
-from hushgate.sync.status import statuses
 
 LOW_RECOGNITION = 0.9
 USE_BADGES = (

@@ -30,10 +30,6 @@ class Worker(Generic[T]):
                 self._changed.notify()
             return had_room
 
-    def clear(self) -> None:
-        with self._changed:
-            self._items.clear()
-
     def close(self) -> None:
         """Give what is queued a moment to finish, and drop the rest."""
         with self._changed:
@@ -41,7 +37,8 @@ class Worker(Generic[T]):
             self._changed.notify()
         if threading.current_thread() is not self._thread:
             self._thread.join(DRAIN_SECONDS)
-        self.clear()
+        with self._changed:
+            self._items.clear()
 
     def _run(self) -> None:
         while True:

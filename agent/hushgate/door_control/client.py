@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import nacl.utils
 
@@ -104,13 +104,12 @@ class BrokerChannel:
     def __init__(
         self, settings: MqttSettings, folder: Path, own: PrivateKeys, gates: Sequence[PublicKeys]
     ) -> None:
-        self._settings, self._topic = settings, command_topic(settings, own.id)
+        self._settings = settings
         self._heard = {gate: queue.Queue[bytes](MAX_WAITING) for gate in gates}
         self._tried = threading.Event()
         status = f"{settings.topic}/sync/status/{own.id}/operator"
-        self._client = MqttClient(settings, folder, status, self._changed)
-        self._client.paho.on_message = self._message
-        self._client.start()
+        self._client = MqttClient(settings, folder, status, lambda _: self._tried.set())
+        self._client.listen(command_topic(settings, own.id), self._message)
         self.close = self._client.close
 
     def send(self, gate: PublicKeys, payload: bytes) -> None:
@@ -123,17 +122,12 @@ class BrokerChannel:
             return self._heard[gate].get(timeout=seconds)
         return None
 
-    def _changed(self, connected: bool) -> None:
-        if connected:  # The broker takes this before anything that is published after it.
-            self._client.paho.subscribe(self._topic)
-        self._tried.set()
-
-    def _message(self, _client: Any, _data: Any, message: Any) -> None:
+    def _message(self, _topic: str, payload: bytes) -> None:
         """Give it to every gate's thread: only decrypting it shows which gate sent it."""
-        if len(message.payload) <= MAX_MESSAGE_BYTES:
+        if len(payload) <= MAX_MESSAGE_BYTES:
             for heard in self._heard.values():
                 with suppress(queue.Full):
-                    heard.put_nowait(message.payload)
+                    heard.put_nowait(payload)
 
 
 class Exchange:

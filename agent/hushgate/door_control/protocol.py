@@ -80,7 +80,7 @@ def socket_address(folder: Path, own: PrivateKeys) -> str:
 
 
 def command_topic(settings: MqttSettings, recipient: str) -> str:
-    """Under `sync`, so that a broker which lets the two sync needs no other rule."""
+    """Return a topic under `sync`, so that the broker's rule for syncing covers it too."""
     return f"{settings.topic}/sync/door/{recipient}"
 
 

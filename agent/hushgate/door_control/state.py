@@ -109,7 +109,7 @@ def order_for(store: Store, door: str) -> Order | None:
 
 
 def new_order(store: Store, door: str, is_lockdown: bool, now: datetime) -> Order:
-    """Its serial grows with the time too, so that it outranks orders that a restore forgot."""
+    """Make an order. Its serial follows the clock, to outrank orders that a restore lost."""
     last = order_for(store, door)
     serial = max(last.serial + 1 if last else 1, int(now.timestamp() * 1000))
     return Order(is_lockdown, serial, current_operator(), store.counter("sequence"))
@@ -156,7 +156,7 @@ def save_report(store: Store, door: str, gate_id: str, report: DoorReport, at: d
 def save_report_if_newer(
     store: Store, door: str, gate_id: str, report: DoorReport, now: datetime
 ) -> None:
-    """For the report in a receipt, which may have lain on a stick for days."""
+    """Save a receipt's report unless a newer one is known: a stick can take days to come."""
     known = (heard := last_heard(store, door, gate_id)) and heard.report.time
     if report.time and not (known and report.time < known <= now + CLOCK_TOLERANCE):
         save_report(store, door, gate_id, report, min(report.time, now).replace(microsecond=0))

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
-from typing import Any
 
 import msgspec
 import nacl.utils
@@ -33,9 +32,9 @@ from hushgate.errors import SiteError
 from hushgate.gate.controller import AccessController
 from hushgate.support.mqtt import MqttClient, MqttSettings
 
-MAX_WAITING = 64
-
 Send = Callable[[bytes], object]
+
+MAX_WAITING = 64
 MAX_CHALLENGES = 256
 # Someone who recorded a command can replay it for ever, which must not fill the log.
 SECONDS_BETWEEN_ALARMS = 60
@@ -85,20 +84,15 @@ def _listen_to_broker(
 ) -> MqttClient:
     own = device.store.identity
 
-    def changed(connected: bool) -> None:
-        if connected:
-            client.paho.subscribe(command_topic(settings, own.id))
-
-    def heard(_client: Any, _data: Any, message: Any) -> None:
+    def heard(_topic: str, payload: bytes) -> None:
         # Read each time, since a handover gives the kiosk another identity.
         if link := device.config.link:
             reply = partial(client.publish, command_topic(settings, link.kiosk.id))
-            handler.receive(link.kiosk, message.payload, reply)
+            handler.receive(link.kiosk, payload, reply)
 
     status = f"{settings.topic}/sync/status/{own.id}/gate"
-    client = MqttClient(settings, device.folder, status, changed)
-    client.paho.on_message = heard
-    client.start()
+    client = MqttClient(settings, device.folder, status)
+    client.listen(command_topic(settings, own.id), heard)
     return client
 
 

@@ -24,9 +24,9 @@ from hushgate.support.text import ignore
 from hushgate.sync import folder_transport, kiosk_end, mqtt_pairing, mqtt_sync, pairing
 from hushgate.sync.folder_transport import file_name, files_of, read_pairing_files, write_for_peer
 from hushgate.sync.gates import Exposure, PairedGate, paired_gates, require_gate_at, unpair
+from hushgate.sync.kiosk_end import GateStatus, statuses
 from hushgate.sync.messages import Transfer
 from hushgate.sync.pairing import Candidate
-from hushgate.sync.status import GateStatus, statuses
 
 
 class GateMethods(SiteBase):

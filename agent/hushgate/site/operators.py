@@ -111,7 +111,7 @@ class Operators:
         return operator
 
     def with_password(self, name: str, password: str) -> Operator | None:
-        """An unknown name takes as long as a wrong password."""
+        """Return the operator, or None. An unknown name takes as long as a wrong password."""
         account = self._find("operator", name)
         hashed = account.password if account else None
         try:
@@ -171,7 +171,7 @@ class Operators:
         return secret
 
     def _admins(self) -> list[Operator]:
-        """Those who can sign in."""
+        """Return the admins who can sign in."""
         everyone = (one.operator for one in self._accounts("operator"))
         return [one for one in everyone if one.role == "admin" and one.password_set]
 

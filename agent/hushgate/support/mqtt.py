@@ -59,7 +59,7 @@ class MqttClient:
         settings: MqttSettings,
         folder: Path,
         status_topic: str,
-        changed: Callable[[bool], None],
+        changed: Callable[[bool], None] = lambda connected: None,
         table: str = "door.mqtt",
     ) -> None:
         try:
@@ -69,6 +69,7 @@ class MqttClient:
             raise missing_extra("paho") from None
         self._status_topic = status_topic
         self._changed = changed
+        self._topic: str | None = None
         self._closing = False
         self._unsent = 0
         self._lock = threading.Lock()
@@ -97,6 +98,12 @@ class MqttClient:
 
     def start(self) -> None:
         self.paho.loop_start()
+
+    def listen(self, topic: str, heard: Callable[[str, bytes], None]) -> None:
+        """Start, and give `heard` the topic and payload of each message, on the network thread."""
+        self._topic = topic
+        self.paho.on_message = lambda _client, _data, one: heard(one.topic, one.payload)
+        self.start()
 
     def publish(self, topic: str, payload: str | bytes, *, retain: bool = False) -> None:
         """Publish at most once: a message kept through an outage could start an automation late."""
@@ -143,6 +150,8 @@ class MqttClient:
         with self._lock:
             self._unsent = 0  # paho empties its queue for each new connection.
         if not self._closing:
+            if self._topic and not result.is_failure:  # First, so that no answer is missed.
+                self.paho.subscribe(self._topic)
             self._changed(not result.is_failure)
             self.publish(self._status_topic, "online", retain=True)
 

@@ -21,7 +21,7 @@ LOST_AFTER, LOST_UNTIL = "lost after", "lost until"
 
 
 class AccessRecord(Struct, frozen=True, array_like=True):
-    """It holds no name, and a card and a keypad code only as tags under the kiosk's key."""
+    """One person's access. It has no name, and only keyed hashes of their card and code."""
 
     person_id: str
     sequence: Count

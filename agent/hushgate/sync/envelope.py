@@ -48,7 +48,7 @@ def write(
 
 
 def read_header(file: IO[bytes]) -> Signed:
-    """From the start of the file. Nothing in it is authenticated yet."""
+    """Read the header from the start of the file. Nothing in it is authenticated yet."""
     file.seek(0)
     if (start := file.read(len(MAGIC))) != MAGIC:
         if MAGIC.startswith(start):
@@ -60,7 +60,7 @@ def read_header(file: IO[bytes]) -> Signed:
 def read_items(
     file: IO[bytes], key: bytes, kinds: Any, is_signed: Callable[[bytes, bytes], bool]
 ) -> Iterator[Any]:
-    """Whoever has the key could have written any item. Keep nothing until the last has come."""
+    """Yield the items. The signature is checked after the last, so keep none until then."""
     whole, decoder = blake2b(read_header(file).content), msgspec.msgpack.Decoder(kinds)
     state = bindings.crypto_secretstream_xchacha20poly1305_state()
     try:

@@ -93,7 +93,7 @@ def apply_update(device: DeviceContext, file: IO[bytes]) -> Transfer:
 
 @contextmanager
 def _noting_refusal(store: Store, link: KioskLink, signed: Signed) -> Iterator[None]:
-    """Remember a refused update, so that the receipt tells the kiosk how to do better."""
+    """Remember a refused update, so that the next receipt tells the kiosk what to send."""
     try:
         yield
     except RefusedError as error:
@@ -169,7 +169,7 @@ def _apply(
         take_order(store, order)
     link.terms, link.events, link.held = opening.terms, opening.events, signed
     _note_seen(link, signed)
-    # An update that lay in a drawer is as old as when it was made.
+    # An update counts from when it was made, however late it is applied.
     link.updated = min(header.time, device.clock.whole_seconds())
     link.wants_everything &= not is_everything
     link.receiving = link.receiving and link.receiving.after(header.until)
@@ -179,13 +179,13 @@ def _apply(
     )
 
 
-def _no_wider(store: Store, member: PersonItem, opening: Opening, until: int) -> PersonItem:
+def _no_wider(store: Store, item: PersonItem, opening: Opening, until: int) -> PersonItem:
     """Keep the gate's newer, narrower record when a restored kiosk sends an older one."""
-    later = access_records.receive(store, member.access, opening.lost, until)
-    own = member.access and member.access.unchecked(AccessRecord)
+    later = access_records.receive(store, item.access, opening.lost, until)
+    own = item.access and item.access.unchecked(AccessRecord)
     if not (later and own):
-        return member
-    return msgspec.structs.replace(member, person=narrowed(member.person, own, later))
+        return item
+    return msgspec.structs.replace(item, person=narrowed(item.person, own, later))
 
 
 def _require_known_schemes(terms: KioskSettings) -> None:
@@ -228,7 +228,7 @@ def write_receipt(
         # The update is deleted once applied, so its receipt keeps its revocations for a restore.
         latest = store.revocations.filed_at(_until(link.held)) if link.held else []
         access = access_records.returned(store)
-    # After a handover, the kiosk can no longer know its earlier headers for its own.
+    # After a handover, the kiosk cannot verify a header that its old key signed.
     held = link.held if link.held and link.kiosk.verify(link.held, HEADER_LABEL) else None
     receiving = link.receiving.public if link.receiving else b""
     try:

@@ -1,4 +1,4 @@
-"""Brings a kiosk's gates along to its new identity: the old one signs the name of the next."""
+"""Moves a kiosk's gates to its new identity: the old key signs the new public keys."""
 
 from contextlib import suppress
 
@@ -23,7 +23,7 @@ class Handover(Struct, frozen=True):
 
 
 def prepare_handover(store: Store, old: PrivateKeys) -> None:
-    """Ready a store that has just been put under a new site key."""
+    """Sign a handover for each gate, in a store that has just got a new site key."""
     with store.transaction(write=True):
         gates.note_theft_of_everything(store)
         for gate in gates.paired_gates(store):

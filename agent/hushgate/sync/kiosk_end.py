@@ -1,11 +1,12 @@
-"""The kiosk's end of a sync: it writes updates and reads receipts."""
+"""The kiosk's end of a sync: it writes updates, reads receipts, and says what each gate holds."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from typing import IO
 
 import msgspec
@@ -13,12 +14,14 @@ from msgspec import Struct
 
 from hushgate.crypto.identity import Signed
 from hushgate.crypto.receiving_keys import ReceivingKeys
+from hushgate.device.configuration import Configuration
 from hushgate.device.context import DeviceContext
 from hushgate.device.link import KioskSettings
-from hushgate.door_control.state import save_report_if_newer
+from hushgate.door_control.state import door_orders, save_report_if_newer
 from hushgate.errors import RefusedError, SiteError
 from hushgate.events import exchange
 from hushgate.events.exchange import ChainPart
+from hushgate.matching.encoder_versions import is_in_use
 from hushgate.policy.rules import EVERYONE
 from hushgate.records.people import Person
 from hushgate.store import Store
@@ -31,11 +34,101 @@ from hushgate.sync.envelope import altered
 from hushgate.sync.gates import Issued, PairedGate
 from hushgate.sync.items import Opening, PersonItem, Receipt, ReceiptItem, Revoked, Withdrawal
 from hushgate.sync.messages import HEADER_LABEL, Header, Transfer
-from hushgate.sync.model_files import file_parts
-from hushgate.sync.status import KioskState
+from hushgate.sync.model_files import file_parts, folder_name, pack_encoder, pack_liveness
 
 # A gate that holds an update older than this many unconfirmed ones is sent everything.
 MAX_ISSUED = 128
+
+
+@dataclass(frozen=True)
+class RevocationStatus:
+    kind: str
+    subject: str
+    time: datetime
+    confirmed: bool
+
+
+@dataclass(frozen=True)
+class GateStatus:
+    """Its times are in the site's time zone."""
+
+    door: str
+    id: str
+    paired: datetime
+    last_contact: datetime | None
+    up_to_date: bool
+    fault: str | None
+    revocations: tuple[RevocationStatus, ...]
+    # True until it is heard to follow the kiosk's key after a rotation.
+    follows_old_key: bool = False
+    # Says which machine to upgrade, if the gate and the kiosk have different formats.
+    advice: str | None = None
+
+
+class KioskState:
+    """What the kiosk would now tell a gate, besides people."""
+
+    def __init__(self, folder: Path, store: Store, config: Configuration) -> None:
+        config.refresh()
+        settings = config.settings
+        present = {pinned.modality: pinned for pinned in settings.encoders}.values()
+        packed = [
+            pack_encoder(pinned, folder, settings)
+            for pinned in settings.encoders
+            if pinned in present or is_in_use(store, pinned)
+        ]
+        self.terms = KioskSettings(
+            msgspec.structs.replace(settings.rules, doors=msgspec.UNSET),
+            tuple(moved for moved, _ in packed),
+            settings.stranger_rate,
+            settings.signer,
+            schedules=settings.rules.doors,
+            orders=door_orders(store) or msgspec.UNSET,
+        )
+        self.folders = {name: read for _, folders in packed for name, read in folders.items()}
+        if settings.liveness:
+            liveness, folders = pack_liveness(settings.liveness, folder)
+            self.terms = msgspec.structs.replace(self.terms, liveness=liveness)
+            self.folders |= folders
+        self.hash = folder_name(msgspec.json.encode(self.terms, order="sorted"))
+        self.last_change = store.last_change()
+
+    def is_held_by(self, gate: PairedGate) -> bool:
+        issued = gate.issued.get(gate.confirmed)
+        has_all = gate.confirmed >= self.last_change and gate.models.issuperset(self.folders)
+        return bool(issued and issued.terms == self.hash and has_all)
+
+
+def statuses(folder: Path, store: Store, config: Configuration) -> list[GateStatus]:
+    with store.transaction():
+        paired = gates.paired_gates(store)
+        if not paired:
+            return []
+        current, filed = KioskState(folder, store, config), store.revocations.filed_after
+        every = [one for _, one in filed(0)]
+        pending = {gate.door: {one for _, one in filed(gate.confirmed)} for gate in paired}
+    zone = config.settings.rules.zone
+
+    def status(gate: PairedGate) -> GateStatus:
+        mismatch = gate.mismatch
+        return GateStatus(
+            gate.door,
+            gate.keys.id,
+            gate.paired.astimezone(zone),
+            gate.last_contact and gate.last_contact.astimezone(zone),
+            current.is_held_by(gate) and not mismatch,
+            mismatch.reason if mismatch else gate.fault,
+            tuple(
+                RevocationStatus(
+                    one.kind, one.subject, one.time.astimezone(zone), one not in pending[gate.door]
+                )
+                for one in every
+            ),
+            bool(gate.handovers),
+            str(mismatch) if mismatch else None,
+        )
+
+    return list(map(status, paired))
 
 
 def write_update(device: DeviceContext, door: str, file: IO[bytes]) -> Transfer:
@@ -75,7 +168,7 @@ def write_update(device: DeviceContext, door: str, file: IO[bytes]) -> Transfer:
                 yield from file_parts(name, current.folders[name]())
             item_for = partial(_item_for, store, gate, until)
             for item in changes(store, gate.confirmed, item_for, write=True):
-                # Someone who never reached this gate is no removal.
+                # Someone who was never sent to this gate does not count as removed.
                 if not (isinstance(item, Withdrawal) and item.access is None):
                     counts[type(item)] += 1
                 yield item
@@ -166,7 +259,7 @@ def read_receipt(device: DeviceContext, file: IO[bytes]) -> tuple[Transfer, Rece
         is_newest = _confirm(
             store, header, formats.format_of(signed), receipt, device.clock.whole_seconds()
         )
-    # Whatever a gate says, its events are those of its own door.
+    # A gate's events are filed under its own door, whichever door it names.
     parts = (item for item in read() if isinstance(item, ChainPart))
     transfer = Transfer("receipt", "applied", gate.door, None, 0, len(forgotten))
     try:

@@ -1,7 +1,6 @@
 """Model folders that travel in an update or a backup, so that no machine needs a download."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -19,33 +18,21 @@ MODELS = "models"
 PART_BYTES = 2**20
 
 Files = Mapping[str, bytes]
-
-
-@dataclass(frozen=True)
-class PackedEncoder:
-    """An encoder's entry as it will be on the other machine, and how to read its folders."""
-
-    pinned: EncoderSettings
-    folders: dict[str, Callable[[], Files]]
-
-
-@dataclass(frozen=True)
-class PackedLiveness:
-    """`[liveness]` as it will be on the other machine, and its folder's name and files."""
-
-    pinned: LivenessSettings
-    name: str
-    read: Callable[[], Files]
+# By folder name, a function that reads the folder's files.
+Folders = dict[str, Callable[[], Files]]
 
 
 def folder_name(*identity: object) -> str:
     return sodium.derive(b"", "hushgate folder", msgspec.msgpack.encode(identity))[:8].hex()
 
 
-def pack_encoder(pinned: EncoderSettings, folder: Path, settings: Settings) -> PackedEncoder:
+def pack_encoder(
+    pinned: EncoderSettings, folder: Path, settings: Settings
+) -> tuple[EncoderSettings, Folders]:
+    """Return the entry as it will be on the other machine, and the folders that it names."""
     from hushgate.encode.runtime import read_model
 
-    folders: dict[str, Callable[[], Files]] = {}
+    folders: Folders = {}
     moved = {}
     if not pinned.models.startswith(BUNDLED):
         name = folder_name(pinned.hash, pinned.signed and settings.signer)
@@ -56,10 +43,10 @@ def pack_encoder(pinned: EncoderSettings, folder: Path, settings: Settings) -> P
         name = folder_name(read_model(bundle / MANIFEST_FILE, "Put the capture check back."))
         folders[name] = partial(bundle_files, bundle, settings.signer)
         moved["capture_check"] = f"{MODELS}/{name}"
-    return PackedEncoder(msgspec.structs.replace(pinned, **moved), folders)
+    return msgspec.structs.replace(pinned, **moved), folders
 
 
-def pack_liveness(pinned: LivenessSettings, folder: Path) -> PackedLiveness:
+def pack_liveness(pinned: LivenessSettings, folder: Path) -> tuple[LivenessSettings, Folders]:
     from hushgate.encode.face.liveness import liveness_files
 
     def read() -> Files:
@@ -67,7 +54,7 @@ def pack_liveness(pinned: LivenessSettings, folder: Path) -> PackedLiveness:
         return liveness_files(folder / pinned.models)
 
     name = folder_name("liveness", sorted(pinned.sha256.items()))
-    return PackedLiveness(msgspec.structs.replace(pinned, models=f"{MODELS}/{name}"), name, read)
+    return msgspec.structs.replace(pinned, models=f"{MODELS}/{name}"), {name: read}
 
 
 def file_parts(folder: str, files: Files) -> Iterator[FilePart]:

@@ -13,9 +13,9 @@ from hushgate.support.files import writing
 from hushgate.sync import gate_end, kiosk_end
 from hushgate.sync.gates import gate_with_id, paired_gates
 from hushgate.sync.handover import encode_handovers, follow_handover
+from hushgate.sync.kiosk_end import KioskState
 from hushgate.sync.messages import Transfer, claimed_header
 from hushgate.sync.mqtt_transport import MqttTransport
-from hushgate.sync.status import KioskState
 
 Listener = Callable[[Transfer], None]
 
@@ -153,7 +153,9 @@ class _Kiosk:
                     str(gate.fault), f"The gate reports {gate.fault}."
                 )
                 self._listener(Transfer.refusal("update", refusal, transfer.door))
-        self._look_again()
+        # A receipt can unpair a gate.
+        paired, peers = paired_gates(self._device.store), self._transport.peers
+        self._transport.peers = {one.keys.id: one.keys for one in paired if one.keys.id in peers}
         if is_asked:
             self._asking.add(peer)
         elif is_last and peer in self._served:
@@ -164,13 +166,6 @@ class _Kiosk:
         self._listener(kiosk_end.write_update(self._device, self._doors[peer], spool))
         self._served[peer] = claimed_header(spool)[1].until
         self._transport.send(peer, spool)
-
-    def _look_again(self) -> None:
-        """Read the paired gates again, since a receipt can unpair one."""
-        paired = {gate.keys.id for gate in paired_gates(self._device.store)}
-        self._transport.peers = {
-            id_: one for id_, one in self._transport.peers.items() if id_ in paired
-        }
 
 
 class _Gate:
@@ -233,7 +228,7 @@ class _Gate:
             transfer = Transfer.refusal("update", error, self._device.config.settings.door.name)
         gate_end.log_refusal(self._device, transfer)
         self._listener(transfer)
-        # The receipt gives the kiosk what it needs to do better.
+        # The receipt tells the kiosk what this gate holds, so the next update may fit.
         can_retry = transfer.reason in ("gap", "old") and self._retries < MAX_RETRIES
         self._retries = self._retries + 1 if can_retry else 0
         self._is_answered = not can_retry
@@ -245,9 +240,8 @@ class _Gate:
         self._transport.send(self._kiosk, spool)
 
     def _news(self) -> object:
-        return self._last_events(), self._device.door_report()
-
-    def _last_events(self) -> dict[str, int]:
+        """Return a value that changes when the gate has something new to tell its kiosk."""
+        last_events: dict[str, int] = {}
         with suppress(SiteError):
-            return exchange.last_numbers(self._device.events)
-        return {}
+            last_events = exchange.last_numbers(self._device.events)
+        return last_events, self._device.door_report()

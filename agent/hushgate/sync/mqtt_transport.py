@@ -64,12 +64,10 @@ class Mailbox:
 
     def __init__(self, settings: MqttSettings, folder: Path, topic: str, status_topic: str) -> None:
         self.connections = 0  # How many there have been.
-        self._topic = topic
         self._messages: queue.Queue[tuple[str, bytes]] = queue.Queue(MAX_WAITING)
-        self._client = MqttClient(settings, folder, status_topic, self._changed)
-        self._client.paho.on_message = self._heard
+        self._client = MqttClient(settings, folder, status_topic)
         self._client.paho.on_subscribe = self._subscribed
-        self._client.start()
+        self._client.listen(topic, self._heard)
         self.publish, self.close = self._client.publish, self._client.close
 
     def receive(self, seconds: float) -> tuple[str, bytes]:
@@ -78,17 +76,13 @@ class Mailbox:
             return self._messages.get(timeout=seconds)
         return "", b""
 
-    def _changed(self, connected: bool) -> None:
-        if connected:
-            self._client.paho.subscribe(self._topic)
-
     def _subscribed(self, *_: Any) -> None:
         self.connections += 1
 
-    def _heard(self, _client: Any, _data: Any, message: Any) -> None:
-        if len(message.payload) < 2 * PART_BYTES:
+    def _heard(self, topic: str, payload: bytes) -> None:
+        if len(payload) < 2 * PART_BYTES:
             with suppress(queue.Full):
-                self._messages.put_nowait((message.topic.rpartition("/")[2], message.payload))
+                self._messages.put_nowait((topic.rpartition("/")[2], payload))
 
 
 class MqttTransport:

@@ -51,7 +51,7 @@ def error_answer(error: Exception) -> Response:
 
 
 def body_size(request: Request, max_bytes: int) -> int:
-    """The server holds a body to its declared length, so one with none is refused."""
+    """Return the body's declared length, which the server enforces. Refuse one with none."""
     if "transfer-encoding" in request.headers:
         raise HttpError(411, "length_needed", "The request needs a Content-Length.")
     if (size := int(request.headers.get("content-length", 0))) > max_bytes:

@@ -4,7 +4,7 @@ import pytest
 
 from hushgate import RefusedError, UsageError
 from hushgate.policy.throttle import FREE_FAILURES
-from hushgate.web import sign_ins
+from hushgate.web.console import SIGN_IN_IDLE, SIGN_IN_LIFE
 from tests.console import PASSWORD
 
 OWN_PAGE = {"X-Hushgate-Console": "1"}
@@ -33,8 +33,8 @@ def test_guessing_is_throttled_alike_for_known_and_unknown_names(console, name):
 def test_a_sign_in_ends_when_idle_and_in_the_end_however_busy(console):
     clock = console.site.device.clock
     idle, busy = (sign_in(console, "desk")[0] for _ in range(2))
-    step = sign_ins.IDLE * 2 / 3
-    for passed in range(1, round(sign_ins.LIFE / step)):
+    step = SIGN_IN_IDLE * 2 / 3
+    for passed in range(1, round(SIGN_IN_LIFE / step)):
         clock.advance(step)
         assert role_of(busy) == "desk"
         assert passed != 2 or role_of(idle) is None

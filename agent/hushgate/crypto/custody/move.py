@@ -143,7 +143,7 @@ def _discarding_on_failure(lock: Lock | None) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Sealing:
-    """A file has no recovery code. `notes` are what the operator still has to do."""
+    """The result of a move. A plain file has no recovery code. `notes` say what is left to do."""
 
     custody: Custody
     recovery_code: str | None = field(repr=False)

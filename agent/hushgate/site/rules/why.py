@@ -25,7 +25,7 @@ from hushgate.site.doors import (
 from hushgate.site.history.log import HistoryRow, LogMethods
 from hushgate.store.lookup import require_person
 from hushgate.support.dates import Moment, parse_moment
-from hushgate.sync.status import GateStatus, statuses
+from hushgate.sync.kiosk_end import GateStatus, statuses
 
 
 @dataclass(frozen=True)

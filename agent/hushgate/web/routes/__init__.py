@@ -1,1 +1,1 @@
-"""The API's routes, one module for each topic. Each has a `router`."""
+"""The API's routes, one module for each topic."""

@@ -5,7 +5,7 @@ from threading import Event
 
 from msgspec import Struct, convert
 
-from hushgate.sync.status import GateStatus
+from hushgate.sync.kiosk_end import GateStatus
 from hushgate.web.console import Job
 from hushgate.web.routing import ApiRoute, Call, Text
 

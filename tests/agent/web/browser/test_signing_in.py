@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from hushgate.web import sign_ins
+from hushgate.web.console import SIGN_IN_IDLE
 from tests.console import PASSWORD, check_page
 
 
@@ -45,7 +45,7 @@ def test_what_was_typed_outlives_a_lost_connection_and_an_ended_sign_in(console,
     expect(page.get_by_text("The connection to Hushgate is lost")).to_be_visible()
     console.start()
     expect(page.get_by_text("The connection to Hushgate is lost")).to_be_hidden()
-    console.site.device.clock.advance(sign_ins.IDLE)
+    console.site.device.clock.advance(SIGN_IN_IDLE)
     page.get_by_role("button", name="Change").click()
     sign_in(page.get_by_role("dialog", name="Your sign-in has ended"), "desk", PASSWORD)
     expect(page.get_by_label("Repeat it")).to_have_value(PASSWORD)
