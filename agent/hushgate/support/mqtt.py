@@ -102,7 +102,7 @@ class MqttClient:
     def listen(self, topic: str, heard: Callable[[str, bytes], None]) -> None:
         """Start, and give `heard` the topic and payload of each message, on the network thread."""
         self._topic = topic
-        self.paho.on_message = lambda _client, _data, one: heard(one.topic, one.payload)
+        self.paho.on_message = lambda _client, _data, one: heard(one.topic, bytes(one.payload))
         self.start()
 
     def publish(self, topic: str, payload: str | bytes, *, retain: bool = False) -> None:

@@ -6,12 +6,19 @@ const POLL_MILLISECONDS = 250;
 /** Fires "online", "offline" and "signed-out". */
 export const connection = new EventTarget();
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor({ reason, message }, status = 0) {
     super(message);
     Object.assign(this, { reason, status });
   }
 }
+
+/** An error in a page's own words, which a form shows as it shows the API's. */
+export function refusal(message) {
+  return new ApiError({ reason: "refused_by_page", message });
+}
+
+export const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 
 /** Return the Response, or throw ApiError. A Blob `body` is sent as it is, and any other as JSON. */
 export async function request(method, path, { body, query = {}, signal } = {}) {
@@ -51,7 +58,7 @@ export async function followJob(job, { onProgress = () => {}, signal } = {}) {
   try {
     while (job.state === "running") {
       if (job.progress) onProgress(job.progress);
-      await new Promise((done) => setTimeout(done, POLL_MILLISECONDS));
+      await pause(POLL_MILLISECONDS);
       job = await api("GET", path, { signal });
     }
   } finally {

@@ -1,11 +1,6 @@
 // Takes files from the user. They are only ever read into memory.
-import { ApiError } from "./api.js";
+import { refusal } from "./api.js";
 import { h } from "./dom.js";
-
-/** An error in a page's own words, which a form shows as it shows the API's. */
-export function refusal(message) {
-  return new ApiError({ reason: "refused_by_page", message });
-}
 
 export function base64Of(file) {
   return new Promise((resolve, reject) => {

@@ -19,6 +19,10 @@ export function counted(count, noun, plural = `${noun}s`) {
   return `${count.toLocaleString("en-GB")} ${count === 1 ? noun : plural}`;
 }
 
+export function headcount(count) {
+  return counted(count, "person", "people");
+}
+
 /** "out_of_hours" as "Out of hours". */
 export function inWords(reason) {
   return reason[0].toUpperCase() + reason.slice(1).replaceAll("_", " ");

@@ -1,5 +1,5 @@
 // The forms for signing in and for choosing a password. Each hands `done` the new session.
-import { api, ApiError } from "./api.js";
+import { api, refusal } from "./api.js";
 import { h } from "./dom.js";
 import { ask, field, form } from "./forms.js";
 import { loaded, toast } from "./widgets.js";
@@ -55,5 +55,5 @@ function newPasswordFields() {
 
 function repeatedPassword(values) {
   if (values.get("chosen") === values.get("repeated")) return values.get("chosen");
-  throw new ApiError({ reason: "mismatch", message: "The two new passwords differ." });
+  throw refusal("The two new passwords differ.");
 }

@@ -23,6 +23,10 @@ export function empty(title, explanation, ...actions) {
   return h("div.empty", h("strong", title), explanation && h("p", explanation), actions);
 }
 
+export function spinner(words = "Loading…") {
+  return h("div.empty.loading", { role: "status" }, words);
+}
+
 export function toast(text, tone = "good") {
   const shown = notice(text, tone);
   fill(document.getElementById("toasts"), shown);
@@ -43,7 +47,7 @@ export function table(label, columns, rows) {
  * Its `reload()` keeps the old content meanwhile, and drops an answer that was overtaken.
  */
 export function loaded(fetch, draw) {
-  const box = h("div.stack", h("div.empty.loading", { role: "status" }, "Loading…"));
+  const box = h("div.stack", spinner());
   let latest = 0;
   box.reload = async () => {
     const own = ++latest;

@@ -1,7 +1,7 @@
 // Groups, door schedules, holidays and the time zone.
 import { api } from "../api.js";
 import { h, stylesheet } from "../dom.js";
-import { counted, inWords } from "../format.js";
+import { headcount, inWords } from "../format.js";
 import { can, session } from "../session.js";
 import { card, empty, loaded, notice, pageHeader, table } from "../widgets.js";
 import { holidaysCard, zoneCard } from "./access/calendar.js";
@@ -43,7 +43,7 @@ function editColumn(kind) {
 
 function groupsCard({ groups }, { members }, mayEdit) {
   const names = Object.keys(groups);
-  const people = (name) => h("div.muted.small", counted(members[name] ?? 0, "person", "people"));
+  const people = (name) => h("div.muted.small", headcount(members[name] ?? 0));
   const allowance = ({ doors, hours, on_holidays }) => [
     doorsInWords(doors),
     h("div.muted.small", hoursInWords(hours), on_holidays && ", holidays too"),

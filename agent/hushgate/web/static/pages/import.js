@@ -1,7 +1,7 @@
 // Imports a spreadsheet of people, with their photos: choose, map the columns, review and apply.
-import { api, download } from "../api.js";
+import { api, download, refusal } from "../api.js";
 import { fill, h, stylesheet } from "../dom.js";
-import { base64Of, dropZone, refusal } from "../files.js";
+import { base64Of, dropZone } from "../files.js";
 import { counted } from "../format.js";
 import { action } from "../forms.js";
 import { card, loaded, pageHeader } from "../widgets.js";

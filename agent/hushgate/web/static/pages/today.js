@@ -1,7 +1,7 @@
 // Each door's state and commands, and today's arrivals as they happen.
 import { api } from "../api.js";
 import { fill, h, stylesheet } from "../dom.js";
-import { card, messageOf, notice, pageHeader } from "../widgets.js";
+import { card, messageOf, notice, pageHeader, spinner } from "../widgets.js";
 import { arrivals } from "./today/arrivals.js";
 import { doorList } from "./today/doors.js";
 import { keepFresh } from "./today/live.js";
@@ -20,7 +20,7 @@ export default function today({ signal }) {
 
 // After a failure the last answer stays, marked as old, so that the commands are still at hand.
 function followed(path, query, view, signal) {
-  const problem = h("div", h("div.empty.loading", { role: "status" }, "Loading…"));
+  const problem = h("div", spinner());
   const box = h("div.stack", problem, view);
   let last;
   box.update = async () => {

@@ -1,5 +1,5 @@
 // The forms for one group, and for one door's schedule.
-import { api, ApiError } from "../../api.js";
+import { api, refusal } from "../../api.js";
 import { h } from "../../dom.js";
 import { action, choice, field, form, select } from "../../forms.js";
 import { card, empty, notice } from "../../widgets.js";
@@ -23,7 +23,7 @@ export function groupEditor(rules, usage, name) {
   const review = (values) => {
     const chosen = name ?? values.get("name").trim();
     if (name === null && editing.has(chosen)) {
-      throw new ApiError({ reason: "name_taken", message: `There is already a group ${chosen}.` });
+      throw refusal(`There is already a group ${chosen}.`);
     }
     const ticked = new Set([...values.getAll("door"), values.get("other").trim()].filter(Boolean));
     const changed = {
@@ -88,7 +88,7 @@ function entryEditing(rules, part, inWords) {
       const theirs = entry(rules[part], name);
       const news = theirs ? `changed it to: ${inWords(theirs)}` : "removed it";
       const message = `Someone else has just ${news}. Go on only if yours should replace that.`;
-      throw new ApiError({ reason: error.reason, message });
+      throw refusal(message);
     }
   };
   return { save, has: (name) => Object.keys(rules[part]).some((one) => sameName(one, name)) };

@@ -1,7 +1,7 @@
 // Shows who would gain or lose access, and saves once that is confirmed.
 import { api } from "../../api.js";
 import { h } from "../../dom.js";
-import { counted } from "../../format.js";
+import { headcount } from "../../format.js";
 import { ask } from "../../forms.js";
 import { notice, tag, toast } from "../../widgets.js";
 
@@ -31,7 +31,7 @@ export async function reviewAndSave(before, changes, summary) {
 }
 
 function effect({ door, change, people }) {
-  const title = [tag(...CHANGES[change]), ` ${counted(people.length, "person", "people")} at ${door}`];
+  const title = [tag(...CHANGES[change]), ` ${headcount(people.length)} at ${door}`];
   const names = h("p.muted.small", people.join(", "));
   return h("details.effect", { open: people.length <= FEW_NAMES }, h("summary", title), names);
 }

@@ -1,5 +1,5 @@
 // A week of whole hours to paint. Hours that it cannot show exactly are listed, and kept as they are.
-import { ApiError } from "../../api.js";
+import { refusal } from "../../api.js";
 import { fill, h } from "../../dom.js";
 import { action, ask, choice, field } from "../../forms.js";
 import { cellsOf, DAYS, daysAsText, hoursOf, oClock, range } from "./hours.js";
@@ -138,7 +138,7 @@ function askForHours(add) {
   return ask("Add exact times", fields, "Add", (values) => {
     const [chosen, from, to] = [values.getAll("day"), values.get("from"), values.get("to")];
     const message = "Choose at least one day, and an end that differs from the start.";
-    if (!chosen.length || from === to) throw new ApiError({ reason: "bad_rules", message });
+    if (!chosen.length || from === to) throw refusal(message);
     add(`${daysAsText(chosen.map(Number))} ${from}-${to}`);
   });
 }

@@ -3,7 +3,7 @@ import { fill, h } from "../../dom.js";
 import { counted } from "../../format.js";
 import { action, ask, form } from "../../forms.js";
 import { session } from "../../session.js";
-import { card, messageOf, notice } from "../../widgets.js";
+import { card, messageOf, notice, spinner } from "../../widgets.js";
 import { fromBrowserCamera, fromKiosk } from "./live.js";
 import { fromSamplePrints, fromUploads } from "./uploads.js";
 import { backButton, noun } from "./words.js";
@@ -53,7 +53,7 @@ export function captureStep(flow) {
     };
     capture.drop();
     offerSave();
-    fill(stage, h("div.empty.loading", { role: "status" }, "Starting…"));
+    fill(stage, spinner("Starting…"));
     await capture
       .begin(modality.name, signal)
       .then(() => source({ capture, modality, stage, signal, offerSave, fail }))

@@ -1,7 +1,7 @@
 // Guided capture from this device's camera, or from the kiosk's camera or reader.
-import { api, followJob, request } from "../../api.js";
+import { api, followJob, pause, refusal, request } from "../../api.js";
 import { fill, h } from "../../dom.js";
-import { refusal } from "../../files.js";
+import { spinner } from "../../widgets.js";
 
 const MILLISECONDS_TO_MOVE = 900;
 const MILLISECONDS_BETWEEN_TRIES = 200;
@@ -11,8 +11,6 @@ const CAMERA_FAULTS = {
   NotAllowedError: "The browser may not use the camera. Allow it beside the address bar, and start again.",
   NotFoundError: "This device has no camera. Plug one in, and start again.",
 };
-
-const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 
 /** Show the preview with its guidance. Returns a function that says what to do next. */
 function guide(stage, { prompts }, preview) {
@@ -49,7 +47,7 @@ function snapshot(video) {
 }
 
 export async function fromBrowserCamera({ capture, modality, stage, signal, offerSave }) {
-  fill(stage, h("div.empty.loading", { role: "status" }, "Allow the camera if the browser asks."));
+  fill(stage, spinner("Allow the camera if the browser asks."));
   const stream = await openCamera();
   const stop = () => stream.getTracks().forEach((track) => track.stop());
   signal.addEventListener("abort", stop);

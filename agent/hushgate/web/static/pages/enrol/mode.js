@@ -1,9 +1,9 @@
 // The third step: how they get in. It says beforehand what protection they would lose.
-import { api } from "../../api.js";
+import { api, refusal } from "../../api.js";
 import { fill, h } from "../../dom.js";
+import { base64Of } from "../../files.js";
 import { inWords } from "../../format.js";
 import { ask, choice, field, form, select } from "../../forms.js";
-import { base64Of, refusal } from "../../files.js";
 import { card, notice, tag } from "../../widgets.js";
 import { backButton, heldCredentials, listed, noun } from "./words.js";
 

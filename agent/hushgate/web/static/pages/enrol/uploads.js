@@ -1,7 +1,7 @@
 // Samples from files, or from a demonstration's sample prints.
-import { api, BASE, request } from "../../api.js";
+import { api, BASE, refusal, request } from "../../api.js";
 import { fill, h } from "../../dom.js";
-import { dropZone, refusal } from "../../files.js";
+import { dropZone } from "../../files.js";
 import { inWords } from "../../format.js";
 import { action } from "../../forms.js";
 import { notice, tag } from "../../widgets.js";

@@ -1,7 +1,7 @@
 // How many people came in on each day, and each one's first and last admission.
 import { api } from "../../api.js";
 import { h } from "../../dom.js";
-import { clock, counted, day } from "../../format.js";
+import { clock, day, headcount } from "../../format.js";
 import { card, empty, loaded, table } from "../../widgets.js";
 import { shifted } from "./filters.js";
 import { paged, personLink } from "./list.js";
@@ -51,7 +51,7 @@ function chart(days) {
   const peak = days.reduce((best, one) => (one.people > best.people ? one : best));
   const isLabelled = days.length <= LABELLED_BARS;
   const bar = ({ date, people }) => {
-    const words = `${day(date)}: ${counted(people, "person", "people")}`;
+    const words = `${day(date)}: ${headcount(people)}`;
     const shape = h("span.bar", isLabelled && h("span.number", people));
     shape.style.height = `${(100 * people) / (peak.people || 1)}%`;
     const label = isLabelled && h("span.small.muted", day(date).split(" ", 2).join(" "));

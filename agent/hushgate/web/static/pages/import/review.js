@@ -1,10 +1,10 @@
 // Shows what a roster would change, applies it, and shows what came of it.
-import { api, followJob } from "../../api.js";
+import { api, followJob, refusal } from "../../api.js";
 import { fill, h } from "../../dom.js";
-import { base64Of, refusal } from "../../files.js";
-import { counted } from "../../format.js";
+import { base64Of } from "../../files.js";
+import { counted, headcount } from "../../format.js";
 import { action, ask, form } from "../../forms.js";
-import { card, empty, notice, table, tag } from "../../widgets.js";
+import { card, empty, notice, spinner, table, tag } from "../../widgets.js";
 import { fieldInWords } from "./columns.js";
 
 const ROWS_AT_A_TIME = 100;
@@ -26,7 +26,7 @@ async function photoContents(photos, wanted = []) {
 }
 
 export async function review(box, request, work) {
-  const waiting = h("div.empty.loading", { role: "status" }, "Checking…");
+  const waiting = spinner("Checking…");
   const photos = new Map(work.photos);
   fill(box, waiting);
   try {
@@ -77,7 +77,7 @@ function changeInWords({ field, before, after }) {
 function summary({ changes }, enrolled, ...words) {
   const added = changes.filter((one) => one.added).length;
   const counts = [added, changes.length - added, enrolled];
-  const parts = counts.map((count, place) => count && `${counted(count, "person", "people")} ${words[place]}`);
+  const parts = counts.map((count, place) => count && `${headcount(count)} ${words[place]}`);
   return `${parts.filter(Boolean).join(", ") || "Nobody changed"}.`;
 }
 
@@ -88,7 +88,7 @@ async function apply(box, bar, plan, request, photos, work) {
     throw refusal(`One import takes ${MAX_MEGABYTES} MB. Import the roster several times, each with some of the photos.`);
   }
   const leavers = plan.changes.filter((one) => one.details.some((to) => to.field === "status" && to.after === "offboarded"));
-  const warning = h("p", `This erases the faces, fingers, cards and codes of ${counted(leavers.length, "person", "people")}, for good.`);
+  const warning = h("p", `This erases the faces, fingers, cards and codes of ${headcount(leavers.length)}, for good.`);
   if (leavers.length && !(await ask("Offboard them?", warning, "Offboard and apply", undefined, { danger: true }))) return;
 
   const [words, progress] = [h("p", "Sending…"), h("progress", { "aria-label": "Progress" })];
@@ -116,7 +116,7 @@ function resultCard(result) {
   return card(
     "Imported",
     notice(summary(result, enrolled, "added", "changed", "enrolled from photos"), "good"),
-    failed.length > 0 && notice(`The photos of ${counted(failed.length, "person", "people")} could not be used. Their details were saved.`, "warn"),
+    failed.length > 0 && notice(`The photos of ${headcount(failed.length)} could not be used. Their details were saved.`, "warn"),
     problems("Photos", [...failed, ...result.photos.filter((one) => one.reason === "enrolled" && one.message)]),
     problems("Notes", result.warnings),
     h("div.row", h("a.button", { href: "#/people" }, "See people")),

@@ -1,7 +1,7 @@
 // The form for a person's details, under People and Enrol. No other file declares their fields.
 // It sends only what was changed, and merges what others change.
+import { refusal } from "../../api.js";
 import { fill, h, stylesheet } from "../../dom.js";
-import { refusal } from "../../files.js";
 import { choice, field } from "../../forms.js";
 import { notice } from "../../widgets.js";
 

@@ -1,7 +1,7 @@
 // Everyone, searched as the operator types.
 import { request } from "../../api.js";
 import { fill, h } from "../../dom.js";
-import { counted } from "../../format.js";
+import { headcount } from "../../format.js";
 import { field, select } from "../../forms.js";
 import { session } from "../../session.js";
 import { card, empty, loaded, pageHeader, table } from "../../widgets.js";
@@ -37,7 +37,7 @@ export async function peopleList(signal) {
     () => search(asked, signal),
     ({ rows, total }) => {
       const range = total > PAGE ? `${asked.offset + 1} to ${asked.offset + rows.length} of ` : "";
-      fill(count, range + counted(total, "person", "people"));
+      fill(count, range + headcount(total));
       return rows.length ? [table("People", COLUMNS, rows), pager(asked, total, turn)] : nobody(asked);
     },
   );

@@ -1,7 +1,6 @@
 // One person's page, and the page that adds someone.
-import { api } from "../../api.js";
+import { api, refusal } from "../../api.js";
 import { fill, h } from "../../dom.js";
-import { refusal } from "../../files.js";
 import { action, form } from "../../forms.js";
 import { card, empty, messageOf, notice, pageHeader, toast } from "../../widgets.js";
 import { accessCard, credentialsCard, eventsCard } from "./cards.js";

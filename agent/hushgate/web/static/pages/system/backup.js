@@ -1,5 +1,5 @@
 // Downloads a backup under a passphrase.
-import { ApiError, download } from "../../api.js";
+import { download, refusal } from "../../api.js";
 import { h } from "../../dom.js";
 import { action, ask, field, show } from "../../forms.js";
 import { notice, toast } from "../../widgets.js";
@@ -23,7 +23,7 @@ async function backUp() {
   const save = async (values) => {
     const passphrase = values.get("passphrase");
     if (passphrase !== values.get("repeated")) {
-      throw new ApiError({ reason: "mismatch", message: "The two passphrases differ." });
+      throw refusal("The two passphrases differ.");
     }
     const { headers } = await download("POST", "backup", { body: { passphrase } });
     notes = JSON.parse(headers.get("X-Backup-Notes"));

@@ -1,7 +1,7 @@
 // What `doctor` finds, and what a theft would give away.
 import { api, followJob } from "../../api.js";
 import { h } from "../../dom.js";
-import { counted, inWords } from "../../format.js";
+import { counted, headcount, inWords } from "../../format.js";
 import { action } from "../../forms.js";
 import { card, loaded, notice, tag } from "../../widgets.js";
 import { cardWithAction, withCommands } from "./parts.js";
@@ -32,7 +32,7 @@ export function healthCard(signal) {
 
 export function theftCard(signal) {
   const loss = ({ guard, people, detail }) =>
-    finding(counted(people, "person", "people"), tag(...GUARDS[guard]), detail);
+    finding(headcount(people), tag(...GUARDS[guard]), detail);
   const draw = (theft) => [
     notice(theft.copied_folder, theft.folder_has_key ? "warn" : ""),
     finding("The key", null, theft.protection),
@@ -77,6 +77,6 @@ function enrolAgain(remaining) {
   const item = ({ person, person_id, modality, reason }) =>
     h("li", h("a", { href: `#/people/${person_id}` }, person), `: ${modality} ${ENROL_AGAIN[reason]}`);
   const count = new Set(remaining.map((one) => one.person_id)).size;
-  const title = `${counted(count, "person", "people")} should enrol again`;
+  const title = `${headcount(count)} should enrol again`;
   return h("details.finding", h("summary", h("strong", title)), h("ul.people-list", remaining.map(item)));
 }

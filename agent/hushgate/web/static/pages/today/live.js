@@ -1,5 +1,5 @@
 // Says when to look again: at each new event, and now and then in case the stream is down.
-import { BASE } from "../../api.js";
+import { BASE, pause } from "../../api.js";
 
 const POLL_MILLISECONDS = 5000;
 const MIN_GAP_MILLISECONDS = 300;
@@ -14,7 +14,7 @@ export function keepFresh(refresh, signal) {
     while (isWanted && !signal.aborted) {
       isWanted = false;
       await refresh();
-      await new Promise((done) => setTimeout(done, MIN_GAP_MILLISECONDS));
+      await pause(MIN_GAP_MILLISECONDS);
     }
     isBusy = false;
   };
