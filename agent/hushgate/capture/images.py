@@ -15,6 +15,7 @@ from hushgate.errors import UnusableSampleError
 from hushgate.support import limits
 from hushgate.support.arrays import Pixels
 
+PREVIEW_SIDE, PREVIEW_QUALITY = 640, 75
 # A fixed list keeps out the plug-ins that start other programs, such as EPS.
 FORMATS = ("JPEG", "PNG", "BMP", "PPM", "GIF", "TIFF", "WEBP", "AVIF", "JPEG2000")
 # Larger images are shrunk by a whole factor, to no less than this, to bound memory.
@@ -163,3 +164,11 @@ def _with_endings(content: bytes) -> list[bytes]:
         return []
     marker = JPEG_END if is_progressive else b""  # Only a progressive decoder waits for it.
     return [content + filler + marker for filler in FILLERS]
+
+
+def preview_jpeg(pixels: Pixels) -> bytes:
+    """Return a small JPEG of a camera's frame, for a browser."""
+    scale = min(1, PREVIEW_SIDE / max(pixels.shape[:2]))
+    small = cv2.resize(pixels, None, fx=scale, fy=scale)
+    bgr = small if small.ndim == 2 else cv2.cvtColor(small, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, PREVIEW_QUALITY])[1].tobytes()

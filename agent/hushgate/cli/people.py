@@ -19,7 +19,7 @@ from hushgate.cli.options import (
     warn_until_synced,
 )
 from hushgate.cli.output import counted, progress_bar, say, say_json, warn, warn_skipped
-from hushgate.credentials.weak_spots import factor_in_words
+from hushgate.credentials.protection import factor_in_words
 from hushgate.encode import FINGERS
 from hushgate.records.modes import MODES, Factor
 from hushgate.records.people import PersonView, Status

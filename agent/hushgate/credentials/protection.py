@@ -1,5 +1,6 @@
-"""How an enrolment is protected, from the operator's choices."""
+"""How an enrolment is protected, and where a person's protection would be weak."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +12,12 @@ from hushgate.credentials.keypad_codes import check_digits
 from hushgate.errors import UsageError
 from hushgate.login import shares
 from hushgate.rcph import Scheme
-from hushgate.records.modes import MODES, Factor, plain_mode
+from hushgate.records.modes import MODES, Factor, Mode, plain_mode
+from hushgate.records.people import Credential, Person
+
+# Weakest first.
+FACTORS = (None, Factor.FACE, Factor.PIN, Factor.BADGE)
+WORDS = {Factor.FACE: "second factor", Factor.PIN: "PIN", Factor.BADGE: "badge"}
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,32 @@ def choose_protection(
         check_digits(pin)
         value = pin.encode()
     return Protection(Secret(chosen, value), shares.new_secret() if login else None)
+
+
+def strength(mode: Mode) -> int:
+    return FACTORS.index(mode.factor)
+
+
+def lost_mode(replaced: Iterable[Credential], new: Mode) -> Mode | None:
+    """Return the strongest of the replaced modes, if the new one is weaker."""
+    best = max((one.protection for one in replaced), key=strength, default=new)
+    return best if strength(best) > strength(new) else None
+
+
+def unprotected(person: Person, held: dict[int, Credential]) -> dict[int, Credential]:
+    """Return the credentials that let in, with no factor, someone who has one for the others."""
+    if not any(one.protection.factor for one in held.values()):
+        return {}
+    return {
+        id_: one
+        for id_, one in held.items()
+        # A face that only chooses a finger admits nobody.
+        if not one.protection.factor and not (person.needs_finger and one.modality == Factor.FACE)
+    }
+
+
+def factor_in_words(mode: Mode) -> str:
+    return WORDS[mode.factor] if mode.factor else mode.name
 
 
 def check_badge_file(path: Path, site: Path) -> None:

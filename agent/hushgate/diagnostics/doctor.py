@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hushgate.config.door import DoorSettings
 from hushgate.config.site import read_settings
-from hushgate.credentials.weak_spots import unprotected
+from hushgate.credentials.protection import unprotected
 from hushgate.crypto.custody import read_custody
 from hushgate.crypto.custody.key_files import CREDENTIAL_FILE, SEALED_FILE
 from hushgate.crypto.custody.move import leftovers

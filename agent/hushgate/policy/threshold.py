@@ -28,7 +28,7 @@ class Calibration(Table, frozen=True):
     # 0 marks a cautious guess.
     comparisons: Count = 0
     genuine_hits: tuple[Count, ...] = ()
-    # The scale's Box-Cox power. Unset, it is the logarithm, and a format 1 gate can read the table.
+    # The scale's Box-Cox power. Unset, it is the logarithm.
     power: Annotated[float, Meta(ge=0.01, le=1)] | UnsetType = UNSET
 
     def __post_init__(self) -> None:

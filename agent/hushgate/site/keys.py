@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from hushgate.backup.restore import Restoration, opening_backup, restore
 from hushgate.backup.save import Backup, save
@@ -57,22 +57,12 @@ class KeyMethods(SiteBase):
         return read_custody(site_folder(folder))
 
     def seal_key(
-        self,
-        custody: str,
-        *,
-        passphrase: Passphrase | None = None,
-        with_key: str | None = None,
-        tpm_device: PathLike | None = None,
-        tang_url: str | None = None,
-        tang_thumbprint: str | None = None,
-        drive: PathLike | None = None,
-        show_code: Callable[[str], None] = ignore,
+        self, custody: str, *, show_code: Callable[[str], None] = ignore, **settings: Any
     ) -> Sealing:
         """Move the key to "file", "passphrase", "systemd", "tpm", "tang" or "drive".
 
-        `passphrase` is the new one. `show_code` hears the new recovery code before the move takes
-        effect, and stops it by raising. To recover, open the site with `recovery_code=` first.
-        With no `tang_thumbprint` the server is trusted on first use. `drive` is a folder on it.
+        The settings are the fields of `Choice`. `show_code` hears the new recovery code before
+        the move takes effect, and stops it by raising. To recover, open with `recovery_code=`.
         """
 
         def check_key() -> None:
@@ -81,8 +71,8 @@ class KeyMethods(SiteBase):
             with closing(Store(self.folder / STORE_FILE, self.key)) as store:
                 store.hashing_keys()
 
-        tpm, drive = (None if one is None else os.fspath(one) for one in (tpm_device, drive))
-        choice = Choice(custody, passphrase, with_key, tpm, tang_url, tang_thumbprint, drive)
+        paths = {key: os.fspath(one) for key, one in settings.items() if isinstance(one, Path)}
+        choice = Choice(custody, **settings | paths)
         sealing = move_to(self.folder, self.key, choice, show_code, check_key)
         self.device.changes.record(f"key_to_{custody}")
         hand_to_owner(self.events.path)

@@ -102,7 +102,8 @@ def _relay(video: cv2.VideoCapture, mounting: Mounting, feed: Feed, gone: SiteEr
         if taken - asked >= READ_MILLISECONDS / 1000:
             raise gone  # After a time-out, a decoder gives up the old frames that it held.
         feed.working()
-        if taken < warm or (not feed.waiting and taken - feed.asked > IDLE_SECONDS):
+        is_wanted = feed.waiting or feed.on_frame or taken - feed.asked <= IDLE_SECONDS
+        if taken < warm or not is_wanted:
             continue
         decoded, raw = video.retrieve()
         if not decoded:

@@ -58,8 +58,8 @@ class Choice:
     with_key: str | None = None
     tpm_device: str | None = None
     tang_url: str | None = None
-    tang_thumbprint: str | None = None
-    drive: str | None = None
+    tang_thumbprint: str | None = None  # With none, the server is trusted on first use.
+    drive: str | None = None  # A folder on it.
 
     def __post_init__(self) -> None:
         """Refuse an option that does not apply, or the operator would think it was in force."""

@@ -1,15 +1,18 @@
 """Gathers one person's samples for an enrolment. It keeps no picture, and writes nothing."""
 
+import queue
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 
+from hushgate.capture import Frame
 from hushgate.capture.frames import Sensor
 from hushgate.capture.live import LiveSource, is_live, live_label, live_sensor, open_live
 from hushgate.capture.live.discovery import find_devices
+from hushgate.capture.live.feed import Feed
 from hushgate.device.context import DeviceContext
 from hushgate.encode import MODALITIES, Sample
 from hushgate.encode.sampling import Presentation, present
@@ -28,8 +31,7 @@ class SampleCapture:
         self._samples: list[Sample] = []
         self._source: LiveSource | None = None
         self._busy, self._is_closed = threading.Lock(), False
-        # Gives the camera's next frame as a JPEG within a timeout, during `take_from`.
-        self.next_preview: Callable[[float], bytes | None] = lambda timeout: None
+        self._unseen: queue.SimpleQueue[Frame] = queue.SimpleQueue()  # At most one, for a preview.
         self.modality = self._matcher.modality
         self.is_recognised, self.failed_tests = False, 0
 
@@ -66,24 +68,34 @@ class SampleCapture:
 
         `progress` is told how many samples there are, and what to say. `close` ends it.
         """
-        from hushgate.capture.live.preview import PreviewedCamera  # It loads Pillow.
-
         source, clock = own_sensors(self._device).get(sensor_id), self._device.clock
         if source is None or live_sensor(source) is not MODALITIES[self.modality].sensor:
             problem = f"This machine has no such sensor for a {self.modality}."
             raise UsageError("unknown_sensor", problem, "Check its cable, and choose again.")
         with self._alone():
-            live = open_live(source, clock)
-            self._source = live
-            if live.sensor is Sensor.CAMERA:
-                self._source = camera = PreviewedCamera(live, clock)
-                self.next_preview = camera.next_preview
+            self._source = live = open_live(source, clock)
+            if isinstance(live, Feed) and live.sensor is Sensor.CAMERA:
+                live.on_frame = self._show
             with closing(self._source):
                 self._require_open()  # It may have been closed while the sensor was opened.
                 guide: GuidedCapture = GuidedCapture(
                     self._matcher, self._source, lambda words: progress(guide.taken, words), clock
                 )
                 self._samples, self.is_recognised = guide.enrolment(), True
+
+    def next_preview(self, timeout: float) -> bytes | None:
+        """Return the camera's next frame as a JPEG, during `take_from`."""
+        from hushgate.capture.images import preview_jpeg  # It loads OpenCV.
+
+        with suppress(queue.Empty):
+            return preview_jpeg(self._unseen.get(timeout=timeout).pixels)
+        return None
+
+    def _show(self, frame: Frame | None) -> None:
+        with suppress(queue.Empty):
+            self._unseen.get_nowait()
+        if frame:
+            self._unseen.put(frame)
 
     def encoded(self) -> dict[Matcher, Presentation]:
         with self._alone():
@@ -101,6 +113,7 @@ class SampleCapture:
         self._is_closed, self._samples = True, []
         if self._source:
             self._source.close()
+        self._show(None)
 
     def _encode(self, picture: bytes, *, enrolling: bool) -> list[Sample]:
         samples = present(EncoderVersions(self._matcher), [picture], enrolling=enrolling).samples

@@ -5,8 +5,7 @@ from typing import Any
 
 import msgspec
 
-from hushgate.credentials.protection import Protection
-from hushgate.credentials.weak_spots import factor_in_words, lost_mode, unprotected
+from hushgate.credentials.protection import Protection, factor_in_words, lost_mode, unprotected
 from hushgate.errors import RefusedError
 from hushgate.matching.matcher import Matcher
 from hushgate.records.modes import Mode

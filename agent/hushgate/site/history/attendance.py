@@ -12,7 +12,7 @@ from hushgate.records.names import name_key
 from hushgate.site.base import SiteBase
 from hushgate.site.history.log import filter_for
 from hushgate.support.csv_writing import csv_lines
-from hushgate.support.dates import Day, Moment, in_zone
+from hushgate.support.dates import in_zone
 
 
 @dataclass(frozen=True)
@@ -45,27 +45,19 @@ class DayCount:
 
 
 class AttendanceMethods(SiteBase):
-    def attendance(
-        self,
-        *,
-        person: str | None = None,
-        door: str | None = None,
-        since: Moment = None,
-        until: Moment = None,
-        on: Day = None,
-    ) -> list[Attendance]:
+    def attendance(self, **filters: Any) -> list[Attendance]:
         """Return a row for each day and person, by day and name. With no period, it is today's."""
-        people = {one.id: one for one in self.store.people()}
         local, by_time = in_zone(self.timezone), attrgetter("time")
         days: dict[tuple[date, str], tuple[Event, Event, int]] = {}
-        admissions = self._admissions(person=person, door=door, since=since, until=until, on=on)
-        for visit, event in admissions:
+        for visit, event in self._admissions(**filters):
             first, last, count = days.get(visit, (event, event, 0))
             # A clock that was put back leaves a gate's events out of order.
             days[visit] = min(first, event, key=by_time), max(event, last, key=by_time), count + 1
+        with self.store.transaction():
+            people = {id_: self.store.person_with_id(id_) for id_ in {id_ for _, id_ in days}}
         rows = []
         for (day, id_), (first, last, count) in days.items():
-            who = people.get(id_)
+            who = people[id_]
             name, employee_id = (who.name, who.employee_id) if who else (None, None)
             times = local(first.time), first.door, local(last.time), last.door
             rows.append(Attendance(day, name, employee_id, *times, count, id_))

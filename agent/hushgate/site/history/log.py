@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import lru_cache
+from typing import Any
 
 from msgspec import Struct, structs
 
@@ -92,22 +93,14 @@ class LogCheck:
 
 class LogMethods(SiteBase):
     def history(
-        self,
-        *,
-        person: str | None = None,
-        door: str | None = None,
-        since: Moment = None,
-        until: Moment = None,
-        on: Day = None,
-        kind: Kinds = None,
-        warn: Callable[[str], None] | None = None,
+        self, *, warn: Callable[[str], None] | None = None, **filters: Any
     ) -> Iterator[HistoryRow]:
-        """Return events, oldest first. `person` is a name or an ID, and times may be typed text.
+        """Return events, oldest first. The filters are those of `filter_for`.
 
         A damaged store is an error. With `warn`, it is a warning, and the rows have no names.
         `warn` also hears of a door that the site does not know.
         """
-        wanted = filter_for(self.device, person, door, since, until, on, kind, warn or ignore)
+        wanted = filter_for(self.device, warn=warn or ignore, **filters)
         try:
             names = {one.id: one.name for one in self.store.people()}
         except SiteError as error:  # The log is most wanted when something is broken.
@@ -118,36 +111,21 @@ class LogMethods(SiteBase):
         return self._history_rows(self.events.matching(wanted), names)
 
     def history_page(
-        self,
-        *,
-        person: str | None = None,
-        door: str | None = None,
-        since: Moment = None,
-        until: Moment = None,
-        on: Day = None,
-        kind: Kinds = None,
-        limit: int = 100,
-        cursor: str | None = None,
+        self, *, limit: int = 100, cursor: str | None = None, **filters: Any
     ) -> HistoryPage:
         """Return up to `limit` events, newest first. Give a page's `cursor` to get the next."""
-        wanted = filter_for(self.device, person, door, since, until, on, kind)
+        wanted = filter_for(self.device, **filters)
         events, older = pages.newest(self.events, wanted, cursor, limit)
         return HistoryPage(self._page_rows(events), older)
 
     def new_events(
-        self,
-        marker: str | None = None,
-        *,
-        person: str | None = None,
-        door: str | None = None,
-        kind: Kinds = None,
-        limit: int = 100,
+        self, marker: str | None = None, *, limit: int = 100, **filters: Any
     ) -> Arrivals:
         """Return the events that have reached this log since `marker`, however old they are.
 
         With no marker, return no events, and the marker of the present end.
         """
-        wanted = filter_for(self.device, person, door, kind=kind)
+        wanted = filter_for(self.device, **filters)
         events, end, more = pages.arrived(self.events, wanted, marker, limit)
         return Arrivals(self._page_rows(events), end, more)
 
@@ -213,7 +191,10 @@ def filter_for(
     kind: Kinds = None,
     warn: Callable[[str], None] | None = None,
 ) -> Filter:
-    """A door that the site does not know is an error, or with `warn` a warning."""
+    """`person` is a name or an ID, and times may be typed text.
+
+    A door that the site does not know is an error, or with `warn` a warning.
+    """
     if person is not None and not PERSON_ID.fullmatch(person):
         person = require_person(device.store, person).id
     now = device.clock.now().astimezone(device.config.rules().zone)

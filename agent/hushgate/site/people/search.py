@@ -82,10 +82,6 @@ class SearchMethods(RecordMethods):
             page = self._listings(people[offset : offset + limit])
         return PeoplePage(tuple(one.view() for one in page), len(people))
 
-    def _people_by_id(self) -> dict[str, Person]:
-        """Return everyone from memory, so that the log need not read every record."""
-        return {one.person.id: one.person for one in self._people_index.current(self.store)}
-
     @cached_property
     def _people_index(self) -> "PeopleIndex":
         return PeopleIndex()

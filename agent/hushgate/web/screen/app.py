@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-import cv2
 import msgspec
 from starlette.applications import Starlette
 from starlette.requests import Request
@@ -16,6 +15,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
+from hushgate.capture.images import preview_jpeg
 from hushgate.config.gate import ScreenSettings
 from hushgate.errors import SiteError
 from hushgate.gate.display import Display
@@ -28,8 +28,6 @@ HEARTBEAT = 0.5
 RETRY = 2
 CLOSE = 1
 
-MAX_SIDE = 640
-JPEG_QUALITY = 75
 # In seconds. However many browsers ask, pictures are encoded no more often than BETWEEN_PICTURES.
 BETWEEN_PICTURES = 0.025
 PICTURE_POLL = 0.005
@@ -119,16 +117,9 @@ class Preview:
             if (pixels := self._display.picture()) is None:
                 self._pixels, self._jpeg = None, b""
             elif pixels is not self._pixels and now >= self._due:
-                self._pixels, self._jpeg = pixels, _jpeg(pixels)
+                self._pixels, self._jpeg = pixels, preview_jpeg(pixels)
                 self._number, self._due = self._number + 1, now + BETWEEN_PICTURES
             if self._jpeg and self._number != number:
                 return self._number, self._jpeg
             await asyncio.sleep(PICTURE_POLL if self._jpeg else PICTURE_WAIT / 5)
         return None
-
-
-def _jpeg(pixels: Pixels) -> bytes:
-    scale = min(1, MAX_SIDE / max(pixels.shape[:2]))
-    small = cv2.resize(pixels, None, fx=scale, fy=scale)
-    bgr = small if small.ndim == 2 else cv2.cvtColor(small, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
