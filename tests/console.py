@@ -9,8 +9,7 @@ import msgspec
 from nacl import pwhash
 
 from hushgate import Site
-from hushgate.records.operators import ROLES
-from hushgate.site.operators import Account
+from hushgate.site.operators import ROLES, Account
 from hushgate.web.app import console_app
 from hushgate.web.console import Console
 from hushgate.web.server import Address, serving

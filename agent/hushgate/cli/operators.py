@@ -4,7 +4,7 @@ import click
 
 from hushgate.cli.options import json_option, open_site
 from hushgate.cli.output import say, say_each, warn
-from hushgate.records.operators import ROLES, Operator, Role
+from hushgate.site.operators import ROLES, Operator, Role
 
 role_option = click.option("--role", type=click.Choice(ROLES, case_sensitive=False), required=True)
 url_option = click.option(

@@ -4,7 +4,7 @@ import secrets
 import unicodedata
 from datetime import datetime, timedelta
 from functools import cache
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,9 +14,11 @@ from nacl.exceptions import InvalidkeyError
 from hushgate.device.context import DeviceContext
 from hushgate.errors import RefusedError, UsageError
 from hushgate.records.names import clean_name, name_key
-from hushgate.records.operators import ROLES, Operator, Role
 from hushgate.site.base import SiteBase
 
+# Each may do all that the one before it may.
+Role = Literal["viewer", "desk", "admin"]
+ROLES: tuple[Role, ...] = get_args(Role)
 Kind = Literal["operator", "token"]
 
 MAX_ACCOUNTS = 200
@@ -25,6 +27,24 @@ MIN_PASSWORD, MAX_PASSWORD = 12, 256
 INVITATION_LIFE = timedelta(hours=24)
 TOKEN_PREFIX = "hg_"
 FIRST_ADMIN = "first admin"
+
+
+class Operator(Struct, frozen=True):
+    """A person with a password, or a program with a token."""
+
+    name: str
+    role: Role
+    kind: Kind
+    created: datetime
+    # When their password was set. It is None until then, and a new one ends their sign-ins.
+    password_set: datetime | None = None
+
+    def may_act_as(self, role: Role) -> bool:
+        return ROLES.index(self.role) >= ROLES.index(role)
+
+    @property
+    def logged_as(self) -> str:
+        return f"{self.name} (token)" if self.kind == "token" else self.name
 
 
 class Account(Struct, frozen=True):

@@ -28,6 +28,7 @@ from hushgate.records.modes import Factor
 from hushgate.records.people import Person
 from hushgate.records.results import Decision, Verification
 from hushgate.site.base import SiteBase
+from hushgate.site.doors import denial_at, require_door
 from hushgate.site.sources import Parts, SampleRequest, Sources, label_of, listed, take_samples
 from hushgate.store.lookup import require_person
 
@@ -108,8 +109,6 @@ class VerifyMethods(SiteBase):
 def _authenticator_at(device: DeviceContext, door: str | None) -> Authenticator:
     if door is None:
         return device.authenticator
-    from hushgate.site.doors import denial_at, require_door
-
     denial = partial(denial_at, device, require_door(device, door))
     return Authenticator(device.store, device.lockouts, denial)
 

@@ -14,9 +14,9 @@ from msgspec import Struct
 from hushgate.errors import SiteError
 from hushgate.policy.throttle import Failures, RateCap
 from hushgate.records.names import name_key
-from hushgate.records.operators import Operator
 from hushgate.site import Site
 from hushgate.site.enrolment.capture import SampleCapture
+from hushgate.site.operators import Operator
 from hushgate.web.answers import ErrorAnswer, HttpError, as_known
 
 # In seconds.

@@ -25,7 +25,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from hushgate.policy.throttle import RateCap
-from hushgate.records.operators import Operator, Role
+from hushgate.site.operators import Operator, Role
 from hushgate.support.operator import acting_as
 from hushgate.web.answers import JSON, HttpError, body_size, error_answer
 from hushgate.web.console import Console

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from hushgate.records.operators import ROLES
+from hushgate.site.operators import ROLES
 
 PUBLIC = {
     "GET session",

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -27,7 +27,6 @@ from hushgate.site.roster.columns import (
 from hushgate.site.roster.photos import Photos, RosterPhoto, RosterPhotos, RosterProgress
 from hushgate.site.roster.reading import (
     IGNORE,
-    ColumnChoices,
     Roster,
     RosterColumn,
     RosterRow,
@@ -97,24 +96,21 @@ class RosterMethods(SiteBase):
         *,
         dry_run: bool = False,
         add: bool = False,
-        encoding: str = "utf-8-sig",
         date_order: DateOrder | None = None,
-        file_name: str = "The roster",
-        sheet: str | None = None,
-        columns: ColumnChoices | None = None,
         resume: bool = False,
         photos: Photos | None = None,
         modality: str | None = None,
         consent: bool = False,
         progress: RosterProgress | None = None,
+        **reading: Any,
     ) -> RosterResult:
         """Apply a CSV or .xlsx file whole, or not at all, and then enrol its `photos`.
 
-        `columns` maps headings to fields, or to "ignore". `photos` is a folder, or maps file names
+        `reading` has the options of `read_roster_table`. `photos` is a folder, or maps file names
         to bytes. `progress` may be called while the store is held, so it must not use the site.
         """
         kiosk, progress = self._kiosk, progress or ignore
-        table, described = read_roster_table(file, columns, file_name, encoding, sheet)
+        table, described = read_roster_table(file, **reading)
         roster = read_roster(table, described, date_order, set(map(name_key, self.rules.groups)))
         given = None if photos is None else RosterPhotos(kiosk, photos, modality, consent=consent)
         with kiosk.changes.changing() as note:
@@ -130,17 +126,9 @@ class RosterMethods(SiteBase):
             tuple(given.enrol(plan.photos, progress) if applied and given else plan.photos),
         )
 
-    def preview_roster(
-        self,
-        file: PathLike | bytes,
-        *,
-        encoding: str = "utf-8-sig",
-        file_name: str = "The roster",
-        sheet: str | None = None,
-        columns: ColumnChoices | None = None,
-    ) -> RosterPreview:
+    def preview_roster(self, file: PathLike | bytes, **reading: Any) -> RosterPreview:
         """Return the headings, the field that each would fill, and the first few rows."""
-        table, described = read_roster_table(file, columns, file_name, encoding, sheet)
+        table, described = read_roster_table(file, **reading)
         sample = tuple(tuple(row.cells) for row in table.rows[:PREVIEW_ROWS])
         return RosterPreview(tuple(described), sample, len(table.rows), (*FIELDS, IGNORE))
 

@@ -87,7 +87,7 @@ class Roster(Struct, frozen=True):
 
 def read_roster_table(
     file: PathLike | bytes,
-    columns: ColumnChoices | None = None,
+    columns: ColumnChoices | None = None,  # Maps headings to fields, or to "ignore".
     file_name: str = "The roster",
     encoding: str = "utf-8-sig",
     sheet: str | None = None,

@@ -4,7 +4,7 @@ from functools import partial
 
 from msgspec import Struct
 
-from hushgate.records.operators import Operator, Role
+from hushgate.site.operators import Operator, Role
 from hushgate.web.routing import ApiRoute, Call, Text
 
 for_admins = partial(ApiRoute, role="admin", max_bytes=4096)

@@ -5,7 +5,7 @@ from functools import partial
 from msgspec import UNSET, Struct, UnsetType
 
 from hushgate import __version__
-from hushgate.records.operators import Operator
+from hushgate.site.operators import Operator
 from hushgate.support.operator import acting_as
 from hushgate.web.answers import HttpError
 from hushgate.web.routing import ApiRoute, Call, Text
