@@ -10,7 +10,8 @@ import torch
 from hushgate import Site
 from hushgate.capture import Frame
 from hushgate.encode.image import ImageEncoder, shrink
-from hushgate_trainer.dpn.train import load_dpn
+from hushgate_trainer.dpn.dataset import Dataset
+from hushgate_trainer.dpn.train import DATA_FILE, load_dpn
 from hushgate_trainer.evaluation import hashed
 from tests.support import shared
 from tests.workstation import export, glyph, train, write_glyphs
@@ -83,9 +84,11 @@ def test_a_head_on_the_face_models_enrols_and_verifies(face_models, people, stra
 def test_a_tiny_omniglot_model_knows_characters_of_unseen_alphabets(monkeypatch):
     # Twice what a measured calibration needs. Hashing all 172 classes takes most of a minute.
     monkeypatch.setattr(hashed, "CALIBRATION_CLASSES", 2 * hashed.MIN_CALIBRATION_CLASSES)
+    monkeypatch.setattr(hashed, "CALIBRATION_QUERIES", 2)
+    monkeypatch.setattr("hushgate_trainer.dpn.train.VALIDATION_EPISODES", 4)
     assert train(f"dpn {shared('data/omniglot')} --out run --episodes 150").exit_code == 0
     assert export("run --out bundle").exit_code == 0
-    dataset = load_dpn(Path("run")).dataset
+    dataset = Dataset.load(Path("run", DATA_FILE))
     assert [len(one) for one in (dataset.train, dataset.val, dataset.test)] == [4112, 688, 1692]
     characters = dataset.test.items.reshape(-1, 20, 28, 28)[dataset.test.unturned[::85]]
     with Site.init("site", modality="image", models="bundle") as site:

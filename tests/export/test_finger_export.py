@@ -10,11 +10,12 @@ from hushgate_trainer.cli import main as train
 from hushgate_trainer.onnx_graph import to_onnx
 from tests.support import FINGERS
 
-TINY = "--enhancer-fingers 8 --enhancer-steps 250 --dpn-fingers 12 --dpn-episodes 20"
+TINY = "--enhancer-fingers 8 --enhancer-steps 250 --dpn-fingers 12 --dpn-episodes 6"
 
 
 @pytest.mark.slow
-def test_a_tiny_model_trains_exports_and_runs_in_the_agent():
+def test_a_tiny_model_trains_exports_and_runs_in_the_agent(monkeypatch):
+    monkeypatch.setattr("hushgate_trainer.finger.train.CROPS_PER_STEP", 8)
     runner = CliRunner()
     assert runner.invoke(train, f"finger --out run {TINY}").exit_code == 0
     other = runner.invoke(train, f"finger --out run {TINY} --seed 1")

@@ -7,6 +7,8 @@ from tests.console import watch_for_errors
 from tests.simulators.broker import system_program
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
+# Even with no window, Chromium loads the pages of its own address bar for each new context.
+UNUSED_FEATURES = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess"
 WAIT_MILLISECONDS = 20_000
 
 
@@ -17,7 +19,7 @@ def launch():
     expect.set_options(timeout=WAIT_MILLISECONDS)
     with sync_playwright() as playwright:
         yield lambda *more: playwright.chromium.launch(
-            executable_path=program, args=[*OFFLINE, *more]
+            executable_path=program, args=[*OFFLINE, f"--disable-features={UNUSED_FEATURES}", *more]
         )
 
 
