@@ -1,8 +1,10 @@
 # Every target sets up what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-# One worker for each core. tests/markers.py groups and orders the tests.
-PYTEST := $(BIN)/pytest --numprocesses auto --dist loadgroup --no-loadscope-reorder
+# tests/markers.py groups and orders the tests.
+PYTEST := $(BIN)/pytest --dist loadgroup --no-loadscope-reorder
+# Many tests wait for a device or a broker, so two spare workers keep every core busy.
+WORKERS ?= $(shell expr $$(nproc 2> /dev/null || getconf _NPROCESSORS_ONLN) + 2)
 
 .PHONY: install demo console quick test campaigns lint benchmark
 
@@ -15,13 +17,13 @@ console: .venv/agent
 	$(BIN)/hushgate demo --console
 
 quick: .venv/dev
-	$(PYTEST) -m "not outside and not slow and not campaign"
+	$(PYTEST) --numprocesses auto -m "not outside and not slow and not campaign"
 
 test: .venv/dev
-	$(PYTEST) -m "not campaign"
+	$(PYTEST) --numprocesses $(WORKERS) -m "not campaign"
 
 campaigns: .venv/dev
-	$(PYTEST) -m campaign
+	$(PYTEST) --numprocesses auto -m campaign
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -17,6 +17,7 @@ from tests.support import REPOSITORY
 NOTES = REPOSITORY / "firmware_notes"
 
 
+@pytest.mark.outside
 @pytest.mark.parametrize(
     "custody",
     [

@@ -110,6 +110,7 @@ def pair_the_gates(run, broker):
             waiting.kill()
 
 
+@pytest.mark.outside
 def test_an_office_from_nothing_to_tuesdays_report(tmp_path, run, at_kiosk):
     tuesday, clock = next_tuesday_morning(), ShiftedClock()
     clock.set_wall_clock_off(seconds=(tuesday - datetime.now(UTC)).total_seconds())

@@ -47,6 +47,7 @@ def identifier(site):
     ).identity.identifier
 
 
+@pytest.mark.slow
 def test_the_kiosk_and_its_badge():
     with Site("kiosk") as site:
         check_whole(site)
@@ -63,6 +64,7 @@ def test_the_gate_and_its_update():
         assert kiosk.gates()[0].up_to_date
 
 
+@pytest.mark.slow
 def test_the_kiosk_and_its_gate_take_up_the_newest_scheme():
     with Site.init("kiosk", modality="finger", migrate=True) as kiosk, Site("gate-front") as gate:
         assert kiosk.matcher().scheme == newest_scheme("finger", "everyday")
@@ -74,6 +76,7 @@ def test_the_kiosk_and_its_gate_take_up_the_newest_scheme():
         check_whole(gate)
 
 
+@pytest.mark.slow
 def test_the_backup():
     assert (
         Site.restore("kiosk.backup", "new", PASSPHRASE, revocations_from=["stick"]).revocations == 1
@@ -83,6 +86,7 @@ def test_the_backup():
         assert identifier(site) == Path("identifier").read_text()
 
 
+@pytest.mark.slow
 def test_the_bundle_and_the_sealed_key():
     assert check_bundle(Path("sealed/bundle")).kind == "image"
     for secret in (

@@ -81,6 +81,7 @@ def _end_of_input(*_):
     raise EOFError
 
 
+@pytest.mark.slow
 def test_stored_and_wire_names():
     present = stored_records()
     for tag, *fields in RELEASED["records"]:

@@ -39,10 +39,12 @@ def an_opening(record):
     return next(one for one in record.presentations if one.opened and one.means == "card")
 
 
+@pytest.mark.outside
 def test_the_gate_stays_right_under_strain(record):
     assert checks.violations(record) == [], report(record)
 
 
+@pytest.mark.outside
 def test_the_strain_was_real(record):
     assert len(record.presentations) >= 500
     assert {name for name, _, _ in record.jobs} >= {"import", "enrol", "revoke", "sync", "back up"}
@@ -123,6 +125,7 @@ def crash_on_sigterm(record):
     record.exit_code = -6
 
 
+@pytest.mark.outside
 @pytest.mark.parametrize(
     ("spoil", "check"),
     [

@@ -80,6 +80,7 @@ def test_a_head_on_the_face_models_enrols_and_verifies(face_models, people, stra
         assert (site.verify(photos[0]).person, site.verify(stranger).person) == (name, None)
 
 
+@pytest.mark.outside
 @pytest.mark.slow
 def test_a_tiny_omniglot_model_knows_characters_of_unseen_alphabets(monkeypatch):
     # Twice what a measured calibration needs. Hashing all 172 classes takes most of a minute.

@@ -24,6 +24,7 @@ def manifest(bundle):
     return json.loads(Path(bundle, "manifest.json").read_text())
 
 
+@pytest.mark.slow
 def test_a_bundle_predicts_in_onnxruntime_and_holds_no_gauge_seed_or_row(run):
     table = clinic()
     train(f"mps {write_csv('a.csv', table)} --target outcome --out run --steps 200 --seed 987654")

@@ -57,6 +57,7 @@ def test_a_form_keeps_the_function(form, size):
         assert_close(outputs(form(cores, centre), centre), outputs(cores, centre))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", UNIQUE)
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize("ignored", [0, 1, 3])

@@ -16,6 +16,7 @@ from tests.workstation import clinic, train, write_csv
 LABELS = np.arange(60) % 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("attacker", ATTACKERS)
 def test_an_attacker_finds_a_planted_leak(attacker):
     seen = np.random.default_rng(0).normal(size=(60, 3, 6))

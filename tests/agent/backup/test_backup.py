@@ -105,6 +105,7 @@ def test_a_damaged_backup_restores_nothing_and_a_damaged_store_spoils_no_backup(
     assert (tmp_path / "backup").read_bytes() == whole
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["replaced", "log", "kiosk", "gate", "stick", "sync"])
 def test_later_revocations_are_applied_again(kiosk, front, stick, source):
     kiosk.backup("backup", PASSPHRASE)
@@ -154,6 +155,7 @@ def test_a_sealed_key_is_restored_sealed(kiosk, run):
     assert names(Site("new", recovery_code=done.recovery_code)) == ["Ana", "Bo"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fatal", range(8))
 def test_a_restore_that_fails_puts_the_site_back(kiosk, monkeypatch, fatal):
     kiosk.backup("backup", PASSPHRASE)

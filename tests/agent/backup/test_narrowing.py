@@ -34,6 +34,7 @@ def check_is_narrow(site):
     assert site.person("Chidi").expires == date(2020, 1, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["replaced", "kiosk", "gate", "update"])
 def test_from_each_source(narrowed, kiosk, front, stick, source):
     kiosk.sync(stick)

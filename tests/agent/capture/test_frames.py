@@ -142,6 +142,7 @@ def test_a_jpeg_that_lacks_only_its_end_marker_is_read(image, options):
         assert np.array_equal(pixels(whole[:-missing]), pixels(whole))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", JPEG_KINDS)
 def test_a_jpeg_that_lacks_any_of_its_picture_is_refused(options):
     whole = saved(NOISE, "JPEG", **options)

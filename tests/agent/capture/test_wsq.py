@@ -26,6 +26,7 @@ def test_pixels_equal_nists_decoder_at_odd_and_even_sizes(size):
     assert difference_from_nist(saved(PRINT.resize(size), "WSQ")) <= 1
 
 
+@pytest.mark.outside
 def test_a_real_file():
     assert (
         difference_from_nist(next(shared("data/fingers/formats").glob("*.wsq")).read_bytes()) <= 1

@@ -10,6 +10,7 @@ from hushgate import Site, __version__
 from tests.support import FACE_PEOPLE
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "words", [["list"], ["door", "status"], ["log"], ["roster", "staff.csv", "--add"]]
 )

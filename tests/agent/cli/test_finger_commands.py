@@ -18,6 +18,7 @@ def probe(finger):
     return FINGERS / f"probe/{finger}-1.png"
 
 
+@pytest.mark.slow
 def test_recorded_fixtures_give_their_expected_decisions(run):
     assert run("init", "--modality", "finger").exit_code == 0
     assert run("enroll", "--from-dir", FINGERS / "enrol").exit_code == 0
@@ -74,6 +75,7 @@ def test_a_site_with_both_modalities(run, finger_site, face_models, people):
         site.enroll("Cy", face=photos, which="left-thumb")
 
 
+@pytest.mark.slow
 def test_the_demo_needs_no_torch_or_network_and_leaves_nothing(tmp_path):
     script = """
 import sys

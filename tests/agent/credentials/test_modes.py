@@ -15,7 +15,7 @@ from tests.support import FINGERS, site_bytes
 PIN = "471108"
 
 
-@pytest.fixture(params=["face", "finger"])
+@pytest.fixture(params=[pytest.param("face", marks=pytest.mark.outside), "finger"])
 def kit(request):
     """An empty site, and two people as (enrolment files, a later sample)."""
     if request.param == "face":
@@ -28,6 +28,7 @@ def kit(request):
         yield site, *pair
 
 
+@pytest.mark.slow
 def test_a_badge_needs_its_holder_and_the_holder_their_badge(kit, run):
     site, (files, ana), (other_files, bo) = kit
     site.enroll("Ana", files, badge="ana.png")
@@ -49,6 +50,7 @@ def test_a_badge_needs_its_holder_and_the_holder_their_badge(kit, run):
     assert badge.secret not in stored and badge.secret.hex().encode() not in stored.lower()
 
 
+@pytest.mark.slow
 def test_reissuing_or_revoking_kills_the_old_badge(kit):
     site, (files, ana), _ = kit
     site.enroll("Ana", files, badge="old.png")
@@ -100,6 +102,7 @@ def test_badges_read_from_tilted_photos_and_with_plain_opencv():
         assert read_badge(cv2.GaussianBlur(np.asarray(photo), (0, 0), 1.5)) == badge
 
 
+@pytest.mark.slow
 def test_a_pin_is_needed_and_guesses_are_delayed_across_restarts(kit, run):
     site, (files, ana), (_, bo) = kit
     files = files if isinstance(files, list) else [files]
@@ -116,6 +119,7 @@ def test_a_pin_is_needed_and_guesses_are_delayed_across_restarts(kit, run):
     assert PIN.encode() not in site_bytes(site.folder)
 
 
+@pytest.mark.slow
 def test_strict_needs_a_name_and_salts_each_person(kit):
     site, (files, ana), (_, bo) = kit
     with Site.init("site", modality=site.matcher().modality, preset="strict") as strict:

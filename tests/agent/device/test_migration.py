@@ -107,6 +107,7 @@ def test_several_may_open_it_at_once(old, expected):
         assert list(pool.map(lambda one: contents(one, migrated(one)), [old] * 3)) == [expected] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [swapping.kill, swapping.fill_disk])
 def test_a_fault_at_any_step_leaves_one_whole_version(old, expected, fault):
     plain, formats = (old / "store.sqlite").read_bytes(), set()
@@ -121,6 +122,7 @@ def test_a_fault_at_any_step_leaves_one_whole_version(old, expected, fault):
     assert formats == {True, False}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("action", "failure"), [(signal.SIG_DFL, -signal.SIGXFSZ), (signal.SIG_IGN, swapping.REFUSED)]
 )

@@ -114,6 +114,7 @@ def test_a_chain_that_was_not_vouched_for_is_not_approved(site):
     assert EventLog(site, NEW).check() == ["The log holds rows of an unknown device."]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [swapping.kill, swapping.fill_disk])
 def test_a_fault_at_any_step_leaves_the_site_whole_under_one_key(site, fault):
     (site / "site.cred").write_bytes(b"stale")

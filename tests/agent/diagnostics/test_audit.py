@@ -21,6 +21,7 @@ from hushgate.support.sqlite import FileFormat
 from tests.support import FINGERS, HYPERPLANES, SyntheticSite, code, site_bytes
 
 
+@pytest.mark.slow
 def test_only_badges_hide_from_a_thief_with_the_key(finger_site, run):
     before = site_bytes(finger_site.folder)
     (found,) = run("audit", FINGERS / "enrol", "--effort", "16", "--json").lines
@@ -45,6 +46,7 @@ def test_only_badges_hide_from_a_thief_with_the_key(finger_site, run):
     assert site_bytes(finger_site.folder) == before
 
 
+@pytest.mark.slow
 def test_the_attack_recovers_a_walk_up_code_with_the_key_and_not_without():
     hasher, wrong = (Hasher(SCHEMES["face", "everyday", 1], bytes([n] * 32)) for n in (0, 1))
     anchor, others = hasher.anchor(code(0)), [code(number) for number in range(1, 300)]
@@ -79,6 +81,7 @@ def matcher(tmp_path, monkeypatch):
         yield site.matcher
 
 
+@pytest.mark.slow
 def test_the_regression_opens_format_1_and_is_at_chance_on_format_2(matcher):
     plain, encrypted = thefts = steal_stores(matcher, population(KNOWN))
     assert plain.is_exposed and plain.rows_read == TARGETS + KNOWN
@@ -111,6 +114,7 @@ def one_key_stream_for_all_pages(pages):
     return pages ^ np.random.default_rng(0).integers(2**32, size=pages.shape[1], dtype=np.uint32)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cipher", [None, equal_words_stay_equal, one_key_stream_for_all_pages])
 def test_a_store_with_no_cipher_or_a_deterministic_one_is_caught(matcher, monkeypatch, cipher):
     def read_bytes(path, read=Path.read_bytes):
@@ -127,6 +131,7 @@ def test_a_store_with_no_cipher_or_a_deterministic_one_is_caught(matcher, monkey
     assert store_verdict(thefts).startswith("FAULT")
 
 
+@pytest.mark.slow
 def test_the_page_says_when_people_are_too_few_to_show_the_leak(matcher):
     assert "too few to show" in store_verdict(steal_stores(matcher, population(10, 128)))
 

@@ -17,6 +17,7 @@ def test_names_become_one_distinct_topic_level():
     assert all(level.replace("-", "").isalnum() and level.isascii() for level in levels)
 
 
+@pytest.mark.outside
 def test_events_discovery_and_availability(make_door, tmp_path):
     with Broker(tmp_path) as broker:
         with broker.listening("hushgate/door/event") as heard:
@@ -34,6 +35,7 @@ def test_events_discovery_and_availability(make_door, tmp_path):
     assert not any("command_topic" in entity for entity in entities)
 
 
+@pytest.mark.outside
 def test_a_killed_gate_shows_as_offline(tmp_path):
     code = (
         "import sys, pathlib; from hushgate.door import Door;"
@@ -49,6 +51,7 @@ def test_a_killed_gate_shows_as_offline(tmp_path):
         assert heard()[1] == "offline"
 
 
+@pytest.mark.outside
 def test_the_door_works_without_its_broker(make_door, tmp_path, gpio_line, reports):
     broker = Broker(tmp_path)
     door = make_door(mqtt={"host": HOST, "port": broker.port}, relay={"pin": 17})
@@ -62,6 +65,7 @@ def test_the_door_works_without_its_broker(make_door, tmp_path, gpio_line, repor
         assert json.loads(heard()[1]) == EVENT
 
 
+@pytest.mark.outside
 @pytest.mark.parametrize("flaw", [None, "password", "certificate"])
 def test_tls_and_a_password(make_door, tmp_path, reports, flaw):
     request = "req -x509 -newkey ed25519 -nodes -keyout tls.key -out ca.pem -subj /CN=broker"
@@ -81,6 +85,7 @@ def test_tls_and_a_password(make_door, tmp_path, reports, flaw):
             assert heard()[1] == "online"
 
 
+@pytest.mark.outside
 def test_a_prompt_has_its_own_topic_and_signal_and_opens_nothing(make_door, gpio_line, tmp_path):
     prompt = {"time": "t", "door": "door", "reason": "too_far", "message": "Come closer."}
     lines = {"relay": 17, "green_led": 5, "red_led": 6, "buzzer": 7}

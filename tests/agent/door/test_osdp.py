@@ -27,6 +27,7 @@ def panel():
         yield panel
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("bits", "facility"), [(26, 212), (34, 35284)])
 def test_the_panel_gets_the_card_once(connect, panel, reports, bits, facility):
     door = connect(panel.device, bits=bits)
@@ -55,6 +56,7 @@ def test_a_queued_read_never_arrives_late(connect, panel, reports, clock, ending
     assert panel.next_card() == (1, 2)
 
 
+@pytest.mark.slow
 def test_a_lost_reply_is_not_repeated_late(connect, panel, reports):
     door = connect(panel.device)
     assert panel.wait_online()
@@ -127,6 +129,7 @@ def just_after_a_poll(panel):
     time.sleep(0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seconds", [0.6, 1.3])
 def test_a_slow_panel_gets_every_card(connect, panel, reports, seconds):
     door = connect(panel.device)
@@ -168,6 +171,7 @@ def test_an_expired_read_does_not_take_a_fresh_one_with_it(connect, panel, repor
     assert panel.next_card() == (1, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "overheard",
     [other_readers(6), other_readers(31), packet(101, POLL)[:-1] + b"\x00\x53\x65\xf0\x00"],

@@ -47,6 +47,7 @@ def test_the_key_is_saved_privately_and_outlives_a_restart(connect, panel, repor
     assert panel.next_card() == (212, 7041)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("restarted", [False, True])
 def test_a_second_panel_cannot_set_another_key(connect, panel, reports, tmp_path, restarted):
     door = connect(panel)

@@ -45,6 +45,7 @@ def test_a_stalled_broker_is_dropped_before_memory_grows(make_door, reports):
         assert reports.next() == ("recovered", "broker_offline")
 
 
+@pytest.mark.slow
 def test_the_door_works_and_closes_while_both_stall(make_door, gpio_line, tmp_path, eventually):
     def use():
         for _ in range(900):

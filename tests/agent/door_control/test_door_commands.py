@@ -25,6 +25,7 @@ def running(gate, mqtt):
     return RunningGate(gate.folder, Feed("finger"), door={"relay": RELAY, "mqtt": mqtt})
 
 
+@pytest.mark.outside
 def test_a_paired_gate_obeys_whatever_its_clock_says(kiosk, front, mqtt):
     with running(front, mqtt) as gate, acting_as("desk"):
         CLOCK.set_wall_clock_off(seconds=7200)
@@ -44,6 +45,7 @@ def test_a_paired_gate_obeys_whatever_its_clock_says(kiosk, front, mqtt):
     assert kiosk.doors()[0].running is False
 
 
+@pytest.mark.outside
 def test_a_command_that_the_broker_sends_again_opens_nothing(kiosk, front, mqtt, monkeypatch):
     sent, send = [], door_client.BrokerChannel.send
     monkeypatch.setattr(door_client.BrokerChannel, "send", lambda *a: sent.append(a[2]) or send(*a))
@@ -58,6 +60,7 @@ def test_a_command_that_the_broker_sends_again_opens_nothing(kiosk, front, mqtt,
     assert not any(b"Olive" in payload for payload in sent)
 
 
+@pytest.mark.outside
 def test_a_gate_that_is_away_holds_up_no_other(kiosk, front, stick, mqtt, monkeypatch):
     back = pair(kiosk, "back", stick)
     with running(front, mqtt):
@@ -83,6 +86,7 @@ def test_with_no_broker_a_lockdown_goes_by_update_and_an_unlock_nowhere(kiosk, f
     assert front.device.door_rules.denial(front.person("Ana")) is None
 
 
+@pytest.mark.outside
 def test_an_older_update_does_not_lift_a_lockdown(kiosk, front, mqtt):
     with running(front, mqtt):
         assert all(kiosk.release_door("front"))
@@ -92,6 +96,7 @@ def test_an_older_update_does_not_lift_a_lockdown(kiosk, front, mqtt):
     assert front.doors()[0].mode == "lockdown"
 
 
+@pytest.mark.outside
 def test_only_a_live_command_lifts_a_lockdown_given_at_the_gate(kiosk, front, mqtt):
     front.lock_down()
     confirm(kiosk, front)
@@ -105,6 +110,7 @@ def test_only_a_live_command_lifts_a_lockdown_given_at_the_gate(kiosk, front, mq
         assert kiosk.release_door("front")[0].mode == "normal"
 
 
+@pytest.mark.outside
 def test_a_kiosk_outranks_an_order_that_it_has_forgotten(kiosk, front, mqtt):
     take_order(front.store, Order(False, 2**50))
     with running(front, mqtt):

@@ -123,6 +123,7 @@ def test_nothing_opens_unless_it_is_logged(site, monkeypatch):
     assert gate.pulses == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cause", ["time", "fault", "normal", "stop"])
 def test_a_hold_ends(site, cause):
     reader = Feed("finger")

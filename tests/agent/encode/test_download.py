@@ -62,6 +62,7 @@ def server(monkeypatch):
         server.shutdown()
 
 
+@pytest.mark.outside
 def test_init_downloads_four_files_once_and_says_so(server, run):
     first = run(*INIT)
     assert first.exit_code == 0, first.stderr
@@ -74,6 +75,7 @@ def test_init_downloads_four_files_once_and_says_so(server, run):
         assert site.device.config.liveness() is not None
 
 
+@pytest.mark.outside
 def test_init_again_mends_damaged_downloads(server, run):
     run(*INIT)
     for model in (SFACE, LIVENESS_MODELS[0]):
@@ -82,6 +84,7 @@ def test_init_again_mends_damaged_downloads(server, run):
     assert (run(*INIT).exit_code, run("models").exit_code) == (0, 0)
 
 
+@pytest.mark.outside
 def test_a_mirror_of_the_hub_is_used_and_gets_no_token(server, monkeypatch):
     monkeypatch.delenv("HUSHGATE_MIRROR")
     monkeypatch.setenv("HF_ENDPOINT", server.url)
@@ -90,6 +93,7 @@ def test_a_mirror_of_the_hub_is_used_and_gets_no_token(server, monkeypatch):
     assert server.requests == [(f"{YUNET.folder_url.removeprefix(HUB)}/{YUNET.file}", None)]
 
 
+@pytest.mark.outside
 def test_a_failure_lists_every_missing_file_and_placing_them_is_enough(server, run, tmp_path):
     del server.files[SFACE.file]
     failed = run(*INIT)
@@ -102,6 +106,7 @@ def test_a_failure_lists_every_missing_file_and_placing_them_is_enough(server, r
     assert run(*INIT).exit_code == 0 and len(server.requests) == 2
 
 
+@pytest.mark.outside
 def test_a_wrong_checksum_is_refused_and_nothing_is_kept(server):
     server.files[YUNET.file] = bytes(YUNET.size)
     with pytest.raises(SiteError, match="pinned sha256"):
@@ -109,6 +114,7 @@ def test_a_wrong_checksum_is_refused_and_nothing_is_kept(server):
     assert not list(download_folder().iterdir())
 
 
+@pytest.mark.outside
 def test_an_endless_answer_is_cut_off(server):
     def endless(stream):
         while True:
@@ -120,6 +126,7 @@ def test_an_endless_answer_is_cut_off(server):
     assert server.hung_up.wait(10)
 
 
+@pytest.mark.outside
 def test_a_trickle_is_given_up_without_a_retry(server, monkeypatch):
     def trickle(stream):
         for _ in range(20):
@@ -133,6 +140,7 @@ def test_a_trickle_is_given_up_without_a_retry(server, monkeypatch):
     assert len(server.requests) <= 1
 
 
+@pytest.mark.outside
 def test_a_silent_server_is_given_up(server, monkeypatch):
     monkeypatch.setattr(download, "STALL_SECONDS", 0.2)
     server.files[YUNET.file] = lambda stream: time.sleep(1)
@@ -140,12 +148,14 @@ def test_a_silent_server_is_given_up(server, monkeypatch):
         download_face_models(print)
 
 
+@pytest.mark.outside
 def test_a_redirect_is_followed(server, monkeypatch):
     monkeypatch.setenv("HUSHGATE_MIRROR", f"{server.url}/moved")
     download_face_models(print, [YUNET])
     assert [path for path, _ in server.requests] == [f"/moved/{YUNET.file}", f"/{YUNET.file}"]
 
 
+@pytest.mark.outside
 def test_a_proxy_is_obeyed(server, monkeypatch):
     monkeypatch.setenv("no_proxy", "")
     monkeypatch.setenv("http_proxy", server.url)
@@ -154,6 +164,7 @@ def test_a_proxy_is_obeyed(server, monkeypatch):
     assert server.requests == [(f"{server.url}/{YUNET.file}", None)]
 
 
+@pytest.mark.outside
 @pytest.mark.parametrize("port", ["", "not-a-port"])
 def test_a_password_in_the_address_is_never_shown(server, run, monkeypatch, port):
     server.files = {}

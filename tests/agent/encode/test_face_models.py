@@ -22,6 +22,7 @@ def folder(tmp_path):
     return tmp_path
 
 
+@pytest.mark.outside
 def test_the_rewritten_sface_gives_the_published_graphs_output():
     content = (shared("models/sface") / SFACE.file).read_bytes()
     published = onnx.load_from_string(content)
@@ -38,6 +39,7 @@ def test_graphs_that_run_as_they_are_stay_as_they_are(face_models):
     assert not any(map(repair_block_quantised, [*runnable, repair_block_quantised(sface)]))
 
 
+@pytest.mark.outside
 def test_sface_needs_no_description_and_has_its_own_cosine_under_any_name(folder):
     shutil.copy(shared("models/sface") / SFACE.file, folder)
     bare = read_face_models(folder)
@@ -54,6 +56,7 @@ def test_an_unknown_embedder_keeps_the_general_cosine(face_models):
     assert read_face_models(face_models).description.same_person_cosine == 0.25
 
 
+@pytest.mark.outside
 def test_the_float_file_stays_in_use_beside_the_quantised_one(folder, monkeypatch):
     stand_in = b"the float SFace"
     cosine = models.SAME_PERSON_COSINES[models.FLOAT_SFACE_SHA256]

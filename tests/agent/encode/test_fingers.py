@@ -61,6 +61,7 @@ NOT_PRINTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_print_as_users_save_it_is_recognised(finger_site, variant):
     assert finger_site.verify(VARIANTS[variant]).person == "loop"
@@ -73,6 +74,7 @@ def test_a_stated_resolution_is_used_and_checked(finger_site):
         finger_site.verify(PROBE, dpi=72)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", NOT_PRINTS)
 def test_what_is_not_a_print_is_unusable(finger_site, kind):
     assert finger_site.verify(NOT_PRINTS[kind]).decision == "unusable"
@@ -96,6 +98,7 @@ def test_advice_says_what_to_do(finger_site):
     assert "Wipe the sensor" in finger_site.verify(NOT_PRINTS["smudge"]).message
 
 
+@pytest.mark.outside
 def test_real_prints_are_recognised_in_every_format_and_strangers_are_not(tmp_path):
     folder = shared("data/fingers/FVC2000_DB1_B")
     with Site.init(tmp_path / "site", modality="finger") as site:

@@ -16,6 +16,7 @@ from hushgate.encode.runtime import Network
 from tests.support import shared
 
 
+@pytest.mark.outside
 def test_built_graphs_agree_with_an_independent_export():
     built = read_liveness_graphs(shared("models/minivision"))
     exported = read_liveness_graphs(shared("models/liveness"))
@@ -29,6 +30,7 @@ def test_built_graphs_agree_with_an_independent_export():
         assert np.allclose(*logits, atol=1e-3)
 
 
+@pytest.mark.outside
 def test_a_weight_file_with_another_hash_is_never_unpickled(tmp_path, monkeypatch):
     opened = []
     monkeypatch.setattr(liveness, "read_weights", opened.append)
@@ -44,6 +46,7 @@ def test_the_unpickler_loads_no_other_code():
         read_weights(pickle.dumps(print))
 
 
+@pytest.mark.outside
 def test_weight_files_may_lie_beside_face_models_and_yield_to_onnx_exports(tmp_path):
     for source in ("sface", "minivision"):
         for path in shared(f"models/{source}").iterdir():

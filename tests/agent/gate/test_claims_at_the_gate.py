@@ -1,4 +1,5 @@
 import cv2
+import pytest
 
 from hushgate import Site
 from hushgate.capture.keypad import INPUT_EVENT, KEYS
@@ -23,6 +24,7 @@ def touch(gate, reader, name):
     return gate.decisions[-1]
 
 
+@pytest.mark.slow
 def test_a_scanned_badge_or_a_pin_waits_for_one_finger(keypad):
     with Site.init("site", modality="finger") as site:
         site.enroll("Ana", FINGERS / "enrol/loop", badge="ana.png")

@@ -16,6 +16,8 @@ from tests.simulators.panel import SimulatedPanel
 from tests.simulators.r30x import SimulatedReader
 from tests.support import FINGERS, grey, shared
 
+pytestmark = pytest.mark.slow
+
 # The command line itself, which then reports what the mock relay pin did.
 WATCHED_GATE = """
 import atexit, gpiozero

@@ -158,6 +158,7 @@ def test_started_comes_first_and_threads_are_capped(site, reader):
     assert heard[:2] == [("started", {1}), ("finger", {1})]
 
 
+@pytest.mark.slow
 def test_stalled_output_stops_neither_decisions_nor_sigterm(site):
     configure(site.folder, gate={"failures_per_minute": 6000})
     command = [

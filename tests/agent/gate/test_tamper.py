@@ -103,6 +103,7 @@ def open_case():
     open("opened", "w").close()
 
 
+@pytest.mark.slow
 def test_a_trip_alarms_ends_every_holder_and_no_other_and_latches(
     start, run, kiosk, keypad, tmp_path
 ):
@@ -240,6 +241,7 @@ def test_rearming_needs_the_key_and_a_recovery_code_does_not_start_the_gate(kios
     assert Site.rearm(kiosk.folder, passphrase=PASSPHRASE)
 
 
+@pytest.mark.outside
 def test_an_alarm_at_start_reaches_the_broker_and_the_hook(kiosk, pin, tmp_path):
     with Broker(tmp_path) as broker, broker.listening("hushgate/door/event") as next_message:
         mqtt = {"host": HOST, "port": broker.port}

@@ -105,6 +105,7 @@ def test_a_verifier_refuses_late_forged_and_malformed_proofs():
         verifier.register(replace(thief.identity, identifier=ana.identity.identifier))
 
 
+@pytest.mark.slow
 def test_the_example_runs():
     output = subprocess.check_output([sys.executable, REPOSITORY / "examples/login.py"], text=True)
     assert output == "first answer: accepted\nreplayed: refused\n"
@@ -132,6 +133,7 @@ def test_login_works_with_the_paper_preset(face_models, people, stranger):
             site.prover(stranger, badge=badge, verifier=NAME)
 
 
+@pytest.mark.slow
 def test_more_subsets_than_places_still_release_the_secret():
     hasher, secret = Hasher(SCHEMES["face", "paper", 1], bytes(32)), shares.new_secret()
     blob = shares.lock(secret, hasher, code(1), 2)

@@ -2,6 +2,7 @@ import csv
 from pathlib import Path
 
 import cv2
+import pytest
 
 from tests.simulators.doorway import configure
 from tests.support import FINGERS, grey, shared
@@ -46,6 +47,7 @@ def test_a_trained_check_decides_unusable_and_nobody_enrols_again(face_site, peo
     assert reasons(run, "dim.png") == ["recognised"]
 
 
+@pytest.mark.slow
 def test_a_check_for_prints(finger_site, run):
     write_captures(sorted((FINGERS / "enrol").glob("*/*")))
     install_check(run)

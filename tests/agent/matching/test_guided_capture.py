@@ -37,6 +37,7 @@ def test_a_failed_test_enrols_nobody(finger_site):
     assert not finger_site.store.people_named("Ana")
 
 
+@pytest.mark.slow
 def test_a_missing_reader_is_a_site_problem(finger_site, run, tmp_path):
     assert run("verify", f"r30x:{tmp_path}/absent").exit_code == 4
 

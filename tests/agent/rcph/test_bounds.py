@@ -37,6 +37,7 @@ def test_edge_cases():
         hit_probability(1025, 1024, 0.5)
 
 
+@pytest.mark.slow
 def test_real_hashing_agrees_with_the_bounds():
     distances, m, trials = [130, 200, 260], 100, 1500
     random = np.random.default_rng(1)

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from hushgate.rcph import SCHEMES, Hasher
 from hushgate.rcph.digests import USES_BEFORE_FILLING, TabulatedHasher, hasher_for
@@ -7,6 +8,7 @@ from tests.support import code
 KEY = bytes(range(32))
 
 
+@pytest.mark.slow
 def test_the_table_gives_the_digests_that_hashing_does():
     scheme = SCHEMES["face", "everyday", 2]
     plain, tabulated = Hasher(scheme, KEY, b"x"), hasher_for(scheme, KEY, b"x")

@@ -26,6 +26,7 @@ def test_hashing_equals_the_public_wrapper():
         assert sodium.derive(key, "a", b"bc") == wrapped_blake2b(b"\1\0\0\0a\2\0\0\0bc", 32, key)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SCHEMES)
 def test_known_answers_pin_every_scheme(name):
     assert known_answers.answer(SCHEMES[name]) == known_answers.ANSWERS[name]

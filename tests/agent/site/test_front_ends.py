@@ -17,6 +17,7 @@ from tests.support import FINGERS, PACKAGE
 RUNS_PROGRAMS = ("cli", "custody", "install")
 
 
+@pytest.mark.slow
 def test_no_library_message_names_a_flag():
     texts = [
         (path.name, node.value)

@@ -62,6 +62,7 @@ def test_a_running_gate_is_sent_the_new_models(face_site, other_models, people, 
     assert len(list((front.folder / "models").iterdir())) == 1 and front.doctor()
 
 
+@pytest.mark.slow
 def test_presets_stand_side_by_side_and_can_be_gone_back_to(finger_site):
     loop, whorl = (sorted((FINGERS / "enrol" / name).iterdir()) for name in ("loop", "whorl"))
     Site.init(finger_site.folder, modality="finger", preset="strict", migrate=True).close()
@@ -73,6 +74,7 @@ def test_presets_stand_side_by_side_and_can_be_gone_back_to(finger_site):
     assert finger_site.verify(loop[0], name="loop")
 
 
+@pytest.mark.slow
 def test_a_running_gate_follows_a_new_key_and_stops_when_out_of_date(finger_site, stick):
     front, reader = pair(finger_site, "front", stick), Feed("finger")
     pair(finger_site, "back", stick)

@@ -30,7 +30,7 @@ def telling_words(content):
     return pieces[varied].copy().view("<u8").ravel()
 
 
-@pytest.fixture(params=["face", "finger"])
+@pytest.fixture(params=[pytest.param("face", marks=pytest.mark.outside), "finger"])
 def enrolled(request):
     """A site, the samples of someone in it, and those of someone new."""
     site = request.getfixturevalue(f"{request.param}_site")
@@ -40,6 +40,7 @@ def enrolled(request):
     return site, people[0][1], people[-1][1]
 
 
+@pytest.mark.slow
 def test_no_image_embedding_or_code_is_in_the_site(enrolled):
     site, photos, _ = enrolled
     encoder = site.matcher().encoder
@@ -72,6 +73,7 @@ def test_no_image_embedding_or_code_is_in_the_site(enrolled):
     assert "array" not in repr([frames, samples, site.matcher().hasher.probe(codes[0])])
 
 
+@pytest.mark.slow
 def test_python_opens_no_socket_writes_no_file_and_loads_no_torch(enrolled):
     site, _, newcomer = enrolled
     command = [sys.executable, "-B", "-c", WATCHED_RUN, site.folder, *newcomer]

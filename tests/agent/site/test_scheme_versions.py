@@ -51,7 +51,7 @@ def fingers():
     )
 
 
-@pytest.fixture(params=["faces", "fingers"])
+@pytest.fixture(params=[pytest.param("faces", marks=pytest.mark.outside), "fingers"])
 def kit(request):
     return request.getfixturevalue(request.param)
 
@@ -70,6 +70,7 @@ def enrol(site, name, files, mode, **options):
     return {"walk-up": {}, "pin": {"name": name, "pin": PIN}, "strict": {"name": name}}[mode]
 
 
+@pytest.mark.slow
 def test_only_migrate_changes_a_sites_version_and_doctor_says_so(kit, run):
     (files, later), modality = kit.people[0], kit.modality
     run("init", "--modality", modality, *["--models", kit.models] * bool(kit.models), site="new")
@@ -94,11 +95,13 @@ def test_only_migrate_changes_a_sites_version_and_doctor_says_so(kit, run):
         assert site.verify(later).person == "Ana"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["walk-up", "pin", "badge"])
 def test_both_versions_work_at_the_kiosk_at_a_gate_and_after_a_restore(kit, mode, stick):
     check_side_by_side(kit, mode, stick)
 
 
+@pytest.mark.slow
 def test_both_versions_of_strict_fingers_work(fingers, stick):
     check_side_by_side(fingers, "strict", stick)
 
@@ -127,6 +130,7 @@ def check_side_by_side(kit, mode, stick):
             assert gate.verify(bo, **claims["Bo"]) and gate.doctor()
 
 
+@pytest.mark.slow
 def test_a_login_keeps_its_identifier(kit):
     (anas, ana), (bos, bo), _ = kit.people
 

@@ -46,6 +46,7 @@ def copies(synthetic_site, tmp_path):
     return (shutil.copytree(synthetic_site.folder, tmp_path / str(n)) for n in itertools.count())
 
 
+@pytest.mark.slow
 def test_a_kill_between_any_statements_leaves_the_store_whole(copies):
     for kills, limit in enumerate(itertools.count(0, 7)):
 
@@ -66,6 +67,7 @@ def test_a_kill_between_any_statements_leaves_the_store_whole(copies):
             break
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("action", "failure"), [(signal.SIG_DFL, -signal.SIGXFSZ), (signal.SIG_IGN, 4)]
 )

@@ -64,6 +64,7 @@ def test_building_the_index_spools_nothing_plain(site, tmp_path, monkeypatch):
     assert site.store.check() == []
 
 
+@pytest.mark.slow
 def test_a_flipped_bit_in_any_byte_of_the_first_page_is_damage(site):
     log = EventLog(site.folder, read_key(site.folder))
     log.append("gate", "started")

@@ -12,6 +12,7 @@ def connection(tmp_path):
         yield opened
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("distinct", [7, 500, 2**32])
 def test_it_behaves_like_a_set_through_growth_chains_and_removal(connection, distinct):
     random = np.random.default_rng(distinct)

@@ -32,6 +32,7 @@ def edit(site, statement):
     sql(site.path, statement)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("preset", "cosine"), [("everyday", 0.75), ("paper", 0.9)])
 def test_search_finds_the_person_and_nobody_for_a_stranger(tmp_path, preset, cosine):
     site = SyntheticSite.create(tmp_path / "site", preset)
@@ -40,6 +41,7 @@ def test_search_finds_the_person_and_nobody_for_a_stranger(tmp_path, preset, cos
     assert [site.best_candidates(code(n, cosine)) for n in range(4)] == [["p0"], ["p1"], ["p2"], []]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["everyday", "paper"])
 def test_two_people_level_at_the_top_both_lead(tmp_path, preset):
     site = SyntheticSite.create(tmp_path / "site", preset)
@@ -67,6 +69,7 @@ def test_single_index_hits_are_compared_only_while_they_are_few(
     assert read == list(range(own, own + compared))
 
 
+@pytest.mark.slow
 def test_revoking_and_replacing_erase_digests_and_names(synthetic_site):
     site, random = synthetic_site, np.random.default_rng(0)
     present, erased, erased_names = {}, [], []
@@ -159,6 +162,7 @@ def test_an_open_store_notices_damage_and_recovers(synthetic_site):
         synthetic_site.path.write_bytes(whole)
 
 
+@pytest.mark.slow
 def test_flipped_bytes_give_the_right_person_or_an_error(synthetic_site):
     synthetic_site.enroll("Ana", code(1))
     synthetic_site.enroll("Bo", code(2))

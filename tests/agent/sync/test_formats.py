@@ -110,11 +110,13 @@ def test_an_older_kiosk_by_folder(kiosk, front, stick):
     assert [(one.up_to_date, one.fault) for one in kiosk.gates()] == [(False, "upgrade_kiosk")]
 
 
+@pytest.mark.outside
 def test_a_gate_hears_over_mqtt_that_it_is_older(kiosk, front, run, tmp_path):
     with following_as_next_format(kiosk, front, tmp_path):
         wait_for(lambda: "Upgrade Hushgate at this gate" in run("sync", site=front.folder).stderr)
 
 
+@pytest.mark.outside
 def test_a_kiosk_hears_over_mqtt_that_it_is_older(kiosk, front, run, tmp_path):
     kiosk.revoke("Bo")
     with following_as_next_format(front, kiosk, tmp_path):

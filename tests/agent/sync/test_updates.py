@@ -59,6 +59,7 @@ def test_enrolments_changes_revocations_and_rules_arrive(kiosk, front):
     assert front.store.check() == [] and b'"Bo"' not in site_bytes(front.folder)
 
 
+@pytest.mark.slow
 def test_an_update_holds_only_what_changed(kiosk, front):
     def sizes():
         round_trip(kiosk, front)
@@ -99,6 +100,7 @@ def test_old_and_repeated_updates_change_nothing(kiosk, front):
     assert names(front) == ["Ana", "Bo"]
 
 
+@pytest.mark.slow
 def test_every_cut_and_every_changed_byte_is_refused(kiosk, front):
     kiosk.revoke("Bo")
     update = update_for(kiosk, front)
@@ -242,6 +244,7 @@ def test_a_kiosk_that_was_put_back_learns_its_revocations(
     assert front.list() == kiosk.list() and front.store.check() == []
 
 
+@pytest.mark.slow
 def test_updates_and_receipts_may_be_dropped_repeated_and_reordered(kiosk, front):
     chance, updates, receipts, refusals = random.Random(0), [], [], set()
     for number in range(3, 40):

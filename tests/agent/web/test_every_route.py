@@ -48,6 +48,7 @@ def test_the_declared_roles_follow_the_policy(routes):
             assert role in ("desk", "admin"), route
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", [None, *ROLES])
 def test_each_route_admits_only_its_roles(console, routes, role):
     client = console.client(role)

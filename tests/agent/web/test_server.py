@@ -62,6 +62,7 @@ def test_beyond_loopback_it_needs_tls(kiosk, run):
     assert result.exit_code == 2 and "TLS" in result.stderr
 
 
+@pytest.mark.outside
 def test_under_tls_the_cookie_is_secure_and_its_name_is_accepted(console, tmp_path):
     request = "req -x509 -newkey ed25519 -nodes -subj /CN=t -addext subjectAltName=IP:127.0.0.1"
     command = [system_program("openssl"), *request.split(), "-keyout", "key", "-out", "cert"]

@@ -66,6 +66,7 @@ def test_a_downloaded_backup_restores_is_logged_and_leaves_no_file(
         assert names(again) == ["Ana", "Bo"]
 
 
+@pytest.mark.outside
 def test_a_join_code_pairs_a_gate_through_the_broker(console, kiosk, tmp_path):
     admin, body = console.client("admin"), {"door": "back"}
     assert finished(admin, admin.post("gates/pairing", json=body))["error"]["reason"] == "no_broker"

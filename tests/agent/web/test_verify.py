@@ -110,6 +110,7 @@ def sizes(*folders):
     return {file: file.stat().st_size for folder in folders for file in folder.rglob("*")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prelude", ["", SPOOLING], ids=["as it is", "made to spool"])
 def test_a_20_mb_photo_writes_no_file(finger_site, tmp_path, prelude):
     noise = np.random.default_rng(0).integers(0, 256, (2600, 2600, 3), np.uint8)

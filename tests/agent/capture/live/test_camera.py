@@ -132,6 +132,7 @@ def test_a_path_that_is_no_camera_is_a_fault(tmp_path, name):
         assert fault(source).reason == "camera_gone"
 
 
+@pytest.mark.slow
 def test_a_stream_plays_times_out_and_returns(monkeypatch):
     monkeypatch.setattr(camera, "READ_MILLISECONDS", 700)  # FFmpeg times this itself.
     with (

@@ -14,6 +14,8 @@ from tests.agent.capture.live.waiting import PATIENCE, fault, opened, recovered
 from tests.simulators.doorway import wait_for
 from tests.support import FINGERS, grey
 
+pytestmark = pytest.mark.outside
+
 RETRY, ERROR, UNPLUG = -1, -2, -5
 TOO_HOT = 257
 

@@ -25,6 +25,7 @@ def source(reader):
         yield source
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("packet_bytes", [32, 64, 128, 256])
 @pytest.mark.parametrize(
     ("size", "dpi"), [((256, 288), 500), ((192, 192), 508), ((208, 288), 508), ((160, 160), None)]
@@ -70,6 +71,7 @@ def test_stray_bytes_are_skipped(reader, source):
     assert np.array_equal(source.next_frame(PATIENCE).pixels, picture())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spoil", "reason"),
     [

@@ -100,6 +100,7 @@ def test_a_linked_backup_is_spared_and_named(finger_site, tmp_path):
     assert ("link" in note, (tmp_path / "backup").read_bytes()) == (True, finger_site.key.secret)
 
 
+@pytest.mark.slow
 def test_init_on_a_sealed_site_makes_no_key(run, finger_site, code):
     finger_site.close()
     for lost in ([], ["site.toml"], ["site.toml", "store.sqlite"]):
@@ -159,6 +160,7 @@ def test_a_damaged_sealed_file_is_an_error(finger_site, code):
                 Site(finger_site.folder, **secret)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["passphrase", "file"])
 def test_a_kill_at_any_step_of_a_move_loses_nothing(finger_site, tmp_path, target):
     if target == "file":

@@ -68,6 +68,7 @@ def test_one_sample_gets_a_warning_and_more_can_be_added(finger_site, run):
     assert finger_site.verify(FINGERS / "probe/whorl-1.png").person == "loop"
 
 
+@pytest.mark.slow
 def test_added_samples_need_the_present_secret_and_keep_the_mode(finger_site):
     lost = finger_site.enroll("loop", LOOP[:2], replace=True, badge=True).badge
     badge = finger_site.enroll("loop", LOOP[:2], replace=True, badge=True).badge

@@ -45,6 +45,7 @@ def test_a_leaver_keeps_only_their_name_until_retention_ends(office, front):
     assert b'"Ana"' not in site_bytes(office.folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("verb", ["suspend", "offboard"])
 @pytest.mark.parametrize("source", ["site", "gate-front"])
 def test_a_restore_undoes_neither(office, front, verb, source):

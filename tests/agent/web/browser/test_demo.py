@@ -30,6 +30,7 @@ def demo(tmp_path):
     assert list(place.glob("hushgate-*")) == []
 
 
+@pytest.mark.slow
 def test_a_new_user_enrols_a_sample_finger_and_works_the_door(demo, open_page):
     link, screen, folder = demo
     console, api = open_page(link), link.partition("/#")[0] + "/api/v1/"

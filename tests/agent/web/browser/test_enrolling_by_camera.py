@@ -14,6 +14,8 @@ from tests.agent.web.browser.test_enrolling import begin, press
 from tests.console import RunningConsole, check_page
 from tests.support import shared
 
+pytestmark = pytest.mark.slow
+
 CLIP_RATE = 30
 # Counts the frames that reach the preview in two seconds, and gives their rate.
 PREVIEW_RATE = """async (preview) => {

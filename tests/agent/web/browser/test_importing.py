@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from tests import fleet
@@ -17,6 +18,7 @@ def upload(name, content):
     return {"name": name, "mimeType": "application/octet-stream", "buffer": content}
 
 
+@pytest.mark.slow
 def test_a_roster_is_mapped_mended_reviewed_applied_and_exported(console, visit):
     site = console.site
     site.set_group("Lab")
