@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hushgate.capture import Frame
 from hushgate.encode import Sample
-from hushgate.matching import loading
+from hushgate.matching import matcher
 from hushgate.support.arrays import Floats
 
 NOTE = "Synthetic codes stand in for fingers, and BLAKE2b for Argon2id."
@@ -48,7 +48,7 @@ def _quick_kdf(size: int, *rest: object) -> bytes:
 @contextmanager
 def standing_in() -> Iterator[None]:
     with (
-        patch.object(loading, "load_encoder", lambda *_: SyntheticEncoder()),
+        patch.object(matcher, "load_encoder", lambda *_: SyntheticEncoder()),
         patch.object(argon2id, "kdf", _quick_kdf),
     ):
         yield

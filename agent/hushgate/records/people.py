@@ -60,6 +60,10 @@ class Person(Struct, frozen=True):
     # The mode that an enrolment under format 2 removed without anyone's confirmation.
     lost_mode: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.offboarded:
+            check_time(self.offboarded)
+
     @property
     def local_start(self) -> datetime:
         return datetime.combine(self.starts or date.min, self.start_time or time.min)
@@ -126,6 +130,7 @@ class Credential(Struct, frozen=True):
     indexed: Count
 
     def __post_init__(self) -> None:
+        check_time(self.enrolled)
         if self.mode not in MODES:
             raise ValueError("the mode is unknown")
 
