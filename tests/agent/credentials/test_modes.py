@@ -59,7 +59,7 @@ def test_reissuing_or_revoking_kills_the_old_badge(kit):
     assert not Path("new.png").exists()
     site.enroll("Ana", files, badge="new.png", replace=True)
     assert [bool(site.verify(ana, badge=one)) for one in ("old.png", "new.png")] == [False, True]
-    site.enroll("Ana", files, replace=True)
+    site.enroll("Ana", files, replace=True, drop_protection=True)
     assert site.verify(ana) and not site.verify(ana, badge="new.png")
     site.revoke("Ana")
     assert site.verify(ana, badge="new.png").reason == "not_recognised"
