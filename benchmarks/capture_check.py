@@ -57,7 +57,7 @@ def accepts(check: Callable[[Capture], object], capture: Capture) -> bool:
 
 def main(folder: Path) -> None:
     print_machine()
-    site = Site.init(folder / "site", modality="face", models=shared("models/face"))
+    site = Site.init(folder / "site", modality="face", walk_up=True, models=shared("models/face"))
     encoder, random = FaceEncoder(shared("models/face")), np.random.default_rng(0)
     held_out: list[Capture] = []
     truth = []

@@ -156,7 +156,9 @@ def main() -> None:
     models, liveness = common.shared("models/sface"), common.shared("models/minivision")
     with (
         tempfile.TemporaryDirectory() as scratch,
-        Site.init(Path(scratch, "site"), modality="face", models=models, liveness=liveness) as site,
+        Site.init(
+            Path(scratch, "site"), modality="face", walk_up=True, models=models, liveness=liveness
+        ) as site,
     ):
         fill(site, visits)
         with running_console(site) as client:

@@ -54,7 +54,7 @@ class Population:
         folder = parent / f"{size}-{version}"
         if not (folder / "filled").exists():
             shutil.rmtree(folder, ignore_errors=True)
-            Site.init(folder, modality="face", models=self.models).close()
+            Site.init(folder, modality="face", walk_up=True, models=self.models).close()
             with editing_settings(folder) as document:
                 document["encoders"][0]["scheme_version"] = version
             with Site(folder) as site:

@@ -69,7 +69,7 @@ def main(models: str, kinds: tuple[str, ...]) -> None:
     for kind in kinds or ("clean", *FITTED, *HELD_OUT):
         with (
             tempfile.TemporaryDirectory() as scratch,
-            Site.init(Path(scratch, "site"), modality="face", models=folder) as site,
+            Site.init(Path(scratch, "site"), modality="face", walk_up=True, models=folder) as site,
         ):
             if kind == "clean":
                 clean_people(site)

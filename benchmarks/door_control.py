@@ -115,7 +115,7 @@ def main(rounds: int) -> None:
     with tempfile.TemporaryDirectory() as scratch, running_broker(Path(scratch)) as port:
         folder, stick = Path(scratch) / "gate", Path(scratch)
         mqtt = {"host": HOST, "port": port}
-        with Site.init(stick / "kiosk", modality="finger") as kiosk:
+        with Site.init(stick / "kiosk", modality="finger", walk_up=True) as kiosk:
             kiosk.invite("front", stick)
             kiosk.pair(stick, Site.join(folder, stick).code)
             with editing_settings(kiosk.folder) as document:

@@ -82,7 +82,7 @@ def main(seconds: int) -> None:
 
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         models, liveness = common.shared("models/face"), common.shared("models/liveness")
-        Site.init(folder, modality="face", models=models, liveness=liveness).close()
+        Site.init(folder, modality="face", walk_up=True, models=models, liveness=liveness).close()
         gate = PROCESSES.Process(target=serve, args=(Path(folder), port, sent, refused, stop))
         gate.start()
         try:

@@ -86,7 +86,7 @@ class Cosine:
 
 
 def enrolled_site(folder: Path, models: Path, protocol: Protocol, preset: str) -> Site:
-    site = Site.init(folder, modality="face", models=models, preset=preset)
+    site = Site.init(folder, modality="face", walk_up=True, models=models, preset=preset)
     for name, photos in protocol.enrol.items():
         try:
             site.enroll(name, photos)

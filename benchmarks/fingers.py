@@ -103,7 +103,7 @@ def window(width: int, height: int, path: Path) -> Pixels:
 def enrolled_site(
     folder: Path, members: dict[str, list[Path]], view: View, models: Path | None
 ) -> Site:
-    site = Site.init(folder, modality="finger", models=models)
+    site = Site.init(folder, modality="finger", walk_up=True, models=models)
     for finger, images in members.items():
         try:
             # A false duplicate should count as a false match below, and not hide as a refusal.

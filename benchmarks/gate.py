@@ -251,7 +251,7 @@ def main(count: int, only_times: bool) -> None:
         "liveness": common.shared("models/minivision"),
     }
     with tempfile.TemporaryDirectory() as folder:
-        Site.init(folder, modality="face", **models).close()  # type: ignore[arg-type]
+        Site.init(folder, modality="face", walk_up=True, **models).close()  # type: ignore[arg-type]
         with editing_settings(Path(folder)) as document:
             document["gate"] = {"failures_per_minute": 6000}
             document["door"] = {"relay": {"pin": 17, "pulse_seconds": 0.05}}

@@ -86,7 +86,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ["PYTHONPYCACHEPREFIX"] = f"{scratch}/compiled"
-        with Site.init(Path(scratch, "site"), modality="finger") as site:
+        with Site.init(Path(scratch, "site"), modality="finger", walk_up=True) as site:
             fill(site)
             time_commands(site.folder)
             time_pages(site)

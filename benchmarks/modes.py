@@ -12,8 +12,10 @@ from pathlib import Path
 from benchmarks.common import median_milliseconds, print_machine, print_table, share, shared
 from benchmarks.fingers import GROUPS, fingers_of
 from hushgate import HushgateError, Site, UnusableSampleError
-from hushgate.credentials.badges import Badge, read_badge
+from hushgate.credentials.badge_pictures import read_badge
+from hushgate.credentials.badges import Badge
 from hushgate.credentials.claims import Claim
+from hushgate.credentials.issuing import vouch
 from hushgate.encode import Sample
 from hushgate.encode.sampling import encode_file
 from hushgate.matching.recognition import identify, release_secret
@@ -83,10 +85,13 @@ class Trial:
     def __init__(self, folder: Path, modality: str, mode: str, subjects: list[Subject]) -> None:
         models = shared("models/face") if modality == "face" else None
         preset = "strict" if mode == "strict" else None
-        self.site = Site.init(folder / mode, modality=modality, models=models, preset=preset)
+        self.site = Site.init(
+            folder / mode, modality=modality, walk_up=True, models=models, preset=preset
+        )
         self.mode, self.matcher, self.subjects = mode, self.site.matcher(), subjects
         self.claims: dict[str, Claim] = {}
         self.badges: dict[str, Path] = {}
+        self.read: dict[str, Badge] = {}
         for one in subjects:
             badge = folder / f"{one.name}.png" if mode == "badge" else None
             pin = PIN if mode == "pin" else None
@@ -98,8 +103,8 @@ class Trial:
                 continue
             claim = Claim(person, Factor.PIN, PIN.encode()) if pin else Claim(person)
             if badge:
-                self.badges[one.name] = badge
-                claim = Claim(person, Factor.BADGE, read_badge(badge).secret)
+                self.badges[one.name], self.read[one.name] = badge, read_badge(badge)
+                claim = vouch(self.site.store, person, self.read[one.name])
             self.claims[one.name] = claim
 
     def matches(self, name: str, samples: list[Sample]) -> bool:
@@ -124,7 +129,7 @@ class Trial:
     def verify(self, shown: tuple[str, Path]) -> object:
         name, file = shown
         if self.mode == "badge":
-            badge = Badge(self.claims[name].person.id, self.claims[name].value)
+            badge = self.read[name]
             return self.site.verify(file, badge=badge)
         claimed = None if self.mode == "walk-up" else name
         return self.site.verify(file, name=claimed, pin=PIN if self.mode == "pin" else None)

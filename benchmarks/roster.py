@@ -35,7 +35,7 @@ def write_rosters(folder: Path, people: int) -> list[Path]:
 def seconds_to_import(file: Path, people: int) -> float:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "site")
-        Site.init(folder, modality="finger").close()
+        Site.init(folder, modality="finger", walk_up=True).close()
         program = [sys.executable, "-c", "from hushgate.cli import main; main()"]
         command = [*program, "--site", str(folder), "roster", str(file), "--add"]
         began = time.perf_counter()

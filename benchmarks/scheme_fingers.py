@@ -128,7 +128,7 @@ class WalkUpSite:
 def site_matcher(preset: str, version: int) -> Iterator[tuple[Site, Matcher]]:
     with (
         tempfile.TemporaryDirectory() as folder,
-        closing(Site.init(Path(folder), modality="finger", preset=preset)) as site,
+        closing(Site.init(Path(folder), modality="finger", walk_up=True, preset=preset)) as site,
     ):
         pinned = msgspec.structs.replace(site.matcher().settings, scheme_version=version)
         yield site, Matcher(pinned, site.folder, site.store, Settings(format=2))

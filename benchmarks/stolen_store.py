@@ -53,7 +53,7 @@ def main() -> None:
     protocol, models = lfw(), options.models or common.shared("models/face")
     with (
         tempfile.TemporaryDirectory() as scratch,
-        Site.init(Path(scratch) / "site", modality="face", models=models) as site,
+        Site.init(Path(scratch) / "site", modality="face", walk_up=True, models=models) as site,
     ):
         matcher = site.matcher()
         targets = list(codes(matcher.encoder, protocol.enrol.values()))

@@ -55,7 +55,9 @@ def stranger(lfw):
 
 @pytest.fixture(scope="session")
 def _face_site(tmp_path_factory, face_models, people):
-    with Site.init(tmp_path_factory.mktemp("faces"), modality="face", models=face_models) as site:
+    with Site.init(
+        tmp_path_factory.mktemp("faces"), modality="face", walk_up=True, models=face_models
+    ) as site:
         for name, photos, _ in people[:FACE_PEOPLE]:
             site.enroll(name, photos)
     return site.folder
@@ -70,7 +72,7 @@ def face_site(_face_site, tmp_path):
 
 @pytest.fixture(scope="session")
 def _finger_site(tmp_path_factory):
-    with Site.init(tmp_path_factory.mktemp("fingers"), modality="finger") as site:
+    with Site.init(tmp_path_factory.mktemp("fingers"), modality="finger", walk_up=True) as site:
         assert all(site.enroll_from_dir(FINGERS / "enrol"))
     return site.folder
 
@@ -113,7 +115,9 @@ def synthetic_site(tmp_path):
 @pytest.fixture
 def kiosk(tmp_path):
     """Ana and Bo, with synthetic codes 1 and 2."""
-    with Site.init(tmp_path / "site", modality="finger", clock=ShiftedClock()) as site:
+    with Site.init(
+        tmp_path / "site", modality="finger", walk_up=True, clock=ShiftedClock()
+    ) as site:
         fleet.enrol(site, "Ana", 1)
         fleet.enrol(site, "Bo", 2)
         yield site

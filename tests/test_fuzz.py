@@ -12,7 +12,7 @@ from benchmarks.fuzz.pairing import SMALL_ORDER
 from benchmarks.fuzz.sites import command
 from benchmarks.fuzz.targets import TARGETS
 from hushgate import RefusedError
-from hushgate.credentials.badges import find_badge
+from hushgate.credentials.badge_pictures import find_badge
 from hushgate.crypto.identity import PublicKeys, Signed
 
 # Remembered results would count against the cap on memory.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from hushgate import Site
+from hushgate import Badge, RefusedError, Site
 from hushgate.credentials.keypad_codes import is_right_code
 from hushgate.encode.bundle import check_bundle
 from hushgate.matching.encoder_versions import newest_scheme
@@ -95,3 +95,16 @@ def test_the_bundle_and_the_sealed_key():
     ):
         with Site("sealed", **secret) as site:
             assert site.verify("scribble.png").person == "Scribble" and site.doctor()
+
+
+def test_an_hg1_badge_vouches_for_a_new_one_and_can_be_cancelled():
+    sample = impression("whorl")
+    with Site("kiosk") as site:
+        assert [one.number for one in site.badges("Badge")] == [1]
+        stale = Badge(bytes(16), site.person("Badge").id)
+        with pytest.raises(RefusedError, match="do not match"):
+            site.enroll("Badge", sample, with_badge=stale, replace=True, login=True)
+        phone = site.add_badge("Badge", "badge.png")
+        assert site.verify(sample, badge=phone.badge) and site.verify(sample, badge="badge.png")
+        site.cancel_badge("Badge", 1)
+        assert site.verify(sample, badge=phone.badge) and not site.verify(sample, badge="badge.png")

@@ -27,6 +27,7 @@ from hushgate.login import Prover
 from hushgate.matching.capture_check import CaptureTable
 from hushgate.policy.effects import Effect
 from hushgate.records.people import (
+    BadgeView,
     Consent,
     Credential,
     CredentialView,
@@ -39,7 +40,9 @@ from hushgate.records.results import (
     Enrolment,
     FailedEnrolment,
     Listing,
+    NewBadge,
     Notice,
+    Removal,
     Skipped,
     Verification,
 )

@@ -55,7 +55,7 @@ class World:
         self.owners: dict[int, str] = {}  # Of every code that was ever offered.
         self._codes: dict[bytes, int | None] = {}  # By a credential's digests.
         self.stick.mkdir(parents=True)
-        Site.init(self.kiosk, modality="finger").close()
+        Site.init(self.kiosk, modality="finger", walk_up=True).close()
         self.change_rules()
         for door in self.doors:
             self.pair(door)

@@ -10,16 +10,19 @@ from PIL import Image
 
 from benchmarks.fuzz.harness import Case, Fault
 from benchmarks.fuzz.mutate import TEXTS, mutate_bytes
-from hushgate.credentials.badges import Badge, read_badge
+from hushgate.credentials.badge_pictures import badge_png, read_badge
+from hushgate.credentials.badges import Badge
 
-BADGE = Badge("0123456789abcdef" * 2, bytes(range(16)))
+BADGE = Badge(bytes(range(16)))
+HG1_BADGE = Badge(bytes(range(16)), "0123456789abcdef" * 2)
 # Unicode takes these for digits, letters or spaces.
 LOOKALIKES = ["\uff11", "\u0661", "\ufb00", "\u212a", "\xa0", "\ud800", "a", "F"]
 
 
 def badge_texts(folder: Path) -> Case:
     def case(random: Random) -> bool:
-        text, at = BADGE.text(), random.randint(0, len(BADGE.text()))
+        text = random.choice([BADGE, HG1_BADGE]).text()
+        at = random.randint(0, len(text))
         if random.random() < 0.5:
             text = mutate_bytes(random, text.encode()).decode(errors="surrogateescape")
         else:
@@ -33,8 +36,8 @@ def badge_texts(folder: Path) -> Case:
 
 def badge_pictures(folder: Path) -> Case:
     cv2.setNumThreads(1)
-    png = BADGE.png()
-    clean = np.asarray(Image.open(io.BytesIO(png)))[::3, ::3]
+    png = badge_png(BADGE, "Ana")
+    clean = np.asarray(Image.open(io.BytesIO(png)))[::4, ::4]
 
     def case(random: Random) -> bool:
         pixels = clean.copy()

@@ -34,7 +34,7 @@ groups.everyone = { doors = ["front", "back"], hours = ["daily"] }
 def make_sites(folder: Path) -> tuple[Path, Path]:
     """The gate has Ana and Bo. Since then, the kiosk has revoked Bo and enrolled Cy."""
     patch("nacl.pwhash.argon2id.kdf", _quick_kdf).start()
-    with Site.init(folder / "kiosk", modality="finger") as kiosk:
+    with Site.init(folder / "kiosk", modality="finger", walk_up=True) as kiosk:
         with (kiosk.folder / "site.toml").open("a") as settings:
             settings.write(RULES)
         _enrol(kiosk, "Ana")

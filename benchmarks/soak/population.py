@@ -59,8 +59,8 @@ def make_site(
     folder: Path, data: Path, face_models: str, door: dict[str, object], failures_per_minute: int
 ) -> None:
     models, liveness = data / "models" / face_models, data / "models/minivision"
-    Site.init(folder, modality="face", models=models, liveness=liveness).close()
-    Site.init(folder, modality="finger").close()
+    Site.init(folder, modality="face", walk_up=True, models=models, liveness=liveness).close()
+    Site.init(folder, modality="finger", walk_up=True).close()
     with editing_settings(folder) as document:
         document["door"] = {"relay": {"pin": 17, "pulse_seconds": 0.05}, **door}
         document["gate"] = {"failures_per_minute": failures_per_minute}

@@ -28,7 +28,9 @@ def test_unseen_classes_enrol_and_verify_without_torch(glyph_bundle, tmp_path):
     probes = [
         path.rename(f"{path.parent.name}.png") for path in sorted(Path("new").glob("*/5.png"))
     ]
-    assert "5.00% of strangers" in hushgate("init", "--modality", "image", "--models", "bundle")
+    assert "5.00% of strangers" in hushgate(
+        "init", "--modality", "image", "--walk-up", "--models", "bundle"
+    )
     hushgate("enroll", "--from-dir", "new")
     lines = hushgate("verify", "--each", "--json", *probes).splitlines()
     assert [json.loads(line)["person"] for line in lines] == [path.stem for path in probes]
@@ -72,8 +74,8 @@ def test_a_head_on_the_face_models_enrols_and_verifies(face_models, people, stra
             (folder / photo.name).symlink_to(photo)
     assert train(f"dpn data --out run --models {face_models} --episodes 30").exit_code == 0
     assert export("run --out bundle").exit_code == 0
-    with Site.init("site", modality="face", models="bundle") as site:
-        with Site.init("plain", modality="face", models=face_models) as plain:
+    with Site.init("site", modality="face", walk_up=True, models="bundle") as site:
+        with Site.init("plain", modality="face", walk_up=True, models=face_models) as plain:
             assert plain.matcher().settings.hash != site.matcher().settings.hash
         name, photos, _ = people[0]
         site.enroll(name, photos)
@@ -92,7 +94,7 @@ def test_a_tiny_omniglot_model_knows_characters_of_unseen_alphabets(monkeypatch)
     dataset = Dataset.load(Path("run", DATA_FILE))
     assert [len(one) for one in (dataset.train, dataset.val, dataset.test)] == [4112, 688, 1692]
     characters = dataset.test.items.reshape(-1, 20, 28, 28)[dataset.test.unturned[::85]]
-    with Site.init("site", modality="image", models="bundle") as site:
+    with Site.init("site", modality="image", walk_up=True, models="bundle") as site:
         for number, drawings in enumerate(characters):
             site.enroll(str(number), list(drawings[:5]), allow_similar=True)
         answers = [

@@ -45,7 +45,7 @@ def test_an_int8_bundle_is_calibrated_on_itself_and_serves_a_site(glyph_run, gly
         tensors = map(to_array, onnx.load_from_string(graph).graph.initializer)
         largest = max(np.abs(one.astype(int)).max() for one in tensors if one.dtype == np.int8)
         assert 0 < 2 * 255 * largest < 2**15  # So no pair of products saturates on AVX2.
-    with Site.init("site", modality="image", models="small") as site:
+    with Site.init("site", modality="image", walk_up=True, models="small") as site:
         for number in range(300, 305):
             site.enroll(str(number), [glyph(number, copy) for copy in range(5)])
         assert all(site.verify(glyph(one, 5)).person == str(one) for one in range(300, 305))

@@ -18,6 +18,7 @@ COMMANDS = {
     "list": "people:list_people",
     "revoke": "people:revoke",
     "person": "person:person",
+    "badge": "badge:badge",
     "roster": "roster:roster",
     "purge": "person:purge",
     "group": "rules:group",

@@ -5,6 +5,10 @@ from hushgate.errors import HushgateError
 ADD_LIVENESS = "Run `hushgate init --modality face` to download them, or give it --liveness DIR."
 MIGRATE = "To migrate, run `hushgate init --modality {} --migrate`."
 REPAIR = "To rebuild the search index, run `hushgate doctor --repair`."
+WALK_UP_COST = (
+    "Walk-up is allowed: a thief with this machine's store and key can recover the face or finger "
+    "of anyone who is enrolled with no badge."
+)
 USE_BADGES = "See `hushgate enroll --badge`."
 
 # By reason, or by command and reason where the reason alone is not enough.
@@ -14,6 +18,10 @@ HINTS: dict[str | tuple[str, str], str] = {
     "bad_encoding": "Use --encoding NAME.",
     "bad_period": "Check --since, --until and --on.",
     "bad_tang_url": "Give --tang-url URL.",
+    "badge_required": (
+        "Add --badge OUT.png, or --with BADGE if they have one. "
+        "To allow walk-up, run `hushgate init --modality NAME --walk-up`."
+    ),
     "clock_fault": "Run `hushgate gate --reset-clock`.",
     "clock_jumped": "Add --clock-is-right.",
     "consent_required": "Add --consent.",
@@ -21,15 +29,19 @@ HINTS: dict[str | tuple[str, str], str] = {
     "duplicate": "Add --allow-similar.",
     "encoder_changed": "Use `hushgate sync --full`.",
     "file_exists": "Add --replace.",
+    "has_badge": "Add --with BADGE. If it is lost, add --replace.",
     "liveness_changed": "Use `hushgate init --liveness DIR`.",
     "needs_badge": "Add --badge FILE.",
     "needs_name": "Add --as NAME.",
+    "no_card": "See `hushgate person set --card`.",
     "no_login": "Enrol with --badge OUT.png --login.",
     "no_models": "Give --models BUNDLE.",
     "no_site": "Use --site DIR for that.",
     "one_sample": "Use `hushgate person add-samples`.",
     "offboarded": "See `hushgate person resume` and --id.",
-    "would_drop_protection": "Add --pin, --badge or --chosen-by-face, or --drop-protection.",
+    "would_drop_protection": "Add --with, --badge, --pin or the like, or --drop-protection.",
+    "would_drop_login": "Add --login, or --drop-protection.",
+    "would_erase": "Add --with BADGE to keep it, or --erase-others.",
     "unprotected_credential": "To erase it, run `hushgate person drop-walk-up NAME`.",
     "tampered": "Run `hushgate gate --rearm`.",
     "unclear_decimal": "Add --decimal , or --decimal . to do so.",
@@ -37,7 +49,7 @@ HINTS: dict[str | tuple[str, str], str] = {
     "which_door": "Add --door NAME.",
     "which_modality": "Add --modality, or give --face SOURCE or --finger SOURCE.",
     ("attendance", "log_damaged"): "Run `hushgate log --check`.",
-    ("enroll", "bad_options"): "See --pin, --badge OUT.png, --login and --chosen-by-face.",
+    ("enroll", "bad_options"): "See --badge OUT.png, --with, --pin, --login and the like.",
     ("enroll", "name_taken"): "Add --replace, --which for another finger, or --id for a namesake.",
     ("enroll", "no_source"): "Add --finger SOURCE.",
     ("enroll", "too_large"): "For many people, use --from-dir.",

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 import click
 
+from hushgate.cli.badge import WITH_HELP, can_show_badge, deliver, present_badge
 from hushgate.cli.hints import explain, with_hint
 from hushgate.cli.options import (
     at_terminal,
@@ -21,13 +22,14 @@ from hushgate.cli.options import (
 from hushgate.cli.output import counted, progress_bar, say, say_json, warn, warn_skipped
 from hushgate.credentials.protection import factor_in_words
 from hushgate.encode import FINGERS
+from hushgate.errors import RefusedError
 from hushgate.records.modes import MODES, Factor
 from hushgate.records.people import PersonView, Status
 from hushgate.records.results import Enrolment, FailedEnrolment
 from hushgate.site import Site
 from hushgate.support.text import printable
 
-DECIDE_PROTECTION = ("badge", "chosen_by_face", "drop_protection")
+DECIDE_PROTECTION = ("badge", "with_badge", "card_first", "chosen_by_face", "drop_protection")
 NOBODY = "Nobody is enrolled yet. See `hushgate enroll --help`."
 
 
@@ -58,12 +60,15 @@ NOBODY = "Nobody is enrolled yet. See `hushgate enroll --help`."
     "--badge",
     type=click.Path(path_type=Path),
     metavar="OUT.png",
-    help="Salt the digests with a new badge, written here. Print it and delete the file.",
+    help="Write their new badge here, to print and delete. At a terminal it is shown instead.",
 )
+@click.option("--with", "with_badge", metavar="BADGE", help=WITH_HELP)
+@click.option("--card-first", is_flag=True, help="Their card says who, and the sample confirms it.")
 @click.option("--login", is_flag=True, help="With --badge: also allow `hushgate prove`.")
 @click.option("--chosen-by-face", is_flag=True, help="The face only chooses the finger's salt.")
 @click.option("--id", "employee_id", metavar="ID", help="Their employee ID. Namesakes need one.")
 @click.option("--drop-protection", is_flag=True, help="With --replace: let their PIN or badge go.")
+@click.option("--erase-others", is_flag=True, help="With --replace: erase all under the old badge.")
 @json_option
 def enroll(
     name: str | None,
@@ -99,22 +104,42 @@ def _enrol_one(
     name: str, sources: tuple[str, ...], options: dict[str, Any], *, wants_pin: bool, as_json: bool
 ) -> None:
     site = open_site()
-    is_decided = wants_pin or any(options[key] for key in DECIDE_PROTECTION)
-    may_ask = options["replace"] and at_terminal() and not is_decided
-    if may_ask and (at_risk := site.protection_at_risk(name, sources, **options)):
-        mode = MODES[at_risk]
-        question = f"{printable(name)} has a {factor_in_words(mode)}. Keep that protection?"
-        kept = mode.factor if click.confirm(question, default=True, err=True) else None
-        wants_pin = kept is Factor.PIN
-        options |= {"drop_protection": kept is None, "chosen_by_face": kept is Factor.FACE}
-        if kept is Factor.BADGE:
-            options["badge"] = click.prompt("File for the new badge", "badge.png", err=True)
+    if options["with_badge"]:
+        options["with_badge"] = present_badge(options["with_badge"])
+    if not (wants_pin or any(options[key] for key in DECIDE_PROTECTION)):
+        if not site.settings.walk_up:
+            options["badge"] = True if can_show_badge() else None
+        elif options["replace"] and at_terminal():
+            wants_pin = _ask_to_keep(site, name, sources, options) is Factor.PIN
     pin = read_new_secret("PIN") if wants_pin else None
-    result = site.enroll(name, sources, pin=pin, prompt=warn, **options)
+    try:
+        result = site.enroll(name, sources, pin=pin, prompt=warn, **options)
+    except RefusedError as error:  # This one comes before any sample is taken.
+        may_ask = error.reason == "would_erase" and at_terminal()
+        if not (may_ask and click.confirm(f"{printable(error.problem)} Go on?", err=True)):
+            raise
+        options["erase_others"] = True
+        result = site.enroll(name, sources, pin=pin, prompt=warn, **options)
+    deliver(result, options["badge"])
     _report(result, as_json=as_json)
-    if options["badge"]:
-        warn(f"Print {options['badge']} and delete it. The site cannot make it again.")
     _offer_to_erase(site, result)
+
+
+def _ask_to_keep(
+    site: Site, name: str, sources: tuple[str, ...], options: dict[str, Any]
+) -> Factor | None:
+    """Offer to keep the mode that they have, and put the answer into `options`."""
+    if (at_risk := site.protection_at_risk(name, sources, **options)) is None:
+        return None
+    mode = MODES[at_risk]
+    question = f"{printable(name)} has a {factor_in_words(mode)}. Keep that protection?"
+    kept = mode.factor if click.confirm(question, default=True, err=True) else None
+    options["drop_protection"] = kept is None
+    options["chosen_by_face"], options["card_first"] = kept is Factor.FACE, kept is Factor.CARD
+    if kept is Factor.BADGE:
+        question = "File for the new badge"
+        options["badge"] = can_show_badge() or click.prompt(question, err=True)
+    return kept
 
 
 def _offer_to_erase(site: Site, result: Enrolment) -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from hushgate.cli.badge import report_removal
 from hushgate.cli.options import (
     dpi_option,
     json_option,
@@ -140,6 +141,15 @@ def add_samples(name: str, sources: tuple[str, ...], **options: Any) -> None:
     for one in result.warnings:
         warn(f"Warning: {one.message}")
     say(f"Added {counted(result.samples, 'sample')} for {result.person.name}.")
+
+
+@person.command()
+@click.argument("name")
+@click.argument("what")
+def remove(name: str, what: str) -> None:
+    """Erase one of NAME's credentials. WHAT is face, finger, a label like left-index, or pin."""
+    site = open_site()
+    report_removal(site, site.remove_credential(name, what))
 
 
 @person.command("drop-walk-up")

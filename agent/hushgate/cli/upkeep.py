@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from hushgate.cli.hints import ADD_LIVENESS, MIGRATE, REPAIR, USE_BADGES
+from hushgate.cli.hints import ADD_LIVENESS, MIGRATE, REPAIR, USE_BADGES, WALK_UP_COST
 from hushgate.cli.options import (
     FOLDER,
     MODALITY,
@@ -57,34 +57,25 @@ EXISTING = click.Path(exists=True, path_type=Path)
 @click.option(
     "--migrate", is_flag=True, help="Change models, preset or scheme; the old stay in use."
 )
+@click.option("--walk-up", is_flag=True, help="Allow enrolling with no badge. It is less private.")
 @click.pass_obj
-def init(
-    folder: Path | None,
-    modality: str | None,
-    models: Path | None,
-    liveness: Path | None,
-    preset: str | None,
-    migrate: bool,
-) -> None:
+def init(folder: Path | None, modality: str | None, **options: Any) -> None:
     """Make a site, or add a modality to one."""
-    if modality is None and liveness is None:
+    if modality is None and options["liveness"] is None:
         context = click.get_current_context()
         option = next(one for one in context.command.params if one.name == "modality")
         raise click.MissingParameter(ctx=context, param=option)
     modality = modality or "face"
     site = Site.init(
-        folder,
-        modality=modality,
-        models=models,
-        liveness=liveness,
-        preset=preset,
-        announce=warn,
-        passphrase=site_passphrase,
-        migrate=migrate,
+        folder, modality=modality, announce=warn, passphrase=site_passphrase, **options
     )
     with site:
         matcher = site.matcher(modality)
         say(f"The site in {site.folder} is ready for {modality} ({matcher.scheme.preset}).")
+        if options["walk_up"]:
+            say(WALK_UP_COST)
+        elif not site.settings.walk_up:
+            say("It is pan-private: each person gets a badge, and shows it with their sample.")
         if any(one.is_in_use() for one in matcher.earlier):
             say("Earlier credentials still work. `hushgate doctor` lists who has to enrol again.")
         if matcher.settings.signed:

@@ -110,6 +110,8 @@ class Settings(Table, frozen=True):
     # The Ed25519 key of the first bundle that was installed. Every later one must have it too.
     signer: Hex32 | None = None
     allow_photos: bool = False
+    # Whether to enrol in modes that a thief with the store and its key can undo.
+    walk_up: bool = False
     # New enrolments use a modality's last entry.
     encoders: tuple[EncoderSettings, ...] = ()
     gate: GateSettings = GateSettings()

@@ -1,37 +1,45 @@
-"""A badge: a QR code with a record ID and a secret that the site never keeps."""
+"""A badge: a secret that the person carries and the site never keeps.
+
+A person's digests are salted with a random record secret. For each badge the site keeps only a
+look-up tag and a wrapping of that secret, so any badge opens the record and each can be cancelled.
+"""
 
 import re
+from base64 import b32decode, b32encode
 from dataclasses import dataclass, field
-from io import BytesIO
-from typing import Any
 
-import numpy as np
+from nacl.exceptions import CryptoError
+from nacl.secret import Aead
+from nacl.utils import random
 
-from hushgate.capture import Source, read_frames
-from hushgate.errors import UnusableSampleError, UsageError
-from hushgate.support.arrays import Pixels
+from hushgate.crypto import sodium
+from hushgate.errors import UsageError
+from hushgate.records.people import IssuedBadge
 
 SECRET_BYTES = 16
-PREFIX = "HG1-"
-# Capitals, digits and hyphens make the smallest QR code, and every scanner can type them.
-TEXT = re.compile(PREFIX + "([0-9A-F]{32})-([0-9A-F]{32})", re.IGNORECASE | re.ASCII)
-PIXELS_PER_MODULE = 12
-QUIET_MODULES = 2
-PRINT_DPI = 300
-SEARCH_SIDES = (640, 1280, 320, 2000)
-# A code has three finder squares. OpenCV tries every three, so a sheet of them would stall it.
-FINDERS = range(3, 31)
+TAG_BYTES = 16
+# Capitals and digits make the smallest QR code, and every scanner can type them. The last
+# character has two spare bits, which must be zero so that a badge has one spelling.
+TEXT = re.compile("HG2([A-Z2-7]{25}[AEIMQUY4])", re.IGNORECASE | re.ASCII)
+HG1_TEXT = re.compile("HG1-([0-9A-F]{32})-([0-9A-F]{32})", re.IGNORECASE | re.ASCII)
 
 
 @dataclass(frozen=True)
 class Badge:
-    person_id: str
     secret: bytes = field(repr=False)
+    # Only an HG1 badge names its holder. Its secret is their record secret.
+    person_id: str | None = None
+
+    @classmethod
+    def new(cls) -> "Badge":
+        return cls(random(SECRET_BYTES))
 
     @classmethod
     def parse(cls, text: str) -> "Badge | None":
-        found = TEXT.fullmatch(text.strip())
-        return cls(found[1].lower(), bytes.fromhex(found[2])) if found else None
+        if found := TEXT.fullmatch(text.strip()):
+            return cls(b32decode(found[1] + "======", casefold=True))
+        found = HG1_TEXT.fullmatch(text.strip())
+        return cls(bytes.fromhex(found[2]), found[1].lower()) if found else None
 
     @classmethod
     def require(cls, text: str) -> "Badge":
@@ -40,61 +48,30 @@ class Badge:
         raise UsageError("bad_badge", "That is not a badge's text.", "Scan the badge again.")
 
     def text(self) -> str:
-        return f"{PREFIX}{self.person_id}-{self.secret.hex()}".upper()
+        if self.person_id:
+            return f"HG1-{self.person_id}-{self.secret.hex()}".upper()
+        return "HG2" + b32encode(self.secret).decode().rstrip("=")
 
-    def png(self) -> bytes:
-        import cv2
-        from PIL import Image
+    @property
+    def tag(self) -> bytes:
+        """What the site finds it by. An HG1 badge has none."""
+        if self.person_id:
+            return b""
+        return sodium.derive(self.secret, "hushgate badge tag")[:TAG_BYTES]
 
-        options = cv2.QRCodeEncoder.Params()
-        options.correction_level = cv2.QRCodeEncoder_CORRECT_LEVEL_M
-        modules = np.asarray(cv2.QRCodeEncoder.create(options).encode(self.text()), np.uint8)
-        modules = np.pad(modules, QUIET_MODULES, constant_values=255)
-        pixels = modules.repeat(PIXELS_PER_MODULE, 0).repeat(PIXELS_PER_MODULE, 1)
-        stream = BytesIO()
-        Image.fromarray(pixels).save(stream, "PNG", dpi=(PRINT_DPI, PRINT_DPI))
-        return stream.getvalue()
+    def wrap(self, record_secret: bytes, person_id: str) -> bytes:
+        return bytes(self._box().encrypt(record_secret, person_id.encode()))
 
-
-def find_badge(pixels: Pixels, side: int = SEARCH_SIDES[0]) -> Badge | None:
-    import cv2
-
-    grey = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    scale = side / max(grey.shape)
-    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
-    try:
-        sized = cv2.resize(grey, None, None, scale, scale, method)
-        detector = cv2.QRCodeDetectorAruco()
-        if _count_finders(sized, detector) not in FINDERS:
+    def unwrap(self, issued: IssuedBadge, person_id: str) -> bytes | None:
+        """Return the record secret, or None if `issued` is the record of another badge."""
+        if issued.tag != self.tag:
             return None
-        texts = detector.detectAndDecodeMulti(sized)[1]
-    except (cv2.error, UnicodeError):  # Any pattern can be held up to a camera.
-        return None
-    badges = set(filter(None, map(Badge.parse, texts)))
-    return badges.pop() if len(badges) == 1 else None
+        if self.person_id:
+            return self.secret
+        try:
+            return self._box().decrypt(issued.wrapped, person_id.encode())
+        except CryptoError:
+            return None
 
-
-def _count_finders(grey: Any, detector: Any) -> int:
-    """Count finder squares as the detector finds them: markers of 5x5 bits, up to 4 wrong."""
-    import cv2
-
-    bits = np.pad(np.zeros((3, 3), np.uint8), 1, constant_values=1)
-    finder = cv2.aruco.Dictionary(cv2.aruco.Dictionary.getByteListFromBits(bits), 5, 4)
-    markers = cv2.aruco.ArucoDetector(finder, detector.getArucoParameters())
-    return len(markers.detectMarkers(grey)[0])
-
-
-def read_badge(source: Source) -> Badge:
-    for frame in read_frames(source):
-        for side in SEARCH_SIDES:
-            if badge := find_badge(frame.pixels, side):
-                return badge
-    raise UnusableSampleError(
-        "no_badge",
-        "The picture does not show one Hushgate badge.",
-        "Show it flat, whole and sharp.",
-    )
-
-
-def as_badge(badge: Source | Badge) -> Badge:
-    return badge if isinstance(badge, Badge) else read_badge(badge)
+    def _box(self) -> Aead:
+        return Aead(sodium.derive(self.secret, "hushgate badge wrap"))

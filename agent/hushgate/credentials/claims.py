@@ -9,14 +9,14 @@ from nacl.utils import random
 from hushgate.crypto import sodium
 from hushgate.rcph import Anchor, Scheme
 from hushgate.records.modes import Factor, Mode
-from hushgate.records.people import Person
+from hushgate.records.people import IssuedBadge, Person
 
 SALT_BYTES = 16
 
 
 @dataclass(frozen=True, eq=False)
 class Secret:
-    """A mode, with the PIN or badge secret that it needs, if it needs one."""
+    """A mode, with the PIN or record secret that it needs, if it needs one."""
 
     mode: Mode
     value: bytes = field(default=b"", repr=False)
@@ -40,6 +40,7 @@ class Claim:
     person: Person
     factor: Factor | None = None
     value: bytes = field(default=b"", repr=False)
+    badge: IssuedBadge | None = field(default=None, repr=False)  # The one that was shown.
     # Kept, so that a PIN is stretched once however many frames are tried.
     _secrets: dict[Mode, Secret] = field(default_factory=dict, repr=False)
 

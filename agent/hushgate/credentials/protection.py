@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import nacl.utils
 
@@ -16,8 +15,8 @@ from hushgate.records.modes import MODES, Factor, Mode, plain_mode
 from hushgate.records.people import Credential, Person
 
 # Weakest first.
-FACTORS = (None, Factor.FACE, Factor.PIN, Factor.BADGE)
-WORDS = {Factor.FACE: "second factor", Factor.PIN: "PIN", Factor.BADGE: "badge"}
+FACTORS = (None, Factor.CARD, Factor.FACE, Factor.PIN, Factor.BADGE)
+WORDS = {Factor.FACE: "second factor", Factor.PIN: "PIN"}
 
 
 @dataclass(frozen=True)
@@ -33,13 +32,12 @@ class Protection:
 
 
 def choose_protection(
-    *, pin: str | None, badge: bool, chosen_by_face: bool, login: bool, mode: str | None = None
+    given: dict[Factor, bool], pin: str | None, *, login: bool, mode: str | None = None
 ) -> Protection:
     """With no `mode`, the first one in MODES that takes the given factor is used."""
-    given = {Factor.PIN: pin is not None, Factor.BADGE: badge, Factor.FACE: chosen_by_face}
     factor = next((factor for factor, is_given in given.items() if is_given), None)
     if sum(given.values()) > 1:
-        raise UsageError("bad_options", "Choose one of a PIN, a badge and a choice by face.")
+        raise UsageError("bad_options", "Choose one of a badge, a PIN, a card and a face.")
     fitting = [one for one in MODES.values() if one.factor is factor and mode in (None, one.name)]
     if not fitting:
         problem = f"There is no mode {mode!r} that takes {factor or 'no factor'}."
@@ -50,7 +48,7 @@ def choose_protection(
         raise UsageError("bad_options", problem, "Give them a badge too.")
     if chosen.is_searchable:
         return Protection()
-    value = nacl.utils.random(badges.SECRET_BYTES) if badge else b""
+    value = nacl.utils.random(badges.SECRET_BYTES) if factor is Factor.BADGE else b""
     if pin is not None:
         check_digits(pin)
         value = pin.encode()
@@ -80,12 +78,4 @@ def unprotected(person: Person, held: dict[int, Credential]) -> dict[int, Creden
 
 
 def factor_in_words(mode: Mode) -> str:
-    return WORDS[mode.factor] if mode.factor else mode.name
-
-
-def check_badge_file(path: Path, site: Path) -> None:
-    if path.suffix.lower() != ".png" or not path.parent.is_dir() or path.is_dir():
-        raise UsageError("bad_path", "A badge needs a .png file in a folder that exists.")
-    if path.parent.resolve().is_relative_to(site.resolve()):
-        problem = "A badge that is kept in the site's folder is stolen with it."
-        raise UsageError("bad_path", problem, "Write it elsewhere, print it and delete it.")
+    return WORDS.get(mode.factor, mode.factor) if mode.factor else mode.name

@@ -12,7 +12,7 @@ import numpy as np
 from hushgate.capture import Frame, read_frames
 from hushgate.capture.frames import Sensor
 from hushgate.capture.keypad import Keypad, KeypadEntry
-from hushgate.credentials.badges import read_badge
+from hushgate.credentials.badge_pictures import read_badge
 from hushgate.demo.prints import FINGERS
 from hushgate.errors import RefusedError, UsageError
 from hushgate.events import Event

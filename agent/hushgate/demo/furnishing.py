@@ -59,7 +59,7 @@ def furnish(place: Path) -> Path:
     """Make the site, and a paired gate that does not run, under `place`. Return its folder."""
     folder = place / "site"
     with acting_as(MARK):
-        with Site.init(folder, modality="finger", clock=_BeforeTheWeek()) as site:
+        with Site.init(folder, modality="finger", walk_up=True, clock=_BeforeTheWeek()) as site:
             with locked_folder(folder), editing_settings(folder) as settings:
                 settings["door"] = {"name": FRONT_DOOR, "relay": RELAY}
                 settings["consent"] = {"notice": NOTICE_VERSION}

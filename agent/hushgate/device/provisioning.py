@@ -49,6 +49,7 @@ def provision(
     passphrase: Passphrase | None = None,
     *,
     migrate: bool = False,
+    walk_up: bool = False,
 ) -> None:
     if modality not in MODALITIES:
         raise UsageError(
@@ -98,6 +99,8 @@ def provision(
         editing_settings(folder) as document,
     ):
         store.hashing_keys()
+        if walk_up:
+            document["walk_up"] = True
         if manifest:
             document.setdefault("signer", manifest.signer)
         pinned_encoders = _pinned_encoders(folder, modality)

@@ -8,7 +8,8 @@ from hushgate.capture.frames import Sensor
 from hushgate.capture.images import as_rgb
 from hushgate.capture.keypad import Keypad
 from hushgate.capture.live import LiveSource
-from hushgate.credentials.badges import Badge, find_badge
+from hushgate.credentials.badge_pictures import find_badge
+from hushgate.credentials.badges import Badge
 from hushgate.crypto import sodium
 from hushgate.crypto.keys import new_key
 from hushgate.errors import UnusableSampleError

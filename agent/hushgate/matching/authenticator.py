@@ -6,6 +6,7 @@ from typing import Protocol
 
 from hushgate.credentials.badges import Badge
 from hushgate.credentials.claims import Claim
+from hushgate.credentials.issuing import live_badges, open_badge
 from hushgate.credentials.keypad_codes import DIGITS, is_right_code
 from hushgate.errors import UsageError
 from hushgate.matching.recognition import (
@@ -80,6 +81,8 @@ class Authenticator:
         if len(people) != 1:
             return Failed("ambiguous" if people else "not_recognised")
         person, shown = people[0], [matcher.modality for matcher in samples]
+        if claim and self._is_withdrawn(claim, person):
+            return Failed(f"unknown_{claim.factor}")
         if claim and claim.factor is Factor.PIN:
             self._throttle.reset_failures(person.id)
         lacks_finger = Factor.FACE in shown and CHOSEN_BY_FACE.modality not in shown
@@ -88,9 +91,9 @@ class Authenticator:
         return self._apply_rules(person, shown[-1])
 
     def present_badge(self, badge: Badge, named: Person | None = None) -> Pending | Failed:
-        holder = self._store.person_with_id(badge.person_id)
-        if holder and named in (None, holder) and uses_factor(self._store, holder, Factor.BADGE):
-            return Pending(Claim(holder, Factor.BADGE, badge.secret))
+        claim = open_badge(self._store, badge)
+        if claim and (named is None or named.id == claim.person.id):
+            return Pending(claim)
         return Failed("unknown_badge")
 
     def present_pin(self, person: Person, digits: str) -> Pending | Failed:
@@ -106,9 +109,12 @@ class Authenticator:
             holders = []
         if len(holders) != 1:
             return Failed("unknown_card")
-        if not holders[0].card_alone:
-            return Failed("card_not_enough", holders[0])
-        return self._apply_rules(holders[0], "card")
+        (holder,) = holders
+        if holder.card_alone:
+            return self._apply_rules(holder, "card")
+        if uses_factor(self._store, holder, Factor.CARD):
+            return Pending(Claim(holder, Factor.CARD))
+        return Failed("card_not_enough", holder)
 
     def present_keypad_entry(self, number: int, digits: str) -> Outcome:
         """Decide on a person's number with their keypad code, their PIN, or no digits."""
@@ -127,6 +133,12 @@ class Authenticator:
             self._throttle.reset_failures(person.id)
             return self._apply_rules(person, "code")
         return as_pin if has_pin and DIGITS.fullmatch(digits) else Failed("wrong_code", person)
+
+    def _is_withdrawn(self, claim: Claim, person: Person) -> bool:
+        """Return True if the badge or card has been taken from them since they showed it."""
+        if claim.factor is Factor.CARD:
+            return not person.card or person.card != claim.person.card
+        return claim.badge is not None and claim.badge not in live_badges(self._store, person)
 
     def _apply_rules(self, person: Person, known_by: str) -> Granted | Denied:
         reason = self._denial(person)

@@ -22,6 +22,8 @@ from hushgate.store.lookup import person_for
 from hushgate.support.arrays import Floats
 
 MAX_DUPLICATE_PROBES = 5
+# For one face or finger. Each is one more chance for a stranger, which the threshold makes up for.
+MAX_CREDENTIALS = 12
 
 
 @dataclass(frozen=True)
@@ -94,12 +96,6 @@ def commit_credentials(
             and not uses_factor(store, person, Factor.FACE)
             and not any(CHOSEN_BY_FACE.is_for(one.matcher.modality) for one in credentials)
         )
-        if (
-            person
-            and not beside
-            and any(pending.mode.factor is Factor.BADGE for pending in credentials)
-        ):
-            _erase_badge(store, person, consent.time, replace=replace)
         for pending in credentials:
             modality = pending.matcher.modality
             for id_ in replaced_credentials(
@@ -127,17 +123,6 @@ def commit_credentials(
             person = store.save_person(msgspec.structs.replace(person, needs_finger=needs_finger))
         _check_face_can_choose(store, person)
     return person
-
-
-def _erase_badge(store: Store, person: Person, now: datetime, *, replace: bool) -> None:
-    """Erase what their present badge covers, since a person has one badge."""
-    for id_, credential in store.credentials_of(person).items():
-        if credential.protection.factor is not Factor.BADGE:
-            continue
-        if not replace:
-            hint = "Replace it, giving every face and finger that the new one is to cover."
-            raise RefusedError("name_taken", f"{person.name} already has a badge.", hint)
-        store.erase_credential(person, id_, now)
 
 
 def _check_face_can_choose(store: Store, person: Person) -> None:

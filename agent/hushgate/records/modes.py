@@ -9,7 +9,9 @@ class Factor(StrEnum):
 
     PIN = "pin"
     BADGE = "badge"
-    FACE = "face"  # A recognised face. It is no secret.
+    # These two are no secret.
+    FACE = "face"
+    CARD = "card"
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,11 @@ class Mode:
 WALK_UP = Mode("walk-up", is_searchable=True)
 BY_NAME = Mode("name")
 CHOSEN_BY_FACE = Mode("chosen-by-face", factor=Factor.FACE, modality="finger")
+CARD_FIRST = Mode("card-first", factor=Factor.CARD)
 PIN = Mode("pin", factor=Factor.PIN, stretching=Stretching(2, 64 * 2**20))
 BADGE = Mode("badge", factor=Factor.BADGE, survives_theft=True)
 
-MODES = {mode.name: mode for mode in (WALK_UP, BY_NAME, CHOSEN_BY_FACE, PIN, BADGE)}
+MODES = {mode.name: mode for mode in (WALK_UP, BY_NAME, CHOSEN_BY_FACE, CARD_FIRST, PIN, BADGE)}
 
 
 def plain_mode(*, can_search: bool) -> Mode:

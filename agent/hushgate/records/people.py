@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from hushgate.errors import RefusedError
-from hushgate.records.modes import MODES, WALK_UP, Mode
+from hushgate.records.modes import MODES, WALK_UP, Factor, Mode
 from hushgate.support.limits import Count, check_time
 
 Text = Annotated[str, Meta(max_length=1024)]
@@ -35,6 +35,17 @@ class Consent(Struct, frozen=True):
         return None if self.term_days is None else self.time + timedelta(self.term_days)
 
 
+class IssuedBadge(Struct, frozen=True):
+    """What the site keeps of a badge. Only the badge itself can unwrap the record secret."""
+
+    number: Count
+    issued: datetime
+    sequence: Count
+    # Both are empty for an HG1 badge, whose text holds the record secret.
+    tag: bytes = b""
+    wrapped: bytes = b""
+
+
 class Person(Struct, frozen=True):
     id: str
     number: Count
@@ -59,6 +70,9 @@ class Person(Struct, frozen=True):
     offboarded: datetime | None = None
     # The mode that an enrolment under format 2 removed without anyone's confirmation.
     lost_mode: str | None = None
+    # Read them through `live_badges`.
+    badges: tuple[IssuedBadge, ...] = ()
+    badges_issued: Count = 0
 
     def __post_init__(self) -> None:
         if self.offboarded:
@@ -83,7 +97,16 @@ class Person(Struct, frozen=True):
             code=None,
             needs_finger=False,
             lost_mode=None,
+            badges=(),
         )
+
+    def live_badges(self, credentials: Iterable["Credential"]) -> tuple[IssuedBadge, ...]:
+        """Formats 1 and 2 recorded no badge: a credential that needs one means an HG1 badge."""
+        if self.badges_issued:
+            return self.badges
+        needing = (one for one in credentials if one.protection.factor is Factor.BADGE)
+        first = min(needing, key=lambda one: one.sequence, default=None)
+        return (IssuedBadge(1, first.enrolled, first.sequence),) if first else ()
 
     def require_not_offboarded(self) -> None:
         if self.offboarded:
@@ -161,6 +184,11 @@ class CredentialView(Struct, frozen=True):
         return what if self.mode == WALK_UP.name else f"{what} + {self.mode}"
 
 
+class BadgeView(Struct, frozen=True):
+    number: int
+    issued: datetime
+
+
 class PersonView(Struct, frozen=True):
     """A person with no hash, salt or digest. `code` only says whether they have a keypad code."""
 
@@ -183,10 +211,11 @@ class PersonView(Struct, frozen=True):
     suspended: bool
     offboarded: datetime | None
     status: Status
+    badges: tuple[BadgeView, ...]
 
     @classmethod
     def of(
-        cls, person: Person, credentials: Iterable[Credential], status: Status, zone: tzinfo
+        cls, person: Person, credentials: Sequence[Credential], status: Status, zone: tzinfo
     ) -> "PersonView":
         values: dict[str, Any] = structs.asdict(person) | {
             "person": person.name,
@@ -194,6 +223,10 @@ class PersonView(Struct, frozen=True):
             "code": bool(person.code),
             "consent": structs.replace(person.consent, time=person.consent.time.astimezone(zone)),
             "offboarded": person.offboarded and person.offboarded.astimezone(zone),
+            "badges": tuple(
+                BadgeView(one.number, one.issued.astimezone(zone))
+                for one in person.live_badges(credentials)
+            ),
             "credentials": tuple(
                 CredentialView(
                     one.modality, one.finger, one.mode, one.preset, one.enrolled.astimezone(zone)
@@ -228,6 +261,7 @@ class PersonView(Struct, frozen=True):
             ("Starts", self.start_in_words() or "no start"),
             ("Ends", self.end_in_words() or "no end"),
             ("Card", self.card or "none"),
+            ("Badges", ", ".join(f"number {one.number}" for one in self.badges) or "none"),
             ("Gets in by", ", ".join(self.ways_in()) or "no credential"),
             ("Keypad number", str(self.number)),
             ("Person ID", self.id),

@@ -54,6 +54,27 @@ class Enrolment:
     badge: bytes | None = field(default=None, repr=False)
     # What the operator should be told, such as a protection that was lost.
     warnings: tuple[Notice, ...] = ()
+    # The same badge as text, for a front end that draws it in another way.
+    badge_text: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class NewBadge:
+    person: Person
+    number: int
+    # As in `Enrolment`. Both are None if the badge was written to a file.
+    badge: bytes | None = field(repr=False)
+    badge_text: str | None = field(repr=False)
+    warnings: tuple[Notice, ...] = ()
+
+
+@dataclass(frozen=True)
+class Removal:
+    """The numbers of the badges that were cancelled, and the credentials that were erased."""
+
+    person: Person
+    badges: tuple[int, ...]
+    credentials: tuple[Credential, ...]
 
 
 @dataclass(frozen=True)

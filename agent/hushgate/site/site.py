@@ -8,6 +8,7 @@ from typing import Self
 from hushgate.crypto.custody import Passphrase
 from hushgate.device.provisioning import provision
 from hushgate.site.doors import DoorMethods
+from hushgate.site.enrolment.badges import BadgeMethods
 from hushgate.site.enrolment.enrolling import EnrolmentMethods
 from hushgate.site.enrolment.form import FormMethods
 from hushgate.site.enrolment.more_samples import MoreSamplesMethods
@@ -31,6 +32,7 @@ from hushgate.support.text import ignore
 class Site(
     EnrolmentMethods,
     FormMethods,
+    BadgeMethods,
     MoreSamplesMethods,
     ProtectionMethods,
     VerifyMethods,
@@ -60,16 +62,28 @@ class Site(
         announce: Callable[[str], None] = ignore,
         passphrase: Passphrase | None = None,
         migrate: bool = False,
+        walk_up: bool = False,
         clock: Clock = SYSTEM_CLOCK,
     ) -> Self:
         """Make a site, or add a modality to one. `announce` hears of any download first.
 
         With `models`, nothing is downloaded. `liveness` is a folder of liveness models to pin.
         `passphrase` opens a site that is already sealed by one. `migrate` lets other models or
-        another preset stand beside those under which people are enrolled.
+        another preset stand beside those under which people are enrolled. `walk_up` allows
+        enrolments with no badge, which a thief with the store and its key can recover.
         """
         folder = site_folder(folder)
         passphrase = cache(passphrase) if callable(passphrase) else passphrase
         models, liveness = (None if one is None else Path(one) for one in (models, liveness))
-        provision(folder, modality, models, liveness, preset, announce, passphrase, migrate=migrate)
+        provision(
+            folder,
+            modality,
+            models,
+            liveness,
+            preset,
+            announce,
+            passphrase,
+            migrate=migrate,
+            walk_up=walk_up,
+        )
         return cls(folder, passphrase=passphrase, clock=clock)

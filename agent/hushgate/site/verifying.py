@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any
 
 from hushgate.capture import Source, expand
-from hushgate.credentials.badges import Badge, as_badge
+from hushgate.credentials.badge_pictures import as_badge
+from hushgate.credentials.badges import Badge
 from hushgate.credentials.claims import Claim
 from hushgate.credentials.keypad_codes import check_digits
 from hushgate.device.context import DeviceContext
@@ -123,7 +124,10 @@ def _authenticate(
     badge: Source | Badge | None,
 ) -> Outcome:
     named = None if name is None else require_person(device.store, name)
-    claimed: Pending | Failed | None = Pending(Claim(named)) if named else None
+    claimed: Pending | Failed | None = None
+    if named:  # A name says as much as a card does.
+        has_card = uses_factor(device.store, named, Factor.CARD)
+        claimed = Pending(Claim(named, Factor.CARD if has_card else None))
     if badge is not None:
         claimed = authenticator.present_badge(as_badge(badge), named)
     if pin is not None:

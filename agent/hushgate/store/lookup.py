@@ -13,10 +13,15 @@ MIN_LIKENESS = 0.7
 
 
 def find_person(store: Store, text: str) -> Person | None:
-    """A name comes before an employee ID that is spelt the same."""
     text = clean_name(text)
-    by_id = store.person_with_id(text) if PERSON_ID.fullmatch(text) else None
-    return by_id or only_one(_called(store, text)) or store.person_with_employee_id(text)
+    if PERSON_ID.fullmatch(text) and (by_id := store.person_with_id(text)):
+        return by_id
+    named, employee = only_one(_called(store, text)), store.person_with_employee_id(text)
+    if named and employee and named.id != employee.id:
+        problem = f"{text} is one person's name, and the employee ID of {employee.name}."
+        hint = f"Give a person ID: {named.id} for the first, {employee.id} for the second."
+        raise UsageError("ambiguous_person", problem, hint)
+    return named or employee
 
 
 def require_person(store: Store, text: str) -> Person:
@@ -30,9 +35,7 @@ def require_person(store: Store, text: str) -> Person:
 def person_for(store: Store, name: str, employee_id: str | None) -> Person | None:
     """Return the person whom an enrolment is for, or None if they are new."""
     if employee_id is None:
-        # A new person called "12" is not employee 12.
-        by_id = store.person_with_id(name) if PERSON_ID.fullmatch(name) else None
-        return by_id or only_one(_called(store, name))
+        return find_person(store, name)
     if holder := store.person_with_employee_id(employee_id):
         if word_key(holder.name) != word_key(name) and holder.id != name:
             problem = f"Employee {employee_id} is {holder.name}."

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from hushgate.crypto.identity import PrivateKeys, Signed
+from hushgate.records.people import IssuedBadge
 from hushgate.store.database import Database, damaged
 
 LABEL = "hushgate revocation"
@@ -15,9 +16,9 @@ UNKNOWN_TO_KIOSK = 0
 
 
 class Revocation(Struct, frozen=True):
-    kind: Literal["person", "credential", "gate", "stolen gate"]
+    kind: Literal["person", "credential", "badge", "gate", "stolen gate"]
     subject: str  # A person's or a gate's ID.
-    credential: int  # 0 but for a credential.
+    credential: int  # A credential's ID, or minus a badge's number. Otherwise 0.
     sequence: int
     time: datetime
 
@@ -48,6 +49,9 @@ class Revocations:
         query = f"{SELECT} WHERE subject = ? AND credential IN (0, ?)"
         found = (one.unchecked(Revocation) for one in self._signed(query, subject, credential))
         return any(not one or not one.credential or one.sequence >= sequence for one in found)
+
+    def covers_badge(self, person_id: str, badge: IssuedBadge) -> bool:
+        return self.covers(person_id, -badge.number, badge.sequence)
 
     def filed_after(self, sequence: int) -> list[tuple[Signed, Revocation]]:
         """Return a kiosk's later revocations. A damaged one raises: no gate would accept it."""

@@ -21,6 +21,14 @@ CREATE INDEX people_by_sequence ON people (sequence);
 CREATE INDEX people_by_card ON people (card_tag);
 CREATE INDEX people_by_employee ON people (employee_tag);
 
+-- An index of the badges in people's records.
+CREATE TABLE badge_tags (
+    person_id TEXT NOT NULL,
+    tag BLOB NOT NULL,
+    PRIMARY KEY (person_id, tag)
+) WITHOUT ROWID;
+CREATE INDEX people_by_badge ON badge_tags (tag);
+
 CREATE TABLE credentials (
     id INTEGER PRIMARY KEY,
     person_id TEXT NOT NULL REFERENCES people (id),

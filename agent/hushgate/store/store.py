@@ -14,16 +14,17 @@ from hushgate.records.cards import in_other_base
 from hushgate.records.names import employee_key, name_key
 from hushgate.records.people import Consent, Person
 from hushgate.store import index
-from hushgate.store.base import PADDING, SPARE_SEQUENCE, key_purpose, parse
+from hushgate.store.base import PADDING, SPARE_SEQUENCE, is_authentic, key_purpose, parse
 from hushgate.store.credentials import CredentialStore
 from hushgate.store.database import creating, damaged
 from hushgate.store.revocations import Revocation
 from hushgate.support.files import replacing
-from hushgate.support.sqlite import first_value
+from hushgate.support.sqlite import blobs, first_value
 
-# Short enough that a stale copy in an SQLite index cannot confirm a guessed name.
 PUT_PERSON = "INSERT OR REPLACE INTO people VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+# Short enough that a stale copy in an SQLite index cannot confirm a guessed name.
 TAG_BYTES = 2
+BADGE_TAG_BYTES = 4
 
 
 class Store(CredentialStore):
@@ -86,6 +87,11 @@ class Store(CredentialStore):
         tagged = self._unrevoked("card_tag = ?", _tag(self._key, card))
         return [one for one in tagged if one.card == card]
 
+    def badge_holders(self, tag: bytes) -> list[Person]:
+        """Return who may have this badge. Their records say whether they do."""
+        holders = "id IN (SELECT person_id FROM badge_tags WHERE tag = ?)"
+        return self._people(holders, tag[:BADGE_TAG_BYTES])
+
     def add_person(self, name: str, consent: Consent) -> Person:
         return self.add(new_person(name, consent))
 
@@ -124,6 +130,7 @@ class Store(CredentialStore):
             for (other,) in self._select(query, person.number, person.id):
                 self.drop_person(other)
             self._change(PUT_PERSON, *person_row(self._key, person))
+            self._index_badges(person)
 
     def drop_person(self, person_id: str) -> None:
         """Remove a person without revoking them, so that a later update can add them again."""
@@ -131,6 +138,7 @@ class Store(CredentialStore):
             for credential_id in self.credential_ids(person_id):
                 self.drop_credential(credential_id)
             self._change("DELETE FROM people WHERE id = ?", person_id)
+            self._change("DELETE FROM badge_tags WHERE person_id = ?", person_id)
             self._change("DELETE FROM deliveries WHERE person_id = ?", person_id)
 
     def erase_person(self, person: Person, now: datetime) -> None:
@@ -145,13 +153,35 @@ class Store(CredentialStore):
                 Revocation("credential", person.id, credential_id, self.next_sequence(), now)
             )
 
+    def revoke_badge(self, person: Person, number: int, now: datetime) -> None:
+        """Sign that the badge is cancelled, so that no restore can bring it back."""
+        self.revocations.issue(Revocation("badge", person.id, -number, self.next_sequence(), now))
+
+    def without_cancelled_badges(self, person: Person) -> Person:
+        """Apply the cancellations that are held to a record from before them."""
+        covers = self.revocations.covers_badge
+        kept = tuple(one for one in person.badges if not covers(person.id, one))
+        # From formats 1 and 2, a person's only badge is number 1.
+        issued = person.badges_issued or int(self.revocations.covers(person.id, -1))
+        return msgspec.structs.replace(person, badges=kept, badges_issued=issued)
+
+    def rebuild_index(self) -> None:
+        with self.transaction(write=True) as connection:
+            super().rebuild_index()
+            connection.execute("DELETE FROM badge_tags")
+            for mac, record in self._select(f"SELECT {blobs('mac', 'record')} FROM people"):
+                if b'"tag":' in record and is_authentic(self._key, "person", mac, record):
+                    self._index_badges(parse(record, Person))
+
     def check(self) -> list[str]:
         """Read everything, and describe what is wrong."""
         with self.transaction() as connection:
             if first_value(connection, "PRAGMA integrity_check(1)") != "ok":
                 raise damaged("SQLite's integrity check fails")
-            faults, expected = [], 0
+            faults, expected, are_badges_indexed = [], 0, True
             for person in self.people():
+                tags = (one.tag for one in person.badges if one.tag)
+                are_badges_indexed &= all(person in self.badge_holders(tag) for tag in tags)
                 for credential_id in self.credentials_of(person):
                     try:
                         anchor = self.credential(credential_id)[1]
@@ -159,9 +189,16 @@ class Store(CredentialStore):
                         expected += index.checksum(anchor.digests[: anchor.indexed], credential_id)
                     except SiteError:
                         faults.append(damaged_credential(person))
-            if not faults and index.whole_checksum(connection) != expected % 2**64:
+            if not faults and not (
+                are_badges_indexed and index.whole_checksum(connection) == expected % 2**64
+            ):
                 faults.append("The search index is damaged. A repair mends it.")
             return faults
+
+    def _index_badges(self, person: Person) -> None:
+        self._change("DELETE FROM badge_tags WHERE person_id = ?", person.id)
+        for tag in {one.tag[:BADGE_TAG_BYTES] for one in person.badges if one.tag}:
+            self._change("INSERT INTO badge_tags VALUES (?, ?)", person.id, tag)
 
     def _unrevoked(self, condition: str, value: object) -> list[Person]:
         """Return the people who meet a condition, and raise if any was revoked.

@@ -65,6 +65,7 @@ def apply_person(store: Store, item: PersonItem) -> None:
     person = item.person
     if store.revocations.covers(person.id):
         return
+    person = store.without_cancelled_badges(person)
     store.put_person(person)
     held = set(store.credential_ids(person.id))
     for credential_id in held - item.credentials.keys():
@@ -108,6 +109,8 @@ def apply_revocation(store: Store, signed: Signed, revocation: Revocation, filed
         if not intact or intact[0].sequence <= revocation.sequence:
             store.drop_credential(revocation.credential)
     store.revocations.keep(signed, revocation, filed)
+    if revocation.kind == "badge" and (holder := store.person_with_id(revocation.subject)):
+        store.put_person(store.without_cancelled_badges(holder))
 
 
 def gap() -> RefusedError:

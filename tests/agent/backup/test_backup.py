@@ -28,7 +28,7 @@ def test_a_new_machine_needs_only_the_file_and_its_passphrase(run, face_models, 
     (tmp_path / "models/holiday.jpg").write_bytes(b"none of Hushgate's business")
     (tmp_path / "password").write_text("broker secret")
     name, photos, probes = people[0]
-    with Site.init("site", modality="face", models="models") as site:
+    with Site.init("site", modality="face", walk_up=True, models="models") as site:
         mqtt = {"host": "localhost", "username": "u", "password_file": "../password"}
         set_tables(site, gate={"liveness": "../liveness"}, door={"mqtt": mqtt})
         site.enroll(name, photos, badge="badge.png", login=True)

@@ -26,7 +26,7 @@ def test_a_command_with_no_sample_loads_no_image_or_model_library(kiosk, words):
 
 def test_the_main_job(run, face_models, people, stranger, tmp_path):
     (name, photos, probes), other = people[:2]
-    assert run("init", "--modality", "face", "--models", face_models).exit_code == 0
+    assert run("init", "--modality", "face", "--walk-up", "--models", face_models).exit_code == 0
     assert run("verify", probes[0]).exit_code == 1
     assert run("enrol", "Zoe\u0308 O'Brien", *photos).exit_code == 0
     assert run("enroll", other[0], other[1][0].parent).exit_code == 0
@@ -128,10 +128,10 @@ def test_calibrate_changes_the_threshold_only_with_apply(run, face_site, people,
 
 def test_an_unknown_encoder_is_uncalibrated_and_cautious(run, face_models, tmp_path):
     models = shutil.copytree(face_models, tmp_path / "models", copy_function=shutil.copyfile)
-    run("init", "--modality", "face", "--models", models)
+    run("init", "--modality", "face", "--walk-up", "--models", models)
     (known,) = run("doctor", "--json").lines[0]["expectations"]
     (models / "face.toml").write_text((models / "face.toml").read_text().replace("58.395", "58"))
-    assert run("init", "--modality", "face", "--models", models).exit_code == 0
+    assert run("init", "--modality", "face", "--walk-up", "--models", models).exit_code == 0
     (unknown,) = run("doctor", "--json").lines[0]["expectations"]
     assert (known["calibrated"], unknown["calibrated"]) == (True, False)
     assert unknown["threshold"] > known["threshold"]

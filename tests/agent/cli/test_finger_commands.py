@@ -20,7 +20,7 @@ def probe(finger):
 
 @pytest.mark.slow
 def test_recorded_fixtures_give_their_expected_decisions(run):
-    assert run("init", "--modality", "finger").exit_code == 0
+    assert run("init", "--modality", "finger", "--walk-up").exit_code == 0
     assert run("enroll", "--from-dir", FINGERS / "enrol").exit_code == 0
     lines = run("verify", "--each", "--json", FINGERS / "probe").lines
     found = {os.path.basename(one["source"]): [one["decision"], one["person"]] for one in lines}
@@ -36,7 +36,7 @@ def test_the_bundled_model_is_small_and_pinned_without_a_path(finger_site):
 
 
 def test_labelled_fingers_are_added_and_replaced_one_at_a_time(run):
-    run("init", "--modality", "finger")
+    run("init", "--modality", "finger", "--walk-up")
     assert run("enroll", "Ana", "--which", "left-thumb", *impressions("loop")).exit_code == 0
     assert run("enroll", "Ana", "--which", "Right-Index", *impressions("whorl")).exit_code == 0
     again = ("enroll", "Ana", "--which", "left-thumb", *impressions("arch"))
@@ -47,7 +47,7 @@ def test_labelled_fingers_are_added_and_replaced_one_at_a_time(run):
 
 
 def test_fingers_mixed_in_one_enrolment_each_get_a_credential(tmp_path):
-    with Site.init(tmp_path / "site", modality="finger") as site:
+    with Site.init(tmp_path / "site", modality="finger", walk_up=True) as site:
         images = impressions("loop", "whorl", "arch")
         site.enroll("Ana", [*images[::2], *images[1::2]])
         assert len(site.list()[0].credentials) == 3
@@ -60,7 +60,7 @@ def test_fingers_mixed_in_one_enrolment_each_get_a_credential(tmp_path):
 
 def test_a_site_with_both_modalities(run, finger_site, face_models, people):
     (_, photos, probes), (_, other_photos, _) = people[:2]
-    assert run("init", "--modality", "face", "--models", face_models).exit_code == 0
+    assert run("init", "--modality", "face", "--walk-up", "--models", face_models).exit_code == 0
     assert run("verify", probe("loop")).exit_code == 2
     assert run("enroll", "loop", "--modality", "face", *photos).exit_code == 0
     assert run("verify", "--modality", "finger", probe("loop")).exit_code == 0

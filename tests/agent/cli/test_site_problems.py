@@ -85,18 +85,18 @@ def test_a_changed_model_is_exit_4_until_put_back(run, face_site, face_models, p
     for path in face_models.iterdir():
         shutil.copyfile(path, models / path.name)
     key = (face_site.folder / "site.key").read_bytes()
-    assert run("init", "--modality", "face", "--models", models).exit_code == 0
+    assert run("init", "--modality", "face", "--walk-up", "--models", models).exit_code == 0
     change(models)
     assert run("verify", people[0][2][0]).exit_code == run("doctor").exit_code == 4
-    assert run("init", "--modality", "face", "--models", models).exit_code == 4
-    assert run("init", "--modality", "face", "--models", face_models).exit_code == 0
+    assert run("init", "--modality", "face", "--walk-up", "--models", models).exit_code == 4
+    assert run("init", "--modality", "face", "--walk-up", "--models", face_models).exit_code == 0
     assert run("verify", people[0][2][0]).exit_code == 0
     assert (face_site.folder / "site.key").read_bytes() == key
 
 
 def test_lost_settings_can_be_made_again(run, face_site, face_models, people):
     (face_site.folder / "site.toml").unlink()
-    assert run("init", "--modality", "face", "--models", face_models).exit_code == 0
+    assert run("init", "--modality", "face", "--walk-up", "--models", face_models).exit_code == 0
     assert run("verify", people[0][2][0]).exit_code == 0
 
 

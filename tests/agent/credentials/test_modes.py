@@ -8,7 +8,9 @@ from PIL import Image
 
 from hushgate import RefusedError, Site, SiteError, UsageError
 from hushgate.cli.hints import explain
-from hushgate.credentials.badges import Badge, read_badge
+from hushgate.credentials.badge_pictures import badge_png, read_badge
+from hushgate.credentials.badges import Badge
+from hushgate.credentials.issuing import open_badge
 from hushgate.records.modes import MODES, Factor, Mode, Stretching
 from tests.support import FINGERS, site_bytes
 
@@ -24,7 +26,7 @@ def kit(request):
     else:
         models = None
         pair = [(FINGERS / f"enrol/{n}", FINGERS / f"probe/{n}-1.png") for n in ("loop", "whorl")]
-    with Site.init("site", modality=request.param, models=models) as site:
+    with Site.init("site", modality=request.param, walk_up=True, models=models) as site:
         yield site, *pair
 
 
@@ -45,7 +47,7 @@ def test_a_badge_needs_its_holder_and_the_holder_their_badge(kit, run):
     assert run("verify", "--badge", "ana.png", "--as", "Bo", ana).exit_code == 1
     assert run("verify", "--badge", ana, ana).exit_code == 3
     badge = read_badge("ana.png")
-    assert not site.verify(ana, badge=Badge(badge.person_id, read_badge("bo.png").secret))
+    assert not site.verify(ana, badge=Badge(read_badge("bo.png").secret, site.person("Ana").id))
     stored = site_bytes(site.folder)
     assert badge.secret not in stored and badge.secret.hex().encode() not in stored.lower()
 
@@ -76,7 +78,7 @@ def test_salted_records_are_unindexed_and_all_one_size(kit):
     }
     assert site.doctor(repair=True)
     with pytest.raises(SiteError, match="cannot be recomputed"):
-        Site.init("site", modality=site.matcher().modality, preset="strict")
+        Site.init("site", modality=site.matcher().modality, walk_up=True, preset="strict")
 
 
 def test_a_badge_is_never_written_over_a_file_or_into_the_site(finger_site):
@@ -92,8 +94,8 @@ def test_a_badge_is_never_written_over_a_file_or_into_the_site(finger_site):
 def test_badges_read_from_tilted_photos_and_with_plain_opencv():
     random = np.random.default_rng(0)
     for _ in range(8):
-        badge = Badge(random.bytes(16).hex(), random.bytes(16))
-        printed = Image.open(io.BytesIO(badge.png()))
+        badge = Badge(random.bytes(16))
+        printed = Image.open(io.BytesIO(badge_png(badge, "Ana")))
         assert cv2.QRCodeDetector().detectAndDecode(np.asarray(printed))[0] == badge.text()
         photo = Image.new("L", (1600, 1200), 150)
         photo.paste(
@@ -122,7 +124,9 @@ def test_a_pin_is_needed_and_guesses_are_delayed_across_restarts(kit, run):
 @pytest.mark.slow
 def test_strict_needs_a_name_and_salts_each_person(kit):
     site, (files, ana), (_, bo) = kit
-    with Site.init("site", modality=site.matcher().modality, preset="strict") as strict:
+    with Site.init(
+        "site", modality=site.matcher().modality, walk_up=True, preset="strict"
+    ) as strict:
         strict.enroll("Ana", files)
         assert strict.verify(files, name="Ana") and not strict.verify(bo, name="Ana")
         assert len(strict.list()[0].credentials[0].salt) == 16
@@ -134,7 +138,7 @@ def test_strict_needs_a_name_and_salts_each_person(kit):
 def test_the_face_says_who_and_chooses_the_fingers_salt(face_site, people):
     (ana, _, (face, *_)), (_, _, (other_face, *_)) = people[:2]
     finger, other_finger = FINGERS / "probe/loop-1.png", FINGERS / "probe/whorl-1.png"
-    with Site.init(face_site.folder, modality="finger") as site:
+    with Site.init(face_site.folder, modality="finger", walk_up=True) as site:
         with pytest.raises(UsageError, match="needs Bo's face"):
             site.enroll("Bo", finger=FINGERS / "enrol/whorl", chosen_by_face=True)
         site.enroll(ana, finger=FINGERS / "enrol/loop", chosen_by_face=True)
@@ -147,7 +151,7 @@ def test_the_face_says_who_and_chooses_the_fingers_salt(face_site, people):
 
 
 def test_the_stored_names_of_the_modes():
-    assert list(MODES) == ["walk-up", "name", "chosen-by-face", "pin", "badge"]
+    assert list(MODES) == ["walk-up", "name", "chosen-by-face", "card-first", "pin", "badge"]
 
 
 def test_a_new_mode_needs_only_its_row(finger_site, monkeypatch):
@@ -162,8 +166,9 @@ def test_a_new_mode_needs_only_its_row(finger_site, monkeypatch):
 
 def test_a_badge_as_bytes_touches_no_file_and_no_repr(finger_site, tmp_path):
     made = finger_site.enroll("Ana", FINGERS / "probe/stranger-loop.png", badge=True)
-    assert read_badge(made.badge).person_id == made.person.id
+    assert open_badge(finger_site.store, read_badge(made.badge)).person == made.person
     assert not list(tmp_path.rglob("*.png")) and "PNG" not in repr(made)
+    assert made.badge_text not in repr(made)
     with pytest.raises(UsageError, match="no mode"):
         finger_site.enroll("Bo", FINGERS / "enrol/loop", badge=True, mode="pin")
 
@@ -177,7 +182,7 @@ def test_a_badge_as_bytes_touches_no_file_and_no_repr(finger_site, tmp_path):
 )
 def test_a_lost_or_edited_finger_never_lets_the_face_in_alone(face_site, people, damage):
     name, photos, (face, *_) = people[0]
-    with Site.init(face_site.folder, modality="finger") as site:
+    with Site.init(face_site.folder, modality="finger", walk_up=True) as site:
         site.enroll(name, finger=FINGERS / "enrol/loop", chosen_by_face=True)
         with site.store.transaction(write=True) as connection:
             connection.execute(damage)

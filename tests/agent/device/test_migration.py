@@ -95,7 +95,8 @@ def open_under_lock(folder):
 
 
 @pytest.mark.parametrize(
-    "opened", [Site, open_under_lock, lambda folder: Site.init(folder, modality="finger")]
+    "opened",
+    [Site, open_under_lock, lambda folder: Site.init(folder, modality="finger", walk_up=True)],
 )
 def test_every_way_of_opening_migrates(old, opened):
     opened(old).close()

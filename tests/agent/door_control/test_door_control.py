@@ -74,7 +74,7 @@ def test_a_repeated_late_or_invented_command_opens_nothing(site, exchange, monke
 
 
 def test_a_message_opens_only_from_its_sender_at_its_recipient(site, tmp_path):
-    with Site.init(tmp_path / "other", modality="finger") as other:
+    with Site.init(tmp_path / "other", modality="finger", walk_up=True) as other:
         ours, theirs = site.store.identity, other.store.identity
     sealed = seal(ours, theirs.public, Hello(b"nonce"))
     assert unseal(theirs, ours.public, sealed) == Hello(b"nonce")

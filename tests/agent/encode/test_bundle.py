@@ -81,14 +81,14 @@ def test_loading_an_image_encoder_verifies_its_bundle_once(glyph_bundle, monkeyp
 
 
 def test_a_site_pins_its_first_signer(glyph_bundle, run):
-    assert run("init", "--modality", "finger").exit_code == 0
-    assert run("init", "--modality", "image", "--models", glyph_bundle).exit_code == 0
+    assert run("init", "--modality", "finger", "--walk-up").exit_code == 0
+    assert run("init", "--modality", "image", "--walk-up", "--models", glyph_bundle).exit_code == 0
     signer = check_bundle(glyph_bundle).signer
     assert [line["signer"] for line in run("models", "--json").lines] == [None, signer]
     assert signed_again(glyph_bundle, "other").signer != signer
     assert run("models", "other").exit_code == 0
     assert run("models", "other", "--signer", signer).exit_code == 4
-    refused = run("init", "--modality", "image", "--models", "other")
+    refused = run("init", "--modality", "image", "--walk-up", "--models", "other")
     assert (refused.exit_code, "trusts only" in refused.output) == (4, True)
     signed_again(glyph_bundle, glyph_bundle)
     with Site("site") as site, pytest.raises(SiteError, match="trusts only"):
@@ -96,14 +96,17 @@ def test_a_site_pins_its_first_signer(glyph_bundle, run):
 
 
 def test_init_names_a_missing_or_unfitting_bundle(glyph_bundle, run):
-    assert "--models BUNDLE" in run("init", "--modality", "image").output
-    assert "image bundle" in run("init", "--modality", "face", "--models", glyph_bundle).output
+    assert "--models BUNDLE" in run("init", "--modality", "image", "--walk-up").output
+    assert (
+        "image bundle"
+        in run("init", "--modality", "face", "--walk-up", "--models", glyph_bundle).output
+    )
     assert not Path("site").exists()
 
 
 @pytest.mark.parametrize(("allowed", "reason"), [(True, "image"), (False, "no_liveness")])
 def test_a_gate_decides_once_on_each_thing_held_to_its_camera(glyph_bundle, allowed, reason):
-    with Site.init("site", modality="image", models=glyph_bundle) as site:
+    with Site.init("site", modality="image", walk_up=True, models=glyph_bundle) as site:
         site.enroll("Ana", [glyph(300, copy) for copy in range(3)])
     camera, empty = Feed(), np.full((240, 240), 250, np.uint8)
     with RunningGate(site.folder, camera, allow_photos=allowed) as gate:

@@ -101,7 +101,7 @@ def test_advice_says_what_to_do(finger_site):
 @pytest.mark.outside
 def test_real_prints_are_recognised_in_every_format_and_strangers_are_not(tmp_path):
     folder = shared("data/fingers/FVC2000_DB1_B")
-    with Site.init(tmp_path / "site", modality="finger") as site:
+    with Site.init(tmp_path / "site", modality="finger", walk_up=True) as site:
         for finger in (101, 102):
             site.enroll(str(finger), sorted(folder.glob(f"{finger}_[2-5].*")))
         copies = shared("data/fingers/formats")

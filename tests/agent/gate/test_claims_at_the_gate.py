@@ -3,7 +3,7 @@ import pytest
 
 from hushgate import Site
 from hushgate.capture.keypad import INPUT_EVENT, KEYS
-from hushgate.credentials.badges import read_badge
+from hushgate.credentials.badge_pictures import read_badge
 from hushgate.gate.face_handler import LOST, TIME_FOR_A_CLAIM
 from tests.simulators.doorway import CLOCK, Feed, RunningGate, noisy, view, wait_for
 from tests.support import FINGERS, grey
@@ -26,7 +26,7 @@ def touch(gate, reader, name):
 
 @pytest.mark.slow
 def test_a_scanned_badge_or_a_pin_waits_for_one_finger(keypad):
-    with Site.init("site", modality="finger") as site:
+    with Site.init("site", modality="finger", walk_up=True) as site:
         site.enroll("Ana", FINGERS / "enrol/loop", badge="ana.png")
         bo = site.enroll("Bo", FINGERS / "enrol/whorl", pin="471108").person.number
     reader, many = Feed("finger"), {"failures_per_minute": 6000}
@@ -64,7 +64,7 @@ def test_a_badge_held_to_the_camera_opens_once_for_its_holder(face_site, people)
 
 def test_a_face_that_chooses_a_finger_opens_nothing_alone(face_site, people):
     name, _, later = people[0]
-    with Site.init(face_site.folder, modality="finger") as site:
+    with Site.init(face_site.folder, modality="finger", walk_up=True) as site:
         site.enroll(name, finger=FINGERS / "enrol/loop", chosen_by_face=True)
     camera, reader = Feed(), Feed("finger")
     with RunningGate(site.folder, camera, reader, allow_photos=True) as gate:

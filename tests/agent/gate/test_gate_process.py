@@ -74,7 +74,7 @@ def test_a_clip_opens_once_for_the_one_person_allowed(start, face_site, people, 
 
 def test_spoofs_of_enrolled_people_open_nothing(start, tmp_path, face_models):
     photos = sorted(shared("data/liveness").glob("*/*.jpg"))
-    with Site.init(tmp_path / "site", modality="face", models=face_models) as site:
+    with Site.init(tmp_path / "site", modality="face", walk_up=True, models=face_models) as site:
         for photo in photos:
             site.enroll(photo.stem, photo, allow_similar=True)
     configure(site.folder, door={"relay": RELAY}, gate={"liveness": str(shared("models/liveness"))})

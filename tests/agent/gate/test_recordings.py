@@ -44,7 +44,9 @@ def test_a_live_visit_opens_and_a_print_and_a_grey_camera_are_named(run, face_mo
     nuaa = shared("data/faces/nuaa")
     enrolment, visit = sorted((nuaa / "live/0001").iterdir())[:2]
     liveness = shared("models/minivision")
-    with Site.init("site", modality="face", models=face_models, liveness=liveness) as site:
+    with Site.init(
+        "site", modality="face", walk_up=True, models=face_models, liveness=liveness
+    ) as site:
         site.enroll("Ana", sorted(enrolment.iterdir())[::5])
 
     def play(folder, flag=cv2.IMREAD_COLOR_RGB):

@@ -8,8 +8,10 @@ import pytest
 
 from hushgate import NoMatchError, RefusedError, Site, UsageError
 from hushgate.cli.hints import explain
-from hushgate.credentials.badges import Badge, read_badge
+from hushgate.credentials.badge_pictures import read_badge
+from hushgate.credentials.badges import Badge
 from hushgate.credentials.claims import Secret
+from hushgate.credentials.issuing import open_badge
 from hushgate.encode.sampling import encode_file
 from hushgate.login import Identity, Proof, Prover, Verifier, shares
 from hushgate.rcph import SCHEMES, Hasher
@@ -22,7 +24,7 @@ NAME = "intranet.example"
 
 @pytest.fixture
 def site():
-    with Site.init("site", modality="finger") as site:
+    with Site.init("site", modality="finger", walk_up=True) as site:
         site.enroll("Ana", FINGERS / "enrol/loop", badge="ana.png", login=True)
         yield site
 
@@ -52,13 +54,14 @@ def test_the_store_and_key_release_nothing_without_badge_or_with_another_sample(
         hasher = matcher.salted_hasher(secret, credential.salt) if secret else matcher.hasher
         return shares.release(site.store.shares(id_), hasher, codes)
 
-    secret = released(Secret(BADGE, badge.secret), ANA)
+    record = Secret(BADGE, open_badge(site.store, badge).value)
+    secret = released(record, ANA)
     assert Prover(secret, NAME).identity == site.prover(ANA, badge=badge, verifier=NAME).identity
     assert secret not in site_bytes(site.folder)
     assert [released(one, ANA) for one in (None, Secret(BADGE), Secret(BY_NAME))] == [None] * 3
-    assert released(Secret(BADGE, badge.secret), OTHER) is None
+    assert released(record, OTHER) is None
     with pytest.raises(NoMatchError):
-        site.prover(ANA, badge=Badge(badge.person_id, bytes(16)), verifier=NAME)
+        site.prover(ANA, badge=Badge(bytes(16)), verifier=NAME)
     blob = site.store.shares(id_)
     site.revoke("Ana")
     assert blob[5000:5016] not in site_bytes(site.folder)
@@ -124,7 +127,9 @@ def test_someone_unregistered_cannot_answer_even_an_open_challenge():
 
 def test_login_works_with_the_paper_preset(face_models, people, stranger):
     name, (photo, *_), _ = people[0]
-    with Site.init("site", modality="face", models=face_models, preset="paper") as site:
+    with Site.init(
+        "site", modality="face", walk_up=True, models=face_models, preset="paper"
+    ) as site:
         badge = site.enroll(name, photo, badge=True, login=True).badge
         prover = site.prover(photo, badge=badge, verifier=NAME)
         verifier = Verifier(NAME, [prover.identity])

@@ -6,7 +6,7 @@ import pytest
 
 from hushgate import RefusedError
 from hushgate.capture import Frame
-from hushgate.credentials.badges import read_badge
+from hushgate.credentials.badge_pictures import read_badge
 from hushgate.matching.authenticator import Denied, Failed, Granted, Pending
 from tests.support import FINGERS, grey
 

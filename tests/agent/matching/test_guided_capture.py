@@ -18,7 +18,7 @@ def touch(reader, *images):
 
 
 def test_guided_enrolment_prompts_retries_and_tests(run):
-    run("init", "--modality", "finger")
+    run("init", "--modality", "finger", "--walk-up")
     with SimulatedReader() as reader:
         reader.touch(np.full((288, 256), 255, np.uint8))
         touch(reader, *OWN, FINGERS / "probe/arch-1.png", OWN[0])

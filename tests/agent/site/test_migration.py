@@ -25,7 +25,10 @@ def test_old_and_new_encoders_work_side_by_side(face_site, other_models, people,
     site, old = face_site, face_site.matcher().settings.hash
     (ana, photos, probes), (bo, bos_photos, bos_probes) = people[:2]
     site.enroll(bo, bos_photos, badge="bo.png", replace=True)
-    assert "--migrate" in run("init", "--modality", "face", "--models", other_models).stderr
+    assert (
+        "--migrate"
+        in run("init", "--modality", "face", "--walk-up", "--models", other_models).stderr
+    )
     assert run("init", "--modality", "face", "--models", other_models, "--migrate").exit_code == 0
     assert site.matcher().settings.hash != old
     with pytest.raises(RefusedError, match="already enrolled"):

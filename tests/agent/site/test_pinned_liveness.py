@@ -24,12 +24,14 @@ def weights(tmp_path):
 
 @pytest.fixture
 def site(face_models, weights):
-    with Site.init("site", modality="face", models=face_models, liveness=weights) as site:
+    with Site.init(
+        "site", modality="face", walk_up=True, models=face_models, liveness=weights
+    ) as site:
         yield site
 
 
 def test_init_pins_them_in_a_table_of_their_own(site, weights, run):
-    assert run("init", "--modality", "finger").exit_code == 0
+    assert run("init", "--modality", "finger", "--walk-up").exit_code == 0
     written = tomllib.loads((site.folder / "site.toml").read_text())
     assert written["liveness"] == {"models": str(weights), "sha256": HASHES}
     assert "gate" not in written
@@ -56,7 +58,7 @@ def test_changed_files_are_a_site_problem(site, weights, run, change):
     with pytest.raises(SiteError) as caught:
         site.device.config.liveness()
     assert caught.value.reason == "liveness_changed"
-    for result in (run("models"), run("init", "--modality", "face")):
+    for result in (run("models"), run("init", "--modality", "face", "--walk-up")):
         assert result.exit_code == 4 and "--liveness DIR" in result.stderr
 
 
@@ -64,7 +66,7 @@ def test_the_gate_tables_folder_comes_first(site, weights, run):
     fleet.set_tables(site, gate={"liveness": str(shared("models/liveness"))})
     shutil.rmtree(weights)
     assert site.device.config.liveness() is not None
-    assert "gate.liveness comes before" in run("init", "--modality", "face").stdout
+    assert "gate.liveness comes before" in run("init", "--modality", "face", "--walk-up").stdout
 
 
 def test_a_bad_folder_changes_nothing(site, tmp_path, run):
@@ -76,7 +78,7 @@ def test_a_bad_folder_changes_nothing(site, tmp_path, run):
     shutil.copyfile(min(shared("models/liveness").glob("*.onnx")), folder / "2.7_x.onnx")
     (folder / "2.7_x.onnx").rename(folder / "2.7_x y.onnx")
     assert "cannot be sent to a gate" in run("init", "--liveness", folder).stderr
-    assert run("init", "--modality", "finger", "--liveness", folder).exit_code == 2
+    assert run("init", "--modality", "finger", "--walk-up", "--liveness", folder).exit_code == 2
     assert run("init").exit_code == 2
     assert (site.folder / "site.toml").read_bytes() == before
 

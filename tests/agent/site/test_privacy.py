@@ -100,7 +100,7 @@ def test_no_library_keeps_telemetry_in_the_home_folder(tmp_path):
 def test_files_are_private_whatever_the_umask(tmp_path, face_models):
     previous = os.umask(0)
     try:
-        Site.init(tmp_path / "site", modality="face", models=face_models).close()
+        Site.init(tmp_path / "site", modality="face", walk_up=True, models=face_models).close()
     finally:
         os.umask(previous)
     modes = [path.stat().st_mode & 0o777 for path in (tmp_path / "site", *tmp_path.glob("site/*"))]

@@ -32,7 +32,9 @@ class Kit:
 
     def old_site(self, preset=None):
         with before_the_upgrade():
-            return Site.init("site", modality=self.modality, models=self.models, preset=preset)
+            return Site.init(
+                "site", modality=self.modality, walk_up=True, models=self.models, preset=preset
+            )
 
     def migrate(self):
         Site.init("site", modality=self.modality, migrate=True).close()
@@ -73,12 +75,21 @@ def enrol(site, name, files, mode, **options):
 @pytest.mark.slow
 def test_only_migrate_changes_a_sites_version_and_doctor_says_so(kit, run):
     (files, later), modality = kit.people[0], kit.modality
-    run("init", "--modality", modality, *["--models", kit.models] * bool(kit.models), site="new")
+    run(
+        "init",
+        "--modality",
+        modality,
+        "--walk-up",
+        *["--models", kit.models] * bool(kit.models),
+        site="new",
+    )
     with Site("new") as new:
         assert new.matcher().scheme.version == 2
     with kit.old_site() as site:
         site.enroll("Ana", files)
-        assert run("init", "--modality", modality, "--preset", "everyday").exit_code == 0
+        assert (
+            run("init", "--modality", modality, "--walk-up", "--preset", "everyday").exit_code == 0
+        )
         assert [one.scheme_version for one in site.models()] == [1]
         advice = run("doctor")
         assert advice.exit_code == 0 and f"init --modality {modality} --migrate" in advice.stdout

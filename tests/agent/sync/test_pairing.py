@@ -48,7 +48,7 @@ def test_the_documented_steps_make_a_gate(finger_site, run, stick):
 def test_a_swapped_invitation_or_answer_changes_the_code(kiosk, stick, tmp_path):
     kiosk.invite("front", stick)
     real = (stick / "front.invitation").read_bytes()
-    with Site.init(tmp_path / "other", modality="finger") as other:
+    with Site.init(tmp_path / "other", modality="finger", walk_up=True) as other:
         other.invite("front", stick)
     shown = Site.join(tmp_path / "gate", stick).code
     (stick / "front.invitation").write_bytes(real)
@@ -167,7 +167,7 @@ def test_a_gate_applies_nothing_from_a_false_kiosk_until_it_is_confirmed(kiosk, 
     kiosk.invite("front", stick)
     Site.join("impostor", stick)
     real = kiosk.candidates(stick)[0].confirmation
-    with Site.init("false", modality="finger") as false:
+    with Site.init("false", modality="finger", walk_up=True) as false:
         false.set_person("Eve", add=True, card="7", card_alone=True)
         false.invite("front", stick)
         false.pair(stick, Site.join("gate", stick).code)
@@ -231,7 +231,7 @@ def test_a_gate_that_joins_with_no_terminal_opens_for_nobody_unconfirmed(kiosk, 
 
 def test_joining_another_kiosk_needs_a_new_confirmation(kiosk, stick):
     gate = pair(kiosk, "front", stick, sync=False)
-    with Site.init("false", modality="finger") as false:
+    with Site.init("false", modality="finger", walk_up=True) as false:
         false.invite("front", stick)
         false.pair(stick, Site.join(gate.folder, stick).code)
     assert gate.sync(stick)[0].reason == "unconfirmed"

@@ -3,7 +3,7 @@ from base64 import b64decode, b64encode
 
 import pytest
 
-from hushgate.credentials.badges import read_badge
+from hushgate.credentials.badge_pictures import read_badge
 from tests import fleet
 from tests.agent.matching.test_guided_capture import OWN, touch
 from tests.console import RunningConsole

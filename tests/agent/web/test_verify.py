@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from hushgate.credentials.badges import read_badge
+from hushgate.credentials.badge_pictures import read_badge
 from tests.console import RunningConsole
 from tests.support import FINGERS
 

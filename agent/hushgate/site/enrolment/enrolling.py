@@ -1,35 +1,55 @@
 """Enrols one person, or a folder of people."""
 
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
+from hushgate.credentials import issuing
+from hushgate.credentials.badge_pictures import as_badge
 from hushgate.credentials.badges import Badge
-from hushgate.credentials.protection import Protection, check_badge_file
+from hushgate.credentials.claims import Claim
+from hushgate.credentials.protection import Protection
 from hushgate.device.configuration import Configuration
 from hushgate.device.context import DeviceContext
-from hushgate.errors import HushgateError, SiteError, UsageError
-from hushgate.matching.enrolment import PendingCredential, commit_credentials, replaced_credentials
+from hushgate.encode import MODALITIES, Sample
+from hushgate.errors import HushgateError, RefusedError, SiteError, UsageError
+from hushgate.matching.enrolment import MAX_CREDENTIALS, PendingCredential, commit_credentials
 from hushgate.matching.matcher import Matcher
-from hushgate.records.modes import Factor
+from hushgate.matching.recognition import identify
+from hushgate.records.modes import BADGE
 from hushgate.records.names import clean_employee_id, clean_name, spoken_key
-from hushgate.records.results import Enrolment, FailedEnrolment, Notice
+from hushgate.records.people import Person
+from hushgate.records.results import Enrolment, FailedEnrolment, Notice, Skipped
 from hushgate.site.base import SiteBase
+from hushgate.site.enrolment.badges import HG1_UNCHECKED, check_badge_file, hand_over
 from hushgate.site.enrolment.folders import samples_by_person
-from hushgate.site.enrolment.protection import refuse_weakening, slots_of, warn_of_weakening
+from hushgate.site.enrolment.protection import (
+    ends_badges,
+    refuse_side_effects,
+    require_allowed,
+    slots_of,
+    warn_of_weakening,
+)
 from hushgate.site.enrolment.request import EnrolmentRequest
 from hushgate.site.people.changes import check_name_is_unique, newcomer
 from hushgate.site.sources import Parts, Sources, take_samples
-from hushgate.store.lookup import person_for
-from hushgate.support.files import write_private
+from hushgate.store import Store
+from hushgate.store.lookup import person_for, require_person
 from hushgate.support.paths import PathLike
 
 ONE_SAMPLE = Notice(
     "one_sample",
     "With one sample they will be refused more often. Add two or three more, from other days.",
 )
+DUPLICATES_UNCHECKED = Notice(
+    "duplicates_unchecked",
+    "Nothing can check whether this person is already enrolled under another name with a badge, "
+    "a PIN or a card. Check who they are.",
+)
+CARD_NOT_ALONE = Notice("card_not_alone", "Their card no longer opens a door without a sample.")
 
 
 class EnrolmentMethods(SiteBase):
@@ -75,58 +95,143 @@ def check_batch(device: DeviceContext, request: EnrolmentRequest) -> None:
     if request.new_protection().secret or request.employee_id or request.face or request.finger:
         problem = "A batch makes walk-up credentials of one modality."
         raise UsageError("bad_options", problem, "Enrol the others one by one.")
-    device.config.matcher(request.modality)
+    matcher = device.config.matcher(request.modality)
+    require_allowed(device.config.settings, slots_of({matcher: None}, Protection()).values())
     device.config.settings.consent.given(device.clock.whole_seconds(), explicit=request.consent)
 
 
 def enrol(device: DeviceContext, name: str, request: EnrolmentRequest) -> Enrolment:
-    store, config, protection = device.store, device.config, request.new_protection()
-    name, parts = clean_name(name), request.by_matcher(config)
-    labels = request.labels(parts)
-    slots = slots_of(labels, protection)
-    consent = config.settings.consent.given(device.clock.whole_seconds(), explicit=request.consent)
-    _check_protection(device.folder, parts, protection, request)
-    employee_id = None if request.employee_id is None else clean_employee_id(request.employee_id)
-    credentials, samples, skipped = [], 0, []
-    for matcher, files in parts.items():
-        # Checked again inside the transaction; this spares the wait for encoding.
-        if request.details is None and (known := person_for(store, name, employee_id)):
-            known.require_not_offboarded()
-            label = labels[matcher]
-            replaced_credentials(store, known, matcher.modality, label, replace=request.replace)
-            refuse_weakening(store, known, slots, request)
-        shown = take_samples(matcher, files, request, device.clock, enrolling=True)
-        credentials += [
-            PendingCredential.of(matcher, group, labels[matcher], protection)
-            for group in matcher.encoder.group(shown.samples)
-        ]
-        samples += len(shown.samples)
-        skipped += shown.skipped
-    with device.changes.changing() as note:
-        require_still_pinned(config, parts)
+    prepared = PreparedEnrolment(device, name, request)
+    if notice := duplicates_notice(device):
+        request.prompt(notice.message)
+    return prepared.save()
+
+
+def duplicates_notice(device: DeviceContext) -> Notice | None:
+    """Return what an operator should know before saving, if some records cannot be searched."""
+    return DUPLICATES_UNCHECKED if device.store.has_salted() else None
+
+
+class PreparedEnrolment:
+    """One person's samples, checked and hashed in memory. Nothing is stored before `save`."""
+
+    def __init__(self, device: DeviceContext, name: str, request: EnrolmentRequest) -> None:
+        self._device, self._name, self._request = device, clean_name(name), request
+        config, protection = device.config, request.new_protection()
+        self._parts = request.by_matcher(config)
+        labels, now = request.labels(self._parts), device.clock.whole_seconds()
+        self._slots = slots_of(labels, protection)
+        self._consent = config.settings.consent.given(now, explicit=request.consent)
+        given_id = request.employee_id
+        self._employee_id = None if given_id is None else clean_employee_id(given_id)
+        _check_protection(device.folder, self._parts, protection, request)
+        self._present_badge = None if request.with_badge is None else as_badge(request.with_badge)
+        # Checked again when it is saved; this spares the wait for encoding.
+        known, claim = self._check()
+        if claim:
+            protection = _under_badge(device.store, claim, protection)
+        self._record_secret = protection.secret.value if protection.secret else b""
+        self.name = known.name if known else self._name
+        self.badge = None if request.badge is None else Badge.new()
+        self.credentials: list[PendingCredential] = []
+        self._samples = 0
+        self._skipped: list[Skipped] = []
+        self._warnings: list[Notice] = []
+        for matcher, files in self._parts.items():
+            shown = take_samples(matcher, files, request, device.clock, enrolling=True)
+            if claim:
+                self._check_under_badge(claim, matcher, labels[matcher], shown.samples)
+            self.credentials += [
+                PendingCredential.of(matcher, group, labels[matcher], protection)
+                for group in matcher.encoder.group(shown.samples)
+            ]
+            self._samples += len(shown.samples)
+            self._skipped += shown.skipped
+
+    def save(self) -> Enrolment:
+        device, store, request = self._device, self._device.store, self._request
+        now, picture, text = device.clock.whole_seconds(), None, None
+        with device.changes.changing() as note:
+            require_still_pinned(device.config, self._parts)
+            known, claim = self._check()
+            if claim and claim.value != self._record_secret:
+                raise RefusedError("changed_meanwhile", "They have a new badge.", "Try again.")
+            if request.details is not None:
+                known = store.add(newcomer(device, self._name, request.details))
+            before = store.credentials_of(known) if known else {}
+            if known and (self.badge or ends_badges(store, known, self._slots, request)):
+                known, cancelled, _ = issuing.cancel(store, known, now)
+                if cancelled:
+                    note("badge_cancelled", known.id)
+            elif known and claim:
+                known = issuing.record_badges(store, known)
+            person = commit_credentials(
+                store,
+                known.id if known else self._name,
+                self.credentials,
+                self._consent,
+                replace=request.replace,
+                allow_similar=request.allow_similar,
+                employee_id=self._employee_id,
+                beside=now if claim and not request.replace else None,
+            )
+            check_name_is_unique(store, person)
+            person, warnings = warn_of_weakening(store, person, before, self._slots, request)
+            if request.card_first and person.card_alone:
+                person = store.save_person(structs.replace(person, card_alone=False))
+                warnings.append(CARD_NOT_ALONE)
+            if self.badge and request.badge is not None:
+                person = issuing.issue(store, person, self.badge, self._record_secret, now)
+                # Inside the transaction, since digests without their badge are of no use.
+                picture, text = hand_over(self.badge, person, request.badge)
+            note("enrolled", person.id)
+        if self._samples == len(self._parts):
+            warnings.append(ONE_SAMPLE)
+        notices = (*warnings, *self._warnings)
+        return Enrolment(person, self._samples, tuple(self._skipped), picture, notices, text)
+
+    def _check(self) -> tuple[Person | None, Claim | None]:
+        """Return the person if they are known, and what their present badge claims."""
+        store, request = self._device.store, self._request
+        require_allowed(self._device.config.settings, self._slots.values())
         if request.details is not None:
-            name = store.add(newcomer(device, name, request.details)).id
-        known = person_for(store, name, employee_id)
-        before = store.credentials_of(known) if known else {}
+            known, card = None, request.details.card
+        else:
+            known = person_for(store, self._name, self._employee_id)
+            card = known and known.card
+        if request.card_first and not card:
+            raise UsageError("no_card", f"{self._name} has no card.", "Give them one first.")
         if known:
-            refuse_weakening(store, known, slots, request)
-        person = commit_credentials(
-            store,
-            name,
-            credentials,
-            consent,
-            replace=request.replace,
-            allow_similar=request.allow_similar,
-            employee_id=employee_id,
-        )
-        check_name_is_unique(store, person)
-        person, warnings = warn_of_weakening(store, person, before, slots, request)
-        # Inside the transaction, since digests without their badge are of no use.
-        badge = _issue_badge(person.id, protection, request)
-        note("enrolled", person.id)
-    if samples == len(parts):
-        warnings.append(ONE_SAMPLE)
-    return Enrolment(person, samples, tuple(skipped), badge, tuple(warnings))
+            refuse_side_effects(store, known, self._slots, request)
+        if self._present_badge is None:
+            return known, None
+        known = known or require_person(store, self._name)
+        return known, issuing.vouch(store, known, self._present_badge)
+
+    def _check_under_badge(
+        self, claim: Claim, matcher: Matcher, label: str | None, samples: list[Sample]
+    ) -> None:
+        """Samples that join a face or a named finger must match it.
+
+        So must any that replace a credential under an HG1 badge, which nothing else can confirm.
+        """
+        store, is_replacing = self._device.store, self._request.replace
+        held = issuing.badge_credentials(store, claim.person).values()
+        same = [one for one in held if (one.modality, one.finger) == (matcher.modality, label)]
+        if len(same) >= MAX_CREDENTIALS and not is_replacing:
+            problem = f"{claim.person.name} has {len(same)} sets of samples already."
+            raise RefusedError("too_many_samples", problem, "Enrol them again from the best.")
+        is_hg1 = bool(claim.badge and not claim.badge.tag)
+        may_be_another = label is None and bool(MODALITIES[matcher.modality].labels)
+        must_match = same and (is_hg1 if is_replacing else not may_be_another)
+        if not (must_match or is_hg1):
+            return
+        if any(identify(store, {matcher: [one]}, claim) for one in samples):
+            return
+        if must_match:
+            problem = f"These samples and that badge do not match {claim.person.name}."
+            raise RefusedError("not_recognised", problem, "Check both, or enrol them again.")
+        self._warnings.append(HG1_UNCHECKED)
 
 
 def require_still_pinned(config: Configuration, matchers: Iterable[Matcher]) -> None:
@@ -143,19 +248,11 @@ def _check_protection(
     if secret and not any(secret.mode.is_for(matcher.modality) for matcher in parts):
         problem = f"The mode {secret.mode.name} needs a {secret.mode.modality}."
         raise UsageError("no_source", problem, "Give one too.")
-    if request.badge is not None and request.badge is not True:
-        check_badge_file(path := Path(request.badge), site)
-        if os.path.lexists(path) and not request.replace:
-            raise UsageError("bad_path", f"{path} exists, and may be a badge.", "Name a new file.")
+    check_badge_file(request.badge, site, may_exist=request.replace)
 
 
-def _issue_badge(person_id: str, protection: Protection, request: EnrolmentRequest) -> bytes | None:
-    """Write the badge to its file, or return it if it has none."""
-    secret = protection.secret
-    if not (request.badge and secret and secret.mode.factor is Factor.BADGE):
-        return None
-    picture = Badge(person_id, secret.value).png()
-    if request.badge is True:
-        return picture
-    write_private(Path(request.badge), picture)
-    return None
+def _under_badge(store: Store, claim: Claim, protection: Protection) -> Protection:
+    """Keep the record's salt, so that a sample is hashed only once at the door."""
+    for one in issuing.badge_credentials(store, claim.person).values():
+        return replace(protection, secret=claim.secret_for(one.protection), salt=one.salt)
+    return replace(protection, secret=claim.secret_for(BADGE))

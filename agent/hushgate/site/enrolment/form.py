@@ -19,7 +19,7 @@ from hushgate.records.results import Enrolment, Notice
 from hushgate.site.enrolment.capture import SampleCapture, own_sensors
 from hushgate.site.enrolment.enrolling import enrol
 from hushgate.site.enrolment.more_samples import add_samples
-from hushgate.site.enrolment.protection import refuse_weakening, slots_of
+from hushgate.site.enrolment.protection import refuse_side_effects, require_allowed, slots_of
 from hushgate.site.enrolment.request import EnrolmentRequest
 from hushgate.site.people.changes import CLEARING, newcomer
 from hushgate.site.people.records import RecordMethods
@@ -72,6 +72,7 @@ class EnrolmentForm(Struct, frozen=True, forbid_unknown_fields=True):
     badge: str | None = None
     badge_picture: bytes | None = None
     drop_protection: bool = False
+    erase_others: bool = False
     allow_similar: bool = False
     # The ID under which the console holds the samples.
     capture: str | None = None
@@ -101,6 +102,7 @@ class EnrolmentForm(Struct, frozen=True, forbid_unknown_fields=True):
             badge=True if self.way == "badge" else None,
             with_badge=Badge.require(self.badge) if self.badge else self.badge_picture,
             drop_protection=self.drop_protection,
+            erase_others=self.erase_others,
         )
 
 
@@ -155,7 +157,8 @@ class FormMethods(RecordMethods):
             request = form.request()
             labels = request.labels({self.matcher(form.modality): []})
             slots = slots_of(labels, request.new_protection())
-            refuse_weakening(self.store, person, slots, request)
+            require_allowed(self.settings, slots.values())
+            refuse_side_effects(self.store, person, slots, request)
 
     def enrol_from_form(self, form: EnrolmentForm, capture: SampleCapture | None) -> Enrolment:
         """Save the details and the credential together, or nothing. A card needs no capture."""

@@ -3,14 +3,16 @@
 from typing import Any
 
 from hushgate.capture import Source
-from hushgate.credentials.badges import Badge, as_badge
+from hushgate.credentials.badge_pictures import as_badge
+from hushgate.credentials.badges import Badge
 from hushgate.credentials.claims import Claim
+from hushgate.credentials.issuing import live_badges
 from hushgate.credentials.keypad_codes import check_digits
 from hushgate.credentials.protection import Protection
 from hushgate.device.context import DeviceContext
 from hushgate.errors import RefusedError, UsageError
 from hushgate.matching.authenticator import LOCKED_OUT, Failed
-from hushgate.matching.enrolment import PendingCredential, commit_credentials
+from hushgate.matching.enrolment import MAX_CREDENTIALS, PendingCredential, commit_credentials
 from hushgate.matching.matcher import Matcher
 from hushgate.matching.recognition import identify
 from hushgate.policy.rules import DENIALS
@@ -19,13 +21,12 @@ from hushgate.records.people import Credential, Person
 from hushgate.records.results import Enrolment, Notice
 from hushgate.site.base import SiteBase
 from hushgate.site.enrolment.enrolling import require_still_pinned
+from hushgate.site.enrolment.protection import require_allowed
 from hushgate.site.enrolment.request import EnrolmentRequest
 from hushgate.site.sources import Sources, take_samples
 from hushgate.store import Store
 from hushgate.store.lookup import require_person
 
-# Each is one more chance for a stranger, which the threshold has to make up for.
-MAX_CREDENTIALS = 12
 NO_MATCH = Notice(
     "samples_unmatched", "None of these matches their enrolment. Check that they are theirs."
 )
@@ -47,6 +48,7 @@ def add_samples(device: DeviceContext, name: str, request: EnrolmentRequest) -> 
     ((matcher, files),) = parts.items()
     person, label = require_person(store, name), request.labels(parts)[matcher]
     present = _present_credential(store, person, matcher, label)
+    require_allowed(device.config.settings, [present.protection])
     shown = take_samples(matcher, files, request, device.clock, enrolling=True)
     claim = _claim(device, person, present.protection, request)
     is_them = any(identify(store, {matcher: [one]}, claim) for one in shown.samples)
@@ -66,7 +68,8 @@ def add_samples(device: DeviceContext, name: str, request: EnrolmentRequest) -> 
     with device.changes.changing() as note:
         require_still_pinned(device.config, parts)
         person = require_person(store, person.id)
-        if _present_credential(store, person, matcher, label) != present:
+        is_cancelled = claim.badge and claim.badge not in live_badges(store, person)
+        if is_cancelled or _present_credential(store, person, matcher, label) != present:
             problem = f"Someone else has enrolled {person.name} meanwhile."
             raise RefusedError("changed_meanwhile", problem, "Try again.")
         person = commit_credentials(

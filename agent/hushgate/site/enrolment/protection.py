@@ -5,10 +5,13 @@ from typing import Any
 
 import msgspec
 
+from hushgate.config.site import Settings
+from hushgate.credentials.issuing import badge_credentials
 from hushgate.credentials.protection import Protection, factor_in_words, lost_mode, unprotected
 from hushgate.errors import RefusedError
+from hushgate.matching.enrolment import replaced_credentials
 from hushgate.matching.matcher import Matcher
-from hushgate.records.modes import Mode
+from hushgate.records.modes import Factor, Mode
 from hushgate.records.names import clean_name
 from hushgate.records.people import Credential, Person
 from hushgate.records.results import Notice
@@ -53,11 +56,54 @@ def slots_of(labels: dict[Matcher, str | None], protection: Protection) -> Slots
     }
 
 
-def refuse_weakening(store: Store, person: Person, slots: Slots, request: EnrolmentRequest) -> None:
-    lost = _mode_at_risk(store.credentials_of(person).values(), slots)
-    if lost and request.replace and not request.drop_protection:
+def require_allowed(settings: Settings, modes: Iterable[Mode]) -> None:
+    """Every enrolment and every added sample passes here."""
+    if not settings.walk_up and not all(mode.survives_theft for mode in modes):
+        raise RefusedError(
+            "badge_required",
+            "This site is pan-private: it stores a face or finger only under a badge.",
+            "Give them a badge.",
+        )
+
+
+def refuse_side_effects(
+    store: Store, person: Person, slots: Slots, request: EnrolmentRequest
+) -> None:
+    """Refuse an enrolment that would weaken or erase more than the operator has agreed to."""
+    person.require_not_offboarded()
+    held = store.credentials_of(person)
+    if not request.replace:
+        if request.badge is not None and badge_credentials(store, person):
+            hint = "Enrol under it, or replace it."
+            raise RefusedError("has_badge", f"{person.name} already has a badge.", hint)
+        for modality, label in () if request.with_badge is not None else slots:
+            replaced_credentials(store, person, modality, label, replace=False)
+        return
+    if (lost := _mode_at_risk(held.values(), slots)) and not request.drop_protection:
         problem = f"{person.name} would lose the protection of their {factor_in_words(lost)}."
         raise RefusedError("would_drop_protection", problem, "Keep it, or confirm the loss.")
+    replaced = [id_ for id_, one in held.items() if (one.modality, one.finger) in slots]
+    if any(map(store.shares, replaced)) and not (request.login or request.drop_protection):
+        problem = f"{person.name} would lose their remote login."
+        raise RefusedError("would_drop_login", problem, "Keep it, or confirm the loss.")
+    if ends_badges(store, person, slots, request) and not request.erase_others:
+        covered = badge_credentials(store, person)
+        if others := [one for id_, one in covered.items() if id_ not in replaced]:
+            problem = f"Ending {person.name}'s badge would also erase their {kinds(others)}."
+            hint = "Enrol under that badge, give those samples too, or confirm the loss."
+            raise RefusedError("would_erase", problem, hint)
+
+
+def ends_badges(store: Store, person: Person, slots: Slots, request: EnrolmentRequest) -> bool:
+    """Enrolling again without their badge ends it, since it may be lost.
+
+    The badge stays only if the enrolment replaces a credential that the badge never covered.
+    """
+    if not request.replace or request.with_badge is not None:
+        return False
+    held = store.credentials_of(person).values()
+    replaced = [one.protection.factor for one in held if (one.modality, one.finger) in slots]
+    return request.badge is not None or not replaced or Factor.BADGE in replaced
 
 
 def warn_of_weakening(
@@ -74,10 +120,10 @@ def warn_of_weakening(
         notices.append(Notice("protection_dropped", message))
     erased = [one for id_, one in before.items() if id_ not in after]
     if gone := [one for one in erased if (one.modality, one.finger) not in slots]:
-        message = f"The old badge also covered their {_kinds(gone)}. Enrol that again if needed."
+        message = f"The old badge also covered their {kinds(gone)}. Enrol that again if needed."
         notices.append(Notice("credential_erased", message))
     if left := unprotected(person, after):
-        message = f"{person.name}'s {_kinds(left.values())} still lets them in with nothing else."
+        message = f"{person.name}'s {kinds(left.values())} still lets them in with nothing else."
         notices.append(Notice("unprotected_credential", message))
     is_settled = request.drop_protection or any(mode.factor for mode in slots.values())
     if person.lost_mode and is_settled:
@@ -93,5 +139,5 @@ def _mode_at_risk(held: Iterable[Credential], slots: Slots) -> Mode | None:
     return None
 
 
-def _kinds(credentials: Iterable[Credential]) -> str:
+def kinds(credentials: Iterable[Credential]) -> str:
     return " and ".join(sorted({one.finger or one.modality for one in credentials}))

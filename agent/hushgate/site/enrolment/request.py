@@ -9,6 +9,7 @@ from hushgate.credentials.protection import Protection, choose_protection
 from hushgate.encode import MODALITIES
 from hushgate.errors import UsageError
 from hushgate.matching.matcher import Matcher
+from hushgate.records.modes import Factor
 from hushgate.records.people import PersonChanges
 from hushgate.site.sources import Parts, SampleRequest
 from hushgate.support.paths import PathLike
@@ -26,22 +27,28 @@ class EnrolmentRequest(SampleRequest):
     pin: str | None = field(default=None, repr=False)
     # A PNG file for a new badge, or True to have it as the result's `badge`.
     badge: PathLike | Literal[True] | None = None
-    # The badge that they already have.
+    # The badge that they already have. Their new samples are stored under it.
     with_badge: Source | Badge | None = field(default=None, repr=False)
+    card_first: bool = False
     login: bool = False
     chosen_by_face: bool = False
     mode: str | None = None
     # True if the operator has agreed that a PIN, badge or second factor may be lost.
     drop_protection: bool = False
+    # True if the operator has agreed that what the old badge also covered is erased with it.
+    erase_others: bool = False
 
     def new_protection(self) -> Protection:
-        return choose_protection(
-            pin=self.pin,
-            badge=self.badge is not None,
-            chosen_by_face=self.chosen_by_face,
-            login=self.login,
-            mode=self.mode,
-        )
+        """Return the mode with a fresh salt and, for a badge, a fresh record secret."""
+        if self.badge is not None and self.with_badge is not None:
+            raise UsageError("bad_options", "Give their present badge or ask for a new one.")
+        given = {
+            Factor.PIN: self.pin is not None,
+            Factor.BADGE: self.badge is not None or self.with_badge is not None,
+            Factor.FACE: self.chosen_by_face,
+            Factor.CARD: self.card_first,
+        }
+        return choose_protection(given, self.pin, login=self.login, mode=self.mode)
 
     def labels(self, parts: Parts) -> dict[Matcher, str | None]:
         """Give `which` to the modalities that have such a label."""

@@ -133,6 +133,10 @@ def _credentials(
             if not has_finger:
                 problem = "Their face only says who they are, and they have no finger enrolled."
                 lacks.append(Obstacle("finger_needed", problem))
+        elif one.protection.factor is Factor.BADGE and not person.live_badges(held):
+            lacks.append(Obstacle("no_credential", "Their badges are all cancelled."))
+        elif one.protection.factor is Factor.CARD and not person.card:
+            lacks.append(Obstacle("no_credential", "They must show a card first, and have none."))
         elif is_locked_out and one.protection.factor is Factor.PIN:
             lacks.append(locked_out)
         else:

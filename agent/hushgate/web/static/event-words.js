@@ -122,6 +122,8 @@ const GATE = {
 const ADMIN = {
   enrolled: "Enrolled",
   changed: "Details changed",
+  badge_added: "Another badge issued",
+  badge_cancelled: "Badge cancelled",
   samples_added: "More samples added",
   credential_erased: "A face or fingerprint erased",
   suspended: "Suspended",

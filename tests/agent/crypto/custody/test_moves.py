@@ -106,19 +106,22 @@ def test_init_on_a_sealed_site_makes_no_key(run, finger_site, code):
     for lost in ([], ["site.toml"], ["site.toml", "store.sqlite"]):
         for name in lost:
             (finger_site.folder / name).unlink()
-        assert run("init", "--modality", "finger").exit_code == 4
-        assert run("init", "--modality", "finger", input=WORDS).exit_code == 0
+        assert run("init", "--modality", "finger", "--walk-up").exit_code == 4
+        assert run("init", "--modality", "finger", "--walk-up", input=WORDS).exit_code == 0
         assert not (finger_site.folder / "site.key").exists()
     asked = []
     with Site.init(
-        finger_site.folder, modality="finger", passphrase=lambda: asked.append(1) or WORDS
+        finger_site.folder,
+        modality="finger",
+        walk_up=True,
+        passphrase=lambda: asked.append(1) or WORDS,
     ) as site:
         assert (site.key, asked) == (finger_site.key, [1])
 
 
 def test_a_new_site_does_not_ignore_a_passphrase(tmp_path):
     with pytest.raises(UsageError, match="seal_key"):
-        Site.init(tmp_path / "new", modality="finger", passphrase=WORDS)
+        Site.init(tmp_path / "new", modality="finger", walk_up=True, passphrase=WORDS)
 
 
 def test_the_passphrase_is_the_first_line_however_its_accents_are_typed(run, code):

@@ -72,7 +72,7 @@ def test_one_sample_gets_a_warning_and_more_can_be_added(finger_site, run):
 def test_added_samples_need_the_present_secret_and_keep_the_mode(finger_site):
     lost = finger_site.enroll("loop", LOOP[:2], replace=True, badge=True).badge
     badge = finger_site.enroll("loop", LOOP[:2], replace=True, badge=True).badge
-    with pytest.raises(RefusedError, match="do not match"):
+    with pytest.raises(RefusedError, match="not their badge"):
         finger_site.add_samples("loop", LOOP[2], badge=lost)
     finger_site.add_samples("loop", LOOP[2], badge=badge)
     assert [one.mode for one in finger_site.person_view("loop").credentials] == ["badge"] * 2

@@ -19,7 +19,7 @@ from tests.support import FINGERS
 
 @pytest.fixture
 def site(tmp_path):
-    with Site.init(tmp_path / "site", modality="finger") as site:
+    with Site.init(tmp_path / "site", modality="finger", walk_up=True) as site:
         site.set_person("Orla Finch", add=True, card="7300", card_alone=True)
         yield site
 
@@ -104,7 +104,7 @@ def test_an_export_imports_back_unchanged(site, tmp_path):
     result = site.roster(text.encode())
     assert (result.applied, result.changes, result.warnings) == (True, (), ())
     assert site.list() == before and "'=Bo;'+Wu" in text
-    with Site.init(tmp_path / "other", modality="finger") as other:
+    with Site.init(tmp_path / "other", modality="finger", walk_up=True) as other:
         assert other.roster(text.encode(), add=True)
         ours, theirs = (
             [line[:-32] for line in one.export_roster().splitlines()] for one in (site, other)

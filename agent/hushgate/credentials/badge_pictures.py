@@ -1,0 +1,67 @@
+"""Draws a badge as a QR code, and finds one in a picture."""
+
+from io import BytesIO
+
+import numpy as np
+
+from hushgate.capture import Source, read_frames
+from hushgate.credentials.badges import Badge
+from hushgate.errors import UnusableSampleError
+from hushgate.support.arrays import Pixels
+
+PIXELS_PER_MODULE = 16
+QUIET_MODULES = 4
+PRINT_DPI = 300
+
+
+def modules(badge: Badge) -> Pixels:
+    """Return the code with its margin, one pixel for each module."""
+    import zxingcpp
+
+    code = zxingcpp.create_barcode(badge.text(), zxingcpp.BarcodeFormat.QRCode, ec_level="Q")
+    bare = np.asarray(code.to_image(scale=1, add_quiet_zones=False))
+    return np.pad(bare, QUIET_MODULES, constant_values=255)
+
+
+def badge_png(badge: Badge, name: str) -> bytes:
+    from PIL import Image
+
+    pixels = modules(badge).repeat(PIXELS_PER_MODULE, 0).repeat(PIXELS_PER_MODULE, 1)
+    stream = BytesIO()
+    Image.fromarray(pixels).save(stream, "PNG", dpi=(PRINT_DPI, PRINT_DPI))
+    return stream.getvalue()
+
+
+def badge_lines(badge: Badge) -> list[str]:
+    """Return the code as lines for a terminal, black on white whatever its colours."""
+    dark = np.pad(modules(badge) == 0, ((0, 1), (0, 0))).astype(int)
+    pairs = zip(dark[::2], dark[1::2], strict=False)
+    rows = ("".join(" \u2580\u2584\u2588"[cell] for cell in top + 2 * low) for top, low in pairs)
+    return [f"\x1b[30;107m{row}\x1b[0m" for row in rows]
+
+
+def find_badge(pixels: Pixels) -> Badge | None:
+    """Return the badge in view, or None if there is none or more than one."""
+    import zxingcpp
+
+    found = zxingcpp.read_barcodes(pixels, zxingcpp.BarcodeFormat.QRCode)
+    badges = set(filter(None, (Badge.parse(one.text) for one in found)))
+    return badges.pop() if len(badges) == 1 else None
+
+
+def read_badge(source: Source) -> Badge:
+    for frame in read_frames(source):
+        if badge := find_badge(frame.pixels):
+            return badge
+    raise UnusableSampleError(
+        "no_badge",
+        "The picture does not show one Hushgate badge.",
+        "Show it flat, whole and sharp.",
+    )
+
+
+def as_badge(badge: Source | Badge) -> Badge:
+    """Take a badge, its text, or a picture of it."""
+    if isinstance(badge, Badge):
+        return badge
+    return (Badge.parse(badge) if isinstance(badge, str) else None) or read_badge(badge)
