@@ -10,7 +10,7 @@ from hushgate.support.operator import acting_as
 
 # Each command's module in this package, and its name there. Only the one that is run is loaded.
 COMMANDS = {
-    "demo": "console:demo",
+    "demo": "demo:demo",
     "setup": "setup:setup",
     "init": "upkeep:init",
     "enroll": "people:enroll",

@@ -1,1 +1,1 @@
-"""What the console's demo is made of: a furnished site, and a simulated door."""
+"""What the demos are made of: sample prints, a thief, a furnished site and a simulated door."""

@@ -2,7 +2,7 @@
 
 import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
@@ -59,7 +59,8 @@ class _Keypad(Keypad):
 
 
 class SimulatedDoor:
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, badges: Mapping[str, str]) -> None:
+        self.badges = badges
         self._site, self._reader, self._keypad = site, _Reader(), _Keypad()
         self.lock, self.display = Lock(), Display(show_names=True)
 
@@ -86,6 +87,12 @@ class SimulatedDoor:
             raise UsageError("bad_entry", "Nothing was typed.")
         entry = KeypadEntry(text.upper(), self._site.device.clock.monotonic())
         _offer(self._keypad.lines, entry)
+
+    def show(self, name: str) -> None:
+        """Hold one of the sample badges to the scanner."""
+        if name not in self.badges:
+            raise UsageError("bad_badge", "There is no such sample badge.")
+        self.type(self.badges[name])
 
     def scan(self, picture: bytes) -> None:
         """Read a badge as a scanner does, which types its text."""

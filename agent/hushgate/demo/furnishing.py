@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hushgate.config.site import editing_settings
-from hushgate.demo.prints import ENROLLED
+from hushgate.demo.prints import ENROLLED, Finger
 from hushgate.events import Event
 from hushgate.policy.rules import History, Rules, denial
 from hushgate.records.people import Person
@@ -26,7 +26,7 @@ GROUPS: dict[str, dict[str, Any]] = {
     "Cleaners": {"doors": [WORKSHOP], "hours": ["mon-fri 17:00-22:00"]},
     "Visitors": {"doors": [WORKSHOP], "hours": ["mon-fri 09:00-17:00"]},
 }
-# A first name that a bundled finger has gets that finger. Everyone has a card.
+# A first name that a bundled finger has gets that finger, and a badge. Everyone has a card.
 NAMES = {
     "Office": "Ana Ribeiro, Farah Haddad, Grace Mensah, Hugo Marchand, Ines Duarte, Jonas Weber, "
     "Keiko Mori, Liam Doherty, Maya Kaplan, Nikhil Rao, Olga Sokolova, Pablo Ortega, Zoë Visser",
@@ -55,16 +55,24 @@ class _BeforeTheWeek(Clock):
         return super().now() - timedelta(DAYS + 1)
 
 
-def furnish(place: Path) -> Path:
-    """Make the site, and a paired gate that does not run, under `place`. Return its folder."""
+def furnish(place: Path) -> tuple[Path, dict[str, str]]:
+    """Make the site, and a paired gate that does not run, under `place`.
+
+    Return its folder, and the text of each sample finger's badge.
+    """
     folder = place / "site"
     with acting_as(MARK):
-        with Site.init(folder, modality="finger", walk_up=True, clock=_BeforeTheWeek()) as site:
+        with Site.init(folder, modality="finger", clock=_BeforeTheWeek()) as site:
             with locked_folder(folder), editing_settings(folder) as settings:
                 settings["door"] = {"name": FRONT_DOOR, "relay": RELAY}
                 settings["consent"] = {"notice": NOTICE_VERSION}
             site.set_rules({"groups": GROUPS})
             listed = [(name, group) for group, names in NAMES.items() for name in names.split(", ")]
+            badges = {
+                finger.name: _enrol(site, name, finger)
+                for name, _ in listed
+                if (finger := FINGER_OF.get(name.split()[0]))
+            }
             everyone = [_add(site, *one, card) for card, one in enumerate(listed, FIRST_CARD)]
             with_fingers = {one.id for one in everyone if site.store.credentials_of(one)}
             week = _made_up_week(site.rules, everyone, with_fingers, SYSTEM_CLOCK.now())
@@ -74,12 +82,16 @@ def furnish(place: Path) -> Path:
             site.offboard(LEAVER)
             theirs = [one for one in week if one.door == WORKSHOP]
             _pair(site, WORKSHOP, place, theirs)
-    return folder
+    return folder, badges
+
+
+def _enrol(site: Site, name: str, finger: Finger) -> str:
+    made = site.enroll(name, list(finger.enrol), which="right-index", consent=True, badge=True)
+    assert made.badge_text
+    return made.badge_text
 
 
 def _add(site: Site, name: str, group: str, card: int) -> Person:
-    if finger := FINGER_OF.get(name.split()[0]):
-        site.enroll(name, list(finger.enrol), which="right-index", consent=True)
     today, expires = SYSTEM_CLOCK.now().date(), None
     if group == "Visitors":
         expires = today + timedelta(-3 if name == LAPSED_VISITOR else 14)

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -89,7 +90,10 @@ main(["demo"])
         [sys.executable, "-c", script], env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    for words in ("Recognised Chidi", "stranger.png: no match", "Revoked Bo", "digests: "):
-        assert words in done.stdout
+    private, walk_up = done.stdout.split("$ hushgate init --modality finger --walk-up")
+    for words in ("Recognised Ana", "stranger.png: no match", "Cancelled badge 1 of Ana"):
+        assert words in private
+    assert private.count("The thief gets nothing") == 3
+    assert re.search(r"Chidi's print: \d\d+ hits.*The record confirms", walk_up)
     assert not list(tmp_path.glob("hushgate*"))
     assert not (tmp_path / "user-data").exists()

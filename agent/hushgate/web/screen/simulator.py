@@ -17,11 +17,13 @@ MAX_BADGE_BYTES = 2**20
 
 def simulator_routes(door: SimulatedDoor) -> list[Route]:
     async def state(_: Request) -> Response:
-        return JSONResponse({"fingers": list(FINGERS), "is_unlocked": door.lock.value})
+        samples = {"badges": list(door.badges), "fingers": list(FINGERS)}
+        return JSONResponse({**samples, "is_unlocked": door.lock.value})
 
     return [
         Route("/api/simulator", state),
         _action("finger", MAX_TEXT_BYTES, lambda body: door.touch(body.decode(errors="replace"))),
+        _action("holder", MAX_TEXT_BYTES, lambda body: door.show(body.decode(errors="replace"))),
         _action("keys", MAX_TEXT_BYTES, lambda body: door.type(body.decode(errors="replace"))),
         _action("badge", MAX_BADGE_BYTES, door.scan),
     ]

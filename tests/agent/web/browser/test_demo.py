@@ -41,31 +41,31 @@ def test_a_new_user_enrols_a_sample_finger_and_works_the_door(demo, open_page):
     title, lock = door.get_by_role("heading", level=1), door.locator("#lock")
 
     def touch(name, words):
-        door.get_by_role("button", name=name).click()
+        door.get_by_role("button", name=name, exact=True).click()
         expect(title).to_have_text(words)
 
     expect(lock).to_have_text("The lock is shut")
     check_page(door, "demo-door")
     for _ in range(2):  # A second touch is no replay.
-        touch("Dara", "Not admitted")
+        touch("Ana", "Not admitted")
+        touch("Ana's badge", "Now put your finger on the reader.")
         touch("Ana", "Welcome, Ana Ribeiro")
     expect(lock).to_have_text("The lock is released")
 
-    dara, emeka = (
+    _, emeka = (
         [console.request.get(api + url).body() for url in one["enrol"]]
         for one in console.request.get(api + "demo/prints").json()
     )
     with Site(folder) as site:
-        site.enroll("Dara", dara)
-        touch("Dara", "Welcome, Dara")
+        assert not site.settings.walk_up
         badge = {"name": "b.png", "mimeType": "image/png"}
-        door.get_by_label("Show a badge").set_input_files(badge | {"buffer": b"no picture"})
+        door.get_by_label("picture of a badge").set_input_files(badge | {"buffer": b"no picture"})
         expect(door.get_by_role("alert")).not_to_be_empty()
         badge["buffer"] = site.enroll("Emeka", emeka, badge=True).badge
-        door.get_by_label("Show a badge").set_input_files(badge)
+        door.get_by_label("picture of a badge").set_input_files(badge)
         expect(title).to_have_text("Now put your finger on the reader.")
         touch("Emeka", "Welcome, Emeka")
-        door.get_by_label("Type a card").fill("40002#")
+        door.get_by_label("type a card").fill("40002#")
         door.keyboard.press("Enter")
         expect(title).to_have_text("Welcome, Farah Haddad")
 

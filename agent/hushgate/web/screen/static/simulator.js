@@ -14,14 +14,17 @@ async function present(what, body) {
   }
 }
 
-function fingerButton(name) {
-  const onclick = () => present("finger", name);
-  return Object.assign(document.createElement("button"), { textContent: name, onclick });
+function button(what, name, textContent = name) {
+  const onclick = () => present(what, name);
+  return Object.assign(document.createElement("button"), { textContent, onclick });
 }
 
 async function show(response) {
-  const { fingers, is_unlocked: isUnlocked } = await response.json();
-  if (!part("fingers").children.length) part("fingers").append(...fingers.map(fingerButton));
+  const { badges, fingers, is_unlocked: isUnlocked } = await response.json();
+  if (!part("fingers").children.length) {
+    part("badges").append(...badges.map((name) => button("holder", name, `${name}'s badge`)));
+    part("fingers").append(...fingers.map((name) => button("finger", name)));
+  }
   const words = isUnlocked ? "The lock is released" : "The lock is shut";
   if (part("lock").textContent !== words) part("lock").textContent = words;
   part("lock").classList.toggle("released", isUnlocked);
