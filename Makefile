@@ -44,6 +44,7 @@ benchmark: .venv/dev
 	$(BIN)/python -m benchmarks.door_screen
 	$(BIN)/python -m benchmarks.capture_check
 	$(BIN)/python -m benchmarks.leaks
+	$(BIN)/python -m benchmarks.badges
 	$(BIN)/python -m benchmarks.modes face
 	$(BIN)/python -m benchmarks.modes finger
 	$(BIN)/python -m benchmarks.scale

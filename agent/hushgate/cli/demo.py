@@ -64,7 +64,7 @@ SCRIPT: dict[str, list[Command | Attack]] = {
         Command("verify --badge ana.png door/ana.png", 1),
         Command("verify --badge phone.png door/ana.png"),
     ],
-    "A thief takes the store and its key, has each person's own print, and runs `audit`'s attack.": [
+    "A thief has the store, its key and each person's own print, and runs `audit`'s attack.": [
         Attack("Bo", works=False),
         Attack("Ana", works=False),
         Attack("Ana", works=False, badge="ana.png"),

@@ -20,7 +20,8 @@ from hushgate.cli.options import (
 )
 from hushgate.cli.output import counted, progress_bar, say, say_json, warn, warn_skipped
 from hushgate.config.site import Settings
-from hushgate.diagnostics.audit.page import page, store_verdict
+from hushgate.diagnostics.audit.linking import Linkage
+from hushgate.diagnostics.audit.page import key_verdict, page, store_verdict
 from hushgate.diagnostics.audit.study import DEFAULT_EFFORT, DEFAULT_PEOPLE
 from hushgate.diagnostics.doctor import Check, Expectation, Report
 from hushgate.encode import MODALITIES
@@ -29,6 +30,7 @@ from hushgate.encode.face.liveness import liveness_hashes
 from hushgate.errors import SiteError
 from hushgate.matching.capture_check import TARGET
 from hushgate.rcph import SCHEMES
+from hushgate.records.modes import MODES
 from hushgate.site import Site
 from hushgate.support.extras import missing_extra
 from hushgate.support.files import write_private
@@ -123,6 +125,8 @@ def doctor(repair: bool, as_json: bool) -> None:
             say(f"To enrol again with --replace: {counted(len(report.remaining), 'credential')}.")
         for one in report.remaining:
             say(f"  {one.person}  ({one.modality}: {one.reason.replace('_', ' ')})")
+        if report.remaining:
+            say("For someone who has a badge, add --with BADGE, and they keep it.")
     sys.exit(0 if report else SiteError.exit_code)
 
 
@@ -165,16 +169,18 @@ def calibrate(folder: Path, apply: bool, plot: Path, modality: str | None, as_js
 
 
 def _explain(expected: Expectation) -> None:
-    say(
-        f"{expected.modality} ({expected.preset}): threshold {counted(expected.threshold, 'hit')} "
-        f"among {counted(expected.credentials, 'credential')}."
-    )
+    among = "for one comparison, after a badge or the like"
+    if expected.is_search:
+        among = f"among {counted(expected.credentials, 'credential')}"
+    hits = counted(expected.threshold, "hit")
+    say(f"{expected.modality} ({expected.preset}): threshold {hits} {among}.")
     if expected.stranger_rate is None:
         say("  Error rates: uncalibrated. Measure them with `hushgate calibrate DIR --apply`.")
         return
     odds = float(f"{1 / max(expected.stranger_rate, RAREST_RATE_SHOWN):.2g}")
     basis = "extrapolated" if expected.extrapolated else "measured"
-    say(f"  Strangers let in: about 1 in {odds:,.0f} attempts ({basis}).")
+    who = "Strangers let in" if expected.is_search else "Strangers let in if they hold it"
+    say(f"  {who}: about 1 in {odds:,.0f} attempts ({basis}).")
     if expected.recognition_rate is not None:
         say(f"  Recognised: about {expected.recognition_rate:.0%} of tries like the calibration's.")
         if expected.advice:
@@ -244,13 +250,22 @@ def audit(folder: Path, out: Path, as_json: bool, **options: Any) -> None:
     write_private(out, page(found).encode())
     if as_json:
         return say_json(found)
+    say(key_verdict(found.key_thefts))
+    for theft in found.key_thefts:
+        say(f"  {theft.case}: {_picks(theft.linkage)}.")
+    if found.is_pan_private:
+        say("This site is pan-private. What --walk-up would cost, against a thief with the key:")
+    else:
+        say("This site is not pan-private. In its other modes, against a thief with the key:")
     for one in found.modes:
-        picked, chance = one.with_key.picked, one.with_key.chance
-        say(
-            f"{one.mode}: a thief with the key picks {picked:.0%} of records (chance {chance:.0%})."
-        )
+        if not MODES[one.mode].survives_theft:
+            say(f"  {one.mode}: {_picks(one.with_key)}.")
     say(store_verdict(found.store_thefts))
     return say(f"The full report is {out}.")
+
+
+def _picks(found: Linkage) -> str:
+    return f"picks {found.picked:.0%} of records (chance {found.chance:.0%})"
 
 
 @click.group("capture-check")

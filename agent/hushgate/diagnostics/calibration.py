@@ -101,7 +101,9 @@ class Cohort:
     skipped: tuple[Skipped, ...]
 
 
-def measure(matcher: Matcher, folders: Sequence[Path], progress: Progress) -> Measurement:
+def measure(
+    matcher: Matcher, folders: Sequence[Path], progress: Progress, *, is_search: bool
+) -> Measurement:
     max_people = limits.CALIBRATION_DIGESTS // matcher.scheme.most_stored
     if len(folders) > max_people:
         raise UsageError(
@@ -112,7 +114,7 @@ def measure(matcher: Matcher, folders: Sequence[Path], progress: Progress) -> Me
     hasher = Hasher(replace(matcher.scheme, stretch_kib=0), new_key())
     genuine, strangers = count_hits(hasher, cohort)
     calibration = fit(strangers, genuine, matcher.calibration)
-    searched = (matcher.searchable() or len(cohort.enrolled)) if matcher.scheme.most_indexed else 1
+    searched = (matcher.searchable() or len(cohort.enrolled)) if is_search else None
     return Measurement(
         people=len(cohort.enrolled),
         probes=len(genuine),

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hushgate.config.door import DoorSettings
-from hushgate.config.site import read_settings
+from hushgate.config.site import Settings, read_settings
+from hushgate.credentials.claims import one_to_one
+from hushgate.credentials.issuing import badge_credentials, live_badges
 from hushgate.credentials.protection import unprotected
 from hushgate.crypto.custody import read_custody
 from hushgate.crypto.custody.key_files import CREDENTIAL_FILE, SEALED_FILE
@@ -16,6 +18,7 @@ from hushgate.device.context import DeviceContext
 from hushgate.device.link import KioskLink, KioskSettings
 from hushgate.diagnostics.access_checks import gate_warnings, is_gate, rule_warnings, worked_doors
 from hushgate.diagnostics.alike import alike_groups
+from hushgate.diagnostics.theft import is_pan_private
 from hushgate.errors import SiteError
 from hushgate.matching.encoder_versions import newest_scheme
 from hushgate.matching.matcher import Matcher
@@ -50,7 +53,7 @@ class Check:
 
 @dataclass(frozen=True)
 class Expectation:
-    """Rates are None where nothing was measured."""
+    """For a search of everyone, or else for one comparison. A rate is None if unmeasured."""
 
     modality: str
     preset: str
@@ -61,6 +64,7 @@ class Expectation:
     extrapolated: bool
     recognition_rate: float | None
     advice: str | None
+    is_search: bool
 
 
 @dataclass(frozen=True)
@@ -97,7 +101,10 @@ def examine(device: DeviceContext) -> Report:
         try:
             matcher.check()
             checks.append(Check(subject, True, f"Encoder {matcher.settings.hash[:16]}, as pinned."))
-            expectations.append(expect(matcher, matcher.calibration, matcher.searchable()))
+            if is_search := searches(matcher, config.settings, store):
+                expectations.append(expect(matcher, matcher.calibration, matcher.searchable()))
+            if not is_search or store.has_salted():
+                expectations.append(expect(matcher, matcher.calibration, None))
         except SiteError as error:
             checks.append(Check(subject, False, str(error)))
     try:
@@ -111,7 +118,8 @@ def examine(device: DeviceContext) -> Report:
         faces = [matcher for matcher in config.matchers_in_use() if matcher.modality == "face"]
         groups = [group for matcher in faces for group in alike_groups(store, matcher)]
         checks += _check_alike(groups)
-        checks += _check_protection(store) + _check_access(store, config) + _check_schemes(config)
+        checks += _check_privacy(store, config) + _check_protection(store)
+        checks += _check_access(store, config) + _check_schemes(config)
         remaining = _remaining(store, config, set().union(*groups))
     except SiteError as error:
         checks.append(Check("records", False, str(error)))
@@ -143,15 +151,34 @@ def _check_schemes(config: Configuration) -> list[Check]:
     return checks
 
 
+def _check_privacy(store: Store, config: Configuration) -> list[Check]:
+    if config.link or config.settings.walk_up:  # The kiosk decides, or the owner has decided.
+        return []
+    if is_pan_private(config.settings, store):
+        return [Check("privacy", True, "Pan-private: a face or finger is kept only under a badge.")]
+    detail = (
+        "Walk-up is off, but some people have records with no badge, which a thief with the key "
+        "can recover. `hushgate list` shows how each gets in. Enrol them again with badges."
+    )
+    return [Check("privacy", True, detail, warning=True)]
+
+
 def _check_protection(store: Store) -> list[Check]:
     with store.transaction():
         people = sorted(store.people(), key=lambda person: name_key(person.name))
         mixed = [one.name for one in people if unprotected(one, store.credentials_of(one))]
+        stranded = [
+            one.name
+            for one in people
+            if badge_credentials(store, one) and not live_badges(store, one)
+        ]
     lost = [f"{one.name} ({one.lost_mode})" for one in people if one.lost_mode]
     findings = {
         "A walk-up record lets these in without their PIN or badge: {}. "
         "Run `hushgate person drop-walk-up NAME`.": mixed,
         "These lost a mode when they were enrolled again: {}. Enrol them with it.": lost,
+        "These have no live badge, so their samples open no door: {}. "
+        "Enrol them again with a new one.": stranded,
     }
     return [
         Check("protection", True, text.format(", ".join(names)), warning=True)
@@ -231,8 +258,17 @@ def _check_pairing(device: DeviceContext, link: KioskLink) -> list[Check]:
     return checks
 
 
-def expect(matcher: Matcher, calibration: Calibration, credentials: int) -> Expectation:
-    hits = threshold(matcher.scheme, calibration, credentials, matcher.stranger_rate)
+def searches(matcher: Matcher, settings: Settings, store: Store) -> bool:
+    """Return True if the site has walk-up records, or allows them and has no others yet."""
+    is_expected = settings.walk_up and not store.has_salted()
+    return bool(matcher.scheme.most_indexed and (matcher.searchable() or is_expected))
+
+
+def expect(matcher: Matcher, calibration: Calibration, searched: int | None) -> Expectation:
+    """Expect rates for a search of so many credentials, or with None for one claimed record."""
+    is_search, credentials = searched is not None, 1 if searched is None else searched
+    scheme = matcher.scheme if is_search else one_to_one(matcher.scheme)
+    hits = threshold(scheme, calibration, credentials, matcher.stranger_rate)
     calibrated = calibration.comparisons > 0
     recognised = calibration.recognition_rate(hits)
     is_low = recognised is not None and recognised < LOW_RECOGNITION
@@ -245,7 +281,8 @@ def expect(matcher: Matcher, calibration: Calibration, credentials: int) -> Expe
         stranger_rate=calibration.stranger_rate(hits, max(credentials, 1)) if calibrated else None,
         extrapolated=calibration.is_extrapolated(hits),
         recognition_rate=recognised,
-        advice=USE_BADGES if is_low and matcher.scheme.most_indexed else None,
+        advice=USE_BADGES if is_low and is_search else None,
+        is_search=is_search,
     )
 
 

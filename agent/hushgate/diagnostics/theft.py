@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from hushgate.config.site import Settings
 from hushgate.crypto.custody import read_custody
 from hushgate.records.modes import Factor, Mode
 from hushgate.store import Store
@@ -56,11 +57,19 @@ class Theft:
     losses: tuple[Loss, ...]
 
 
-def theft_of(folder: Path, store: Store) -> Theft:
-    custody = read_custody(folder)
+def is_pan_private(settings: Settings, store: Store) -> bool:
+    """Return True if the site holds only badge records, and may take no others."""
+    return not settings.walk_up and set(_guards(store)) <= {"badge"}
+
+
+def _guards(store: Store) -> Counter[Guard]:
     with store.transaction():
         held = (store.credentials_of(person).values() for person in store.people())
-        counts = Counter(_weakest(one.protection for one in theirs) for theirs in held if theirs)
+        return Counter(_weakest(one.protection for one in theirs) for theirs in held if theirs)
+
+
+def theft_of(folder: Path, store: Store) -> Theft:
+    custody, counts = read_custody(folder), _guards(store)
     losses = tuple(Loss(one, counts[one], words) for one, words in LOSSES.items() if counts[one])
     has_key = custody.kind == "file"
     copied = COPY_WITH_KEY if has_key else COPY_WITHOUT_KEY

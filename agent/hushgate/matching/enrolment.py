@@ -1,7 +1,7 @@
 """Adds a credential: the duplicate check and the write are one transaction."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import msgspec
@@ -46,14 +46,18 @@ class PendingCredential:
         code = matcher.encoder.enrolment_code(samples)
         spread_out = samples[:: -(-len(samples) // MAX_DUPLICATE_PROBES)]
         probes = [EncoderVersions(matcher).codes([sample]) for sample in spread_out]
+        return replace(cls.of_code(matcher, code, protection), finger=finger, probes=probes)
+
+    @classmethod
+    def of_code(cls, matcher: Matcher, code: Floats, protection: Protection) -> "PendingCredential":
         secret = protection.secret_for(matcher.modality, matcher.scheme)
         if secret.mode.is_searchable:
-            return cls(matcher, finger, matcher.hasher.anchor(code), probes)
+            return cls(matcher, None, matcher.hasher.anchor(code), [])
         hasher, locked = matcher.salted_hasher(secret, protection.salt), b""
         if protection.login_secret:
             locked = lock(protection.login_secret, hasher, code, matcher.salted_threshold(1))
         anchor = padded(hasher.anchor(code), matcher.scheme)
-        return cls(matcher, finger, anchor, probes, secret.mode, protection.salt, locked)
+        return cls(matcher, None, anchor, [], secret.mode, protection.salt, locked)
 
 
 def replaced_credentials(

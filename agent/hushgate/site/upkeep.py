@@ -11,8 +11,8 @@ from hushgate.device.provisioning import as_setting, entry_identity
 from hushgate.device.rewriting import rewrite_store
 from hushgate.diagnostics.audit.study import DEFAULT_EFFORT, DEFAULT_PEOPLE, Audit, study
 from hushgate.diagnostics.calibration import Measurement, Progress, measure
-from hushgate.diagnostics.doctor import Report, examine
-from hushgate.diagnostics.theft import Theft, theft_of
+from hushgate.diagnostics.doctor import Report, examine, searches
+from hushgate.diagnostics.theft import Theft, is_pan_private, theft_of
 from hushgate.encode import MODALITIES
 from hushgate.errors import SiteError
 from hushgate.matching.matcher import Matcher
@@ -66,7 +66,8 @@ class DiagnosticMethods(SiteBase):
     ) -> Measurement:
         """Measure error rates on `folder/<person>/<files>`; `apply` sets the threshold by them."""
         matcher = (self._kiosk if apply else self.device).config.matcher(modality)
-        result = measure(matcher, person_folders(folder), progress)
+        is_search = searches(matcher, self.settings, self.store)
+        result = measure(matcher, person_folders(folder), progress, is_search=is_search)
         if apply:
             self._set_encoder_key(matcher, "calibration", msgspec.to_builtins(result.calibration))
         return result
@@ -81,7 +82,9 @@ class DiagnosticMethods(SiteBase):
         tell: Callable[[str], None] = ignore,
     ) -> Audit:
         """Measure what a thief would get, on throw-away enrolments of `folder/<person>/<files>`."""
-        return study(self.matcher(modality), person_folders(folder)[:people], 2**effort, tell)
+        matcher, folders = self.matcher(modality), person_folders(folder)[:people]
+        is_private = is_pan_private(self.settings, self.store)
+        return study(matcher, folders, 2**effort, tell, is_pan_private=is_private)
 
     def capture_table(
         self,

@@ -5,14 +5,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from hushgate.credentials import issuing
+from hushgate.credentials.badges import Badge
+from hushgate.credentials.claims import Secret
 from hushgate.crypto.custody import CUSTODIES
 from hushgate.crypto.keys import SiteKey
 from hushgate.diagnostics.audit import stolen_store
 from hushgate.diagnostics.audit.custodies import gate_thefts
-from hushgate.diagnostics.audit.page import store_verdict
+from hushgate.diagnostics.audit.linking import linkage
+from hushgate.diagnostics.audit.page import key_verdict, store_verdict
 from hushgate.diagnostics.audit.recovery import recover
+from hushgate.diagnostics.audit.stolen_key import steal_keys
 from hushgate.diagnostics.audit.stolen_store import Population, steal_stores, write_format_1
-from hushgate.diagnostics.audit.study import linkage
 from hushgate.diagnostics.calibration import Cohort
 from hushgate.rcph import SCHEMES, Hasher
 from hushgate.store.copying import copy_store
@@ -42,6 +46,8 @@ def test_only_badges_hide_from_a_thief_with_the_key(finger_site, run):
     assert (encrypted["rows_read"], encrypted["repeated_words"]) == (0, 0)
     assert "does not apply to fingers" in page and "five random words" in page
     assert found["passphrase_seconds"] > 0
+    assert [one["is_at_chance"] for one in found["key_thefts"]] == [True] * 4 + [False] * 2
+    assert "This site is not pan-private" in page
     assert "whorl" not in page
     assert site_bytes(finger_site.folder) == before
 
@@ -79,6 +85,29 @@ def matcher(tmp_path, monkeypatch):
     site = SyntheticSite.create(tmp_path / "site")
     with closing(site.store):
         yield site.matcher
+
+
+def test_badge_records_stolen_with_their_key_are_at_chance_for_a_badges_whole_life(matcher):
+    thefts = steal_keys(matcher, [code(number) for number in range(4)])
+    assert [one.opened for one in thefts] == [0, 0, 0, 0, 1, 1]
+    assert [one.linkage.picked for one in thefts if one.is_control] == [1, 1]
+    assert "is at chance" in key_verdict(thefts)
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "flaw", "opened"),
+    [
+        (Badge, "tag", property(lambda badge: badge.secret), [1, 1, 1, 1]),
+        (issuing, "cancel", lambda *_: None, [0, 0, 0, 1]),
+        (Secret, "key", lambda _, key, salt: key, [1, 1, 1, 1]),
+    ],
+    ids=["the tag is the secret", "a cancelled wrapping stays", "the secret salts nothing"],
+)
+def test_a_flaw_in_badges_is_caught(matcher, monkeypatch, owner, name, flaw, opened):
+    monkeypatch.setattr(owner, name, flaw)
+    thefts = steal_keys(matcher, [code(number) for number in range(3)])
+    assert [one.opened for one in thefts if not one.is_control] == opened
+    assert key_verdict(thefts).startswith("FAULT")
 
 
 @pytest.mark.slow

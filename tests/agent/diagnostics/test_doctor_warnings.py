@@ -2,7 +2,13 @@
 
 from types import SimpleNamespace
 
+import pytest
+from msgspec.structs import replace
+
+from hushgate import Site
+from hushgate.config.site import editing_settings
 from hushgate.crypto.custody.custodians import DriveLock
+from hushgate.demo.prints import ENROLLED
 from hushgate.diagnostics import doctor
 from tests.fleet import set_tables
 
@@ -22,6 +28,40 @@ def test_it_warns_while_the_key_lies_beside_the_store(run, kiosk, tmp_path, monk
     assert "same file system" in warnings(kiosk)["key"]
     monkeypatch.setattr(DriveLock, "shares_file_system", lambda *_: False)
     assert warnings(kiosk) == {}
+
+
+@pytest.fixture
+def default_site(tmp_path):
+    with Site.init(tmp_path / "default", modality="finger") as site:
+        site.enroll("Ana", ENROLLED[0].enrol, badge=True)
+        yield site
+
+
+def test_a_default_site_is_told_the_rates_of_one_comparison(default_site):
+    report = default_site.doctor()
+    (expected,) = report.expectations
+    assert not expected.is_search and expected.advice is None
+    assert expected.threshold == default_site.matcher().salted_threshold(1)
+    assert report and set(warnings(default_site)) <= {"key"}
+    assert any(one.detail.startswith("Pan-private") for one in report.checks)
+    assert [one.guard for one in default_site.theft().losses] == ["badge"]
+
+
+def test_it_names_someone_whose_digests_have_no_live_badge(default_site):
+    default_site.store.save_person(replace(default_site.person("Ana"), badges=()))
+    assert (
+        "no live badge, so their samples open no door: Ana" in warnings(default_site)["protection"]
+    )
+
+
+def test_turning_walk_up_off_does_not_make_its_records_private(default_site):
+    with Site.init(default_site.folder, modality="finger", walk_up=True) as site:
+        site.enroll("Bo", ENROLLED[1].enrol)
+        assert [one.is_search for one in site.doctor().expectations] == [True, False]
+    with editing_settings(default_site.folder) as settings:
+        settings["walk_up"] = False
+    with Site(default_site.folder) as site:
+        assert "records with no badge" in warnings(site)["privacy"]
 
 
 def test_it_warns_until_a_pairing_is_confirmed_at_the_gate(front):

@@ -7,6 +7,7 @@ from statistics import median_high
 
 from hushgate.crypto.custody.passphrase import MEBIBYTES
 from hushgate.diagnostics.audit.recovery import RECOVERED_SHARE
+from hushgate.diagnostics.audit.stolen_key import KeyTheft
 from hushgate.diagnostics.audit.stolen_store import ENOUGH_KNOWN, StoreTheft
 from hushgate.diagnostics.audit.study import PIN_TRIALS, Audit, ModeFindings
 from hushgate.diagnostics.plot import Axis, Curve, Plot
@@ -26,11 +27,25 @@ def page(audit: Audit) -> str:
         passphrase_mebibytes=MEBIBYTES,
         pin_trials=PIN_TRIALS,
         recovered_share=RECOVERED_SHARE,
+        key_verdict=key_verdict,
         store_verdict=store_verdict,
         false_accept_costs=_false_accept_costs,
         recovery_costs=_recovery_costs,
         duration=_duration,
         hashes=_hashes,
+    )
+
+
+def key_verdict(thefts: Sequence[KeyTheft]) -> str:
+    """Say what the attack on badge records showed. It shows nothing if a control failed."""
+    if leaks := [one.case for one in thefts if not (one.is_control or one.is_at_chance)]:
+        return f"FAULT: a thief with the store and its key beat chance: {'; '.join(leaks)}."
+    if any(one.is_at_chance for one in thefts if one.is_control):
+        return "The attack failed where it should work too, so it shows nothing of badge records."
+    return (
+        "Against badge records, a thief with the store, its key and each person's own sample is at "
+        "chance, also after a second badge and a cancellation. With a live badge, or against "
+        "records with no badge, the same attack works."
     )
 
 

@@ -3,7 +3,7 @@
 import sqlite3
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -99,20 +99,28 @@ class Population:
         return cls(enrolled[:targets], enrolled[targets:], samples[targets:])
 
 
+@contextmanager
+def throw_away_store(like: Matcher) -> Iterator[tuple[Path, Store, Matcher]]:
+    """Yield a new store's file, the store and a matcher. Every file in its folder is erased."""
+    with tempfile.TemporaryDirectory(prefix="hushgate-audit-") as name:
+        key, path = SiteKey(new_key()), Path(name, "format-2.sqlite")
+        settings = msgspec.structs.replace(like.settings, stranger_rate=like.stranger_rate)
+        try:
+            Store.create(path, key)
+            with closing(Store(path, key)) as store:
+                yield path, store, Matcher(settings, path.parent, store, Settings(format=1))
+        finally:
+            for file in path.parent.iterdir():
+                erase(file)
+
+
 def steal_stores(like: Matcher, people: Population) -> tuple[StoreTheft, StoreTheft]:
     """Enrol the people under the settings of `like`, and attack the store as format 1 and 2.
 
     The thief is told whose record is whose, and where in the file each lies.
     """
-    with tempfile.TemporaryDirectory(prefix="hushgate-audit-") as name, ExitStack() as stack:
-        key, folder = SiteKey(new_key()), Path(name)
-        plain, encrypted = folder / "format-1.sqlite", folder / "format-2.sqlite"
-        for path in (plain, encrypted):
-            stack.callback(erase, path)
-        Store.create(encrypted, key)
-        store = stack.enter_context(closing(Store(encrypted, key)))
-        settings = msgspec.structs.replace(like.settings, stranger_rate=like.stranger_rate)
-        matcher = Matcher(settings, folder, store, Settings(format=1))
+    with throw_away_store(like) as (encrypted, store, matcher):
+        plain = encrypted.with_name("format-1.sqlite")
         ids, places = _enrol(store, matcher, [*people.targets, *people.known])
         write_format_1(store, plain)
         return (

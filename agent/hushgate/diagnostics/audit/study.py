@@ -3,18 +3,19 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from math import log2, sqrt
+from math import log2
 from pathlib import Path
 
 import nacl.utils
 import numpy as np
-from numpy.typing import NDArray
 
 from hushgate.credentials.badges import SECRET_BYTES
 from hushgate.credentials.claims import SALT_BYTES, Secret, padded
 from hushgate.crypto.keys import new_key
 from hushgate.diagnostics.audit.custodies import GateTheft, gate_thefts, passphrase_seconds
+from hushgate.diagnostics.audit.linking import LINE_UP, Linkage, Scores, linkage
 from hushgate.diagnostics.audit.recovery import PairGuessing, Recovery, guess_pairs, recover
+from hushgate.diagnostics.audit.stolen_key import KeyTheft, steal_keys
 from hushgate.diagnostics.audit.stolen_store import (
     MAX_DIGESTS,
     Population,
@@ -33,18 +34,13 @@ from hushgate.support.arrays import Floats
 
 DEFAULT_PEOPLE = 60
 DEFAULT_EFFORT = 23
-LINE_UP = 10
 TARGETS = 3
 MIN_EVENTS = 5
 PINS = 10**6
 PIN_TRIALS = 5
 TIMED_HASHES = 512
 
-BINS = 10
-SHUFFLES = 200
-
-# (people, line-up), with each person's own record first.
-Scores = NDArray[np.int64]
+Records = list[tuple[Anchor, Hasher]]
 
 
 @dataclass(frozen=True)
@@ -53,15 +49,6 @@ class FalseAccept:
     events: int
     rate: float  # per comparison
     extrapolated: bool
-
-
-@dataclass(frozen=True)
-class Linkage:
-    picked: float
-    picked_margin: float
-    chance: float
-    d_sys: float
-    shuffled_d_sys: float
 
 
 @dataclass(frozen=True)
@@ -102,6 +89,9 @@ class Audit:
     gate_thefts: tuple[GateTheft, ...]
     # For a scheme of pairs. `recoveries` and `entropy` are then those of its single minutiae.
     pair_guessing: PairGuessing | None
+    # Real badge records, stolen with their key, and the controls.
+    key_thefts: tuple[KeyTheft, ...]
+    is_pan_private: bool
 
     @property
     def seconds_per_sample(self) -> float:
@@ -117,16 +107,23 @@ class Audit:
 
 
 def study(
-    matcher: Matcher, folders: Sequence[Path], budget: int, progress: Callable[[str], None]
+    matcher: Matcher,
+    folders: Sequence[Path],
+    budget: int,
+    progress: Callable[[str], None],
+    *,
+    is_pan_private: bool,
 ) -> Audit:
     progress("Encoding the samples")
     cohort = encode_cohort(matcher.encoder, folders, iter)
     # Argon2id changes what a hash costs and not what hits, so it is timed and left out.
     scheme, codes = replace(matcher.scheme, stretch_kib=0), cohort.enrolled
+    progress("Stealing badge records with their key")
+    key_thefts = steal_keys(matcher, codes)
     progress("Measuring false accepts")
     exact = Hasher(replace(scheme, digest_bytes=8), new_key())
     genuine, strangers = count_hits(Hasher(scheme, new_key()), cohort)
-    fitted, size = fit(strangers, genuine, matcher.calibration), max(matcher.searchable(), 1)
+    fitted, size = fit(strangers, genuine, matcher.calibration), matcher.searchable() or len(codes)
     modes = [plain_mode(can_search=scheme.most_indexed > 0)]
     modes += [one for one in MODES.values() if one.factor and one.is_for(matcher.modality)]
     findings = []
@@ -136,12 +133,14 @@ def study(
         events = sum(count >= needed for count in strangers)
         is_rare = events < MIN_EVENTS
         rate = fitted.stranger_rate(needed) if is_rare else events / len(strangers)
-        without_key, with_key = _link(scheme, mode, codes)
         accept = FalseAccept(needed, events, max(rate, 1e-15), is_rare)
-        opened = float((with_key[:, 0] >= needed).mean())
-        findings.append(
-            ModeFindings(mode.name, accept, linkage(without_key), linkage(with_key), opened)
-        )
+        here, there = _enrol(scheme, mode, codes), _enrol(scheme, mode, codes)
+        with_key, opened = key_thefts[0].linkage, key_thefts[0].opened
+        if not mode.survives_theft:
+            scores = _test_codes(codes, there)
+            with_key, opened = linkage(scores), float((scores[:, 0] >= needed).mean())
+        without_key = linkage(_compare_records(here, there))
+        findings.append(ModeFindings(mode.name, accept, without_key, with_key, opened))
     progress("Recovering codes")
     hasher = Hasher(scheme, new_key())
     attacks = [*((hasher, target) for target in range(TARGETS)), (Hasher(scheme, new_key()), 0)]
@@ -182,6 +181,8 @@ def study(
         passphrase_seconds=guess_seconds,
         gate_thefts=gate_thefts(guess_seconds),
         pair_guessing=pair_guessing,
+        key_thefts=key_thefts,
+        is_pan_private=is_pan_private,
     )
 
 
@@ -189,34 +190,35 @@ def _others(cohort: Cohort, target: int) -> list[Floats]:
     return [code for owner, code in cohort.held_out if owner != target]
 
 
-def _new_secret(mode: Mode) -> Secret:
-    return Secret(mode, nacl.utils.random(SECRET_BYTES) if mode.factor else b"")
-
-
-def _enrol(scheme: Scheme, mode: Mode, codes: list[Floats]) -> list[tuple[Anchor, Hasher]]:
-    """Make a throw-away site: each record, and the best hasher that a thief with the key has.
-    A PIN counts as found, and a badge as guessed wrong."""
+def _enrol(scheme: Scheme, mode: Mode, codes: list[Floats]) -> Records:
+    """Make a throw-away site: each record, and its hasher."""
     key, records = new_key(), []
     for code in codes:
-        secret, salt = _new_secret(mode), nacl.utils.random(SALT_BYTES)
+        secret = Secret(mode, nacl.utils.random(SECRET_BYTES) if mode.factor else b"")
+        salt = nacl.utils.random(SALT_BYTES)
         own = Hasher(scheme, key if mode.is_searchable else secret.key(key, salt))
         anchor = own.anchor(code) if mode.is_searchable else padded(own.anchor(code), scheme)
-        thiefs = Hasher(scheme, _new_secret(mode).key(key, salt)) if mode.survives_theft else own
-        records.append((anchor, thiefs))
+        records.append((anchor, own))
     return records
 
 
-def _link(scheme: Scheme, mode: Mode, codes: list[Floats]) -> tuple[np.ndarray, np.ndarray]:
-    here, there = _enrol(scheme, mode, codes), _enrol(scheme, mode, codes)
-    without_key, with_key = np.zeros((2, len(codes), min(LINE_UP, len(codes))), np.int64)
-    for person, step in np.ndindex(with_key.shape):
-        (anchor, hasher), known = there[(person + step) % len(codes)], here[person][0].digests
+def _compare_records(here: Records, there: Records) -> Scores:
+    scores = np.zeros((len(here), min(LINE_UP, len(here))), np.int64)
+    for person, step in np.ndindex(scores.shape):
+        known, other = here[person][0].digests, there[(person + step) % len(here)][0].digests
         # A thief would use the number of digests too.
-        shared = len(np.intersect1d(known, anchor.digests))
-        without_key[person, step] = shared + (len(known) == len(anchor.digests))
+        scores[person, step] = len(np.intersect1d(known, other)) + (len(known) == len(other))
+    return scores
+
+
+def _test_codes(codes: list[Floats], records: Records) -> Scores:
+    """The thief has each record's hasher, so a PIN counts as found."""
+    scores = np.zeros((len(codes), min(LINE_UP, len(codes))), np.int64)
+    for person, step in np.ndindex(scores.shape):
+        anchor, hasher = records[(person + step) % len(codes)]
         probe = hasher.probe(codes[person])
-        with_key[person, step] = probe.count(probe.hits(anchor))
-    return without_key, with_key
+        scores[person, step] = probe.count(probe.hits(anchor))
+    return scores
 
 
 def _entropy(hasher: Hasher, codes: list[Floats]) -> tuple[float, bool]:
@@ -252,25 +254,3 @@ def _guess_pins(scheme: Scheme, cohort: Cohort) -> tuple[float, float]:
             right, *wrong = (len(hasher.probe(code).hits(anchor)) for hasher in hashers)
             found.append(right > max(wrong))
     return float(np.median(seconds)), float(np.mean(found))
-
-
-def linkage(scores: Scores) -> Linkage:
-    """Measure how well a thief tells whose record is whose."""
-    is_best = scores == scores.max(axis=1, keepdims=True)
-    picked = is_best[:, 0] / is_best.sum(axis=1)  # The thief breaks a tie by guessing.
-    random = np.random.default_rng(0)
-    shuffled = np.mean([d_sys(random.permuted(scores, axis=1)) for _ in range(SHUFFLES)])
-    margin = 1.96 * picked.std() / sqrt(len(picked))
-    chance = 1 / scores.shape[1]
-    return Linkage(float(picked.mean()), float(margin), chance, d_sys(scores), float(shuffled))
-
-
-def d_sys(scores: Scores) -> float:
-    """Gomez-Barrero et al. 2018, with even prior odds: 0 is unlinkable and 1 fully linkable."""
-    edges = np.unique(np.quantile(scores, np.linspace(0, 1, BINS + 1)[:-1], method="lower"))
-    mated, others = (
-        np.bincount(np.searchsorted(edges, part.ravel()), minlength=len(edges) + 1) / part.size
-        for part in (scores[:, 0], scores[:, 1:])
-    )
-    local = np.maximum(mated - others, 0) / np.maximum(mated + others, 1e-12)
-    return float(mated @ local)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import nacl.utils
 from msgspec.structs import replace
 
 from hushgate.credentials.badges import SECRET_BYTES, Badge
@@ -19,11 +18,12 @@ class KeyThief:
 
     def __init__(self, store: Store, matcher: Matcher) -> None:
         self._store, self._matcher = store, matcher
-        self._guess = nacl.utils.random(SECRET_BYTES)
         # A count for each credential, secret and code. A second theft repeats most tries.
         self._counts: dict[tuple[int, bytes | None, int], int] = {}
 
-    def hits(self, person: Person, codes: Sequence[Floats], badge: Badge | None = None) -> list[int]:
+    def hits(
+        self, person: Person, codes: Sequence[Floats], badge: Badge | None = None
+    ) -> list[int]:
         """Return each code's most hits on the person's digests, under any key that can be made.
 
         `badge` is one that was stolen too.
@@ -48,7 +48,7 @@ class KeyThief:
 
     def _secrets(self, person: Person, badge: Badge | None) -> Iterator[bytes]:
         """Yield whatever would be the record secret if the site kept more than it should."""
-        yield from (b"", self._guess, *([badge.secret] if badge else []))
+        yield from (b"", *([badge.secret] if badge else []))
         for issued in person.badges:
             # In a wrapping, the secret lies between the nonce and an authenticator of its size.
             yield from (issued.tag, issued.wrapped[-2 * SECRET_BYTES : -SECRET_BYTES])

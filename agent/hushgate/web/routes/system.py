@@ -30,6 +30,7 @@ class ExpectationView(Struct):
     extrapolated: bool
     recognition_rate: float | None
     advice: str | None
+    is_search: bool
 
 
 class DoctorView(Struct):

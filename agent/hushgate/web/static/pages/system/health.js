@@ -58,8 +58,9 @@ function check({ subject, ok, warning, detail }) {
   return finding(SUBJECTS[subject] ?? inWords(subject), mark, words);
 }
 
-function expectation({ modality, stranger_rate, extrapolated, recognition_rate, advice }) {
-  const title = `${inWords(modality)} accuracy`;
+function expectation(expected) {
+  const { modality, stranger_rate, extrapolated, recognition_rate, advice, is_search } = expected;
+  const title = `${inWords(modality)} accuracy${is_search ? "" : " with a badge, card or PIN"}`;
   if (stranger_rate === null) return finding(title, null, "It has not been measured.");
   const odds = Number((1 / Math.max(stranger_rate, RAREST_RATE_SHOWN)).toPrecision(2));
   const basis = extrapolated ? "extrapolated" : "measured";
