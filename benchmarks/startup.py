@@ -31,10 +31,15 @@ class Version:
         self._site = site
         self._environment = os.environ | {
             "ORT_DISABLE_TELEMETRY": "1",
+            "XDG_STATE_HOME": str(site.with_name("state")),
             "PYTHONPATH": str(checkout.resolve() / "agent"),
             "PYTHONPYCACHEPREFIX": os.environ.get("PYTHONPYCACHEPREFIX", str(bytecode)),
         }
         self._environment.pop("PYTHONDONTWRITEBYTECODE", None)
+        # An earlier Hushgate has no such flag, and always allows walk-up.
+        command = [sys.executable, "-c", PROGRAM, "init", "--help"]
+        usage = subprocess.check_output(command, env=self._environment, text=True)
+        self.walk_up = ["--walk-up"] if "--walk-up" in usage else []
 
     def run(self, *arguments: object) -> tuple[float, float]:
         """Return the elapsed and the CPU seconds. Anything but success, or a match, raises."""
@@ -76,7 +81,7 @@ def main() -> None:
         checkouts = {"baseline": checked_out(options.baseline, scratch / "earlier"), "this": ROOT}
         versions = [Version(at, scratch / key, scratch / "pyc") for key, at in checkouts.items()]
         for version in versions:
-            version.run("init", "--modality", "face", "--models", models)
+            version.run("init", "--modality", "face", "--models", models, *version.walk_up)
             version.run("enroll", person.name, person)
             version.run("verify", photo)  # This compiles the last of the bytecode.
         # They take turns, so that the machine's load affects both alike.
