@@ -20,6 +20,7 @@ from benchmarks.crowd import REAL, Population
 from benchmarks.faces import EMBEDDERS, Protocol
 from hushgate import Site
 from hushgate.store.database import FORMAT
+from hushgate.support.formats import PLAIN_FORMAT
 from hushgate.support.sqlite import all_rows
 
 PEOPLE = 10_000
@@ -47,7 +48,7 @@ def write_plain_copy(site: Site, path: Path) -> None:
 def read_from(site: Site, plain: Path) -> None:
     """Swap the store's connection, since no setting turns the cipher off."""
     site.matcher().warm_up()
-    connection = FORMAT.connect(plain, None)
+    connection = FORMAT.connect(plain, site.key, PLAIN_FORMAT)
     connection.pragma("mmap_size", MAPPED_BYTES)
     # A gate that has run for a while has every page mapped.
     connection.execute("SELECT sum(length(slots)) FROM index_pages").fetchall()

@@ -23,7 +23,8 @@ from hushgate.records.people import Consent
 from hushgate.store import Store
 from hushgate.store import database as store_database
 from hushgate.support.clock import Clock
-from hushgate.support.sqlite import is_plain
+from hushgate.support.formats import PLAIN_FORMAT
+from hushgate.support.sqlite import file_format
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 PACKAGE = REPOSITORY / "agent/hushgate"
@@ -61,18 +62,19 @@ def site_bytes(folder, key=None):
     """What someone with the key sees: every file, and what the encrypted ones decrypt to."""
     found = [file_bytes(folder)]
     for path in folder.rglob("*"):
-        if path.name in FILE_FORMATS and not is_plain(path):
+        if path.name in FILE_FORMATS and file_format(path) != PLAIN_FORMAT:
             found.append(decrypted(path, key))
         elif path.name == "state.json":
             state = StateFile(path.parent, key or read_key(path.parent))
-            found.append(msgspec.json.encode(state.read_plain() or state.read()))
+            version = msgspec.json.decode(path.read_bytes()).get("format", PLAIN_FORMAT)
+            found.append(msgspec.json.encode(state.read_as(version) or state.read()))
     return b"".join(found)
 
 
 def connect(path, key=None):
-    """Open a site's store or log, in either format, to look into it or to tamper with it."""
-    key = None if is_plain(path) else key or read_key(path.parent)
-    connection = FILE_FORMATS[path.name].connect(path, key)
+    """Open a site's store or log, in any format, to look into it or to tamper with it."""
+    key = key or read_key(path.parent)
+    connection = FILE_FORMATS[path.name].connect(path, key, file_format(path))
     connection.pragma("foreign_keys", False)
     return closing(connection)
 

@@ -15,16 +15,15 @@ from hushgate.device.state import State
 from hushgate.door_control.state import Lockdown, Order
 from hushgate.errors import RefusedError
 from hushgate.events.exchange import ChainPart
+from hushgate.support.formats import FORMAT
 from hushgate.support.limits import Count
 from hushgate.sync import envelope
 from hushgate.sync.gates import PairedGate
 from hushgate.sync.items import FilePart, PersonItem, Revoked
 
-FORMAT = 1
-
 
 class BackupHeader(Struct, frozen=True):
-    format: int
+    format: int  # Format 2 wrote 1.
     kind: Literal["backup"]
     time: datetime
     lock: PassphraseLock
@@ -68,7 +67,7 @@ def read_backup(file: IO[bytes], passphrase: str) -> tuple[datetime, Iterator[Ba
     signed = envelope.read_header(file)
     if (header := signed.unchecked(BackupHeader)) is None:
         raise RefusedError("unreadable", "It is damaged, or is no backup.", "Check the path.")
-    if header.format != FORMAT:
+    if header.format > FORMAT:
         raise envelope.too_new()
     key = header.lock.open(passphrase) if passphrase.strip() else b""
     if not (key and sodium_memcmp(signed.signature, _check(key, signed.content))):

@@ -20,7 +20,7 @@ from hushgate.crypto.custody.move import PLAIN_FILES
 from hushgate.crypto.custody.passphrase import ask
 from hushgate.crypto.keys import SiteKey
 from hushgate.device.change_log import ChangeLog
-from hushgate.device.rewriting import finish_swap
+from hushgate.device.rewriting import finish_swap, update_settings
 from hushgate.device.state import StateFile
 from hushgate.door_control.state import keep_lockdowns
 from hushgate.errors import RefusedError, UsageError
@@ -154,6 +154,7 @@ def restore(
             for person_id in sorted(replay.narrowed):
                 note("narrowing_reapplied", person_id)
             note("restored")
+        update_settings(staging, key)
         # A sealed key stays sealed, by the passphrase: its old custodian may not be here.
         choice = Choice("passphrase", backup.passphrase) if key_item.was_sealed else Choice("file")
         code = move_to(staging, key, choice, show_code).recovery_code

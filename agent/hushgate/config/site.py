@@ -19,13 +19,13 @@ from hushgate.policy.rules import Rules
 from hushgate.policy.threshold import Calibration
 from hushgate.records.people import Consent, family
 from hushgate.support.files import write_private
+from hushgate.support.formats import FORMAT
 from hushgate.support.paths import BUNDLED_MODELS, SETTINGS_FILE
 from hushgate.support.toml_tables import Hex32, Table, read_toml
 
 if TYPE_CHECKING:  # Slow to import, and opening a site does not need it.
     import tomlkit
 
-FORMAT = 2
 BUNDLED = "bundled:"
 DEFAULT_STRANGER_RATE = 0.0005
 StrangerRate = Annotated[float, Meta(ge=1e-12, le=0.05)]
@@ -105,7 +105,7 @@ class LivenessSettings(Table, frozen=True):
 
 
 class Settings(Table, frozen=True):
-    format: Literal[1, 2]
+    format: Literal[1, 2, 3]
     stranger_rate: StrangerRate = DEFAULT_STRANGER_RATE
     # The Ed25519 key of the first bundle that was installed. Every later one must have it too.
     signer: Hex32 | None = None

@@ -1,4 +1,4 @@
-"""Writes a site's files afresh: to migrate from format 1, to change the key, or to mend damage.
+"""Writes a site's files afresh: to migrate them, to change the key, or to mend damage.
 
 The new files are built in a staging folder. Renaming that folder commits them. They are then
 moved in one by one, which needs no free space, and which whoever opens the site next can finish.
@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from hushgate.config.site import FORMAT, editing_settings, read_settings
+from hushgate.config.site import editing_settings, read_settings
 from hushgate.crypto.custody import has_key
 from hushgate.crypto.custody.holders import HOLDERS_FILE
 from hushgate.crypto.custody.key_files import KEY_FILES, erase, hand_to_owner
@@ -24,17 +24,17 @@ from hushgate.store import Store
 from hushgate.store import database as store_database
 from hushgate.store.copying import copy_store
 from hushgate.support.files import PRIVATE_FOLDER, held_alone, locked_folder, sync_to_disk, writing
+from hushgate.support.formats import FORMAT
 from hushgate.support.paths import (
     GATE_LOCK_FILE,
     SETTINGS_FILE,
     STAGING_FOLDER,
-    STATE_FILE,
     STORE_FILE,
     SWAP_FOLDER,
 )
-from hushgate.support.sqlite import is_plain
+from hushgate.support.sqlite import file_format
 
-CANNOT_MIGRATE = "This site's files must be encrypted before it opens, and a gate is running on it."
+CANNOT_MIGRATE = "This site's files must be migrated before it opens, and a gate is running on it."
 GATE_RUNS = "A gate is running on this site."
 
 # In the staging folder: an empty file that stands for one to remove, and a file that is replaced.
@@ -44,7 +44,7 @@ RETIRED = ".retired"
 
 def bring_up_to_date(folder: Path, key: SiteKey) -> None:
     """Migrate the site if it needs it. The folder's lock is taken only then."""
-    if is_plain(folder / STORE_FILE) or _names_old_format(folder):
+    if file_format(folder / STORE_FILE) < FORMAT or _names_old_format(folder):
         with locked_folder(folder):
             migrate(folder, key)
 
@@ -52,15 +52,24 @@ def bring_up_to_date(folder: Path, key: SiteKey) -> None:
 def migrate(folder: Path, key: SiteKey) -> None:
     """Do what `bring_up_to_date` does, for a caller that holds the folder's lock."""
     settle(folder)
-    if not is_plain(folder / STORE_FILE):
-        update_format(folder)
+    if (version := file_format(folder / STORE_FILE)) == FORMAT:
+        update_settings(folder, key)
         return
-    with _staged_store(folder, None, key, CANNOT_MIGRATE) as staging, ExitStack() as held:
-        _stage_log(folder, staging, key, held)
+    with _staged_store(folder, key, key, version) as staging, ExitStack() as held:
+        _stage_log(folder, staging, key, version, held)
         # A state that cannot be read stays too, since an empty one would end every lock-out.
-        if (folder / STATE_FILE).exists() and (state := StateFile(folder, key).read_plain()):
+        if state := StateFile(folder, key).read_as(version):
             StateFile(staging, key).write(state)
-        commit(staging)
+        walk_up = _needs_walk_up(staging, key)
+        # First, so that an earlier Hushgate no longer opens the site.
+        commit(staging, first=lambda: _name_format(folder, walk_up=walk_up))
+
+
+def update_settings(folder: Path, key: SiteKey) -> None:
+    """Bring site.toml up to the store's format. The caller holds the folder's lock."""
+    if _names_old_format(folder):
+        with suppress(SiteError):  # Whoever reads the store next reports its damage.
+            _name_format(folder, walk_up=_needs_walk_up(folder, key))
 
 
 def _names_old_format(folder: Path) -> bool:
@@ -69,12 +78,28 @@ def _names_old_format(folder: Path) -> bool:
     return False
 
 
-def _stage_log(folder: Path, staging: Path, key: SiteKey, held: ExitStack) -> None:
+def _needs_walk_up(folder: Path, key: SiteKey) -> bool:
+    with closing(Store(folder / STORE_FILE, key)) as store:
+        return store.can_be_undone_by_theft()
+
+
+def _name_format(folder: Path, *, walk_up: bool) -> None:
+    """Both change in one write, so an earlier format there means that walk-up is undecided."""
+    with suppress(SiteError):  # A site must open on a full disk. Its next opening tries again.
+        read_settings(folder)
+        with editing_settings(folder) as document:
+            document["format"] = FORMAT
+            if walk_up:
+                document.setdefault("walk_up", True)
+        hand_to_owner(folder / SETTINGS_FILE)
+
+
+def _stage_log(folder: Path, staging: Path, key: SiteKey, version: int, held: ExitStack) -> None:
     """A log that cannot be opened stays as it is, and goes on being reported as damaged."""
-    if not is_plain(folder / EVENTS_FILE):
+    if file_format(folder / EVENTS_FILE) != version:
         return
     try:
-        log = held.enter_context(log_database.FORMAT.frozen(folder / EVENTS_FILE, None))
+        log = held.enter_context(log_database.FORMAT.frozen(folder / EVENTS_FILE, key, version))
         copy_log(log, key, staging / EVENTS_FILE, key)
     except SiteError as error:
         if error.reason != "log_damaged":
@@ -125,14 +150,14 @@ def rewrite_store(folder: Path, key: SiteKey) -> None:
 
 @contextmanager
 def _staged_store(
-    folder: Path, old: SiteKey | None, new: SiteKey, problem: str = GATE_RUNS
+    folder: Path, old: SiteKey, new: SiteKey, version: int = FORMAT
 ) -> Iterator[Path]:
-    """Yield a staging folder with a copy of the store, which is plain if there is no `old` key."""
+    """Yield a staging folder with a copy of the store, which has the format `version`."""
     with (
-        staging_in(folder, problem) as staging,
-        store_database.FORMAT.frozen(folder / STORE_FILE, old) as store,
+        staging_in(folder, GATE_RUNS if version == FORMAT else CANNOT_MIGRATE) as staging,
+        store_database.FORMAT.frozen(folder / STORE_FILE, old, version) as store,
     ):
-        copy_store(store, old or new, staging / STORE_FILE, new)
+        copy_store(store, old, staging / STORE_FILE, new)
         yield staging
 
 
@@ -171,8 +196,13 @@ def staging_in(folder: Path, problem: str) -> Iterator[Path]:
             _erase_folder(staging)
 
 
-def commit(staging: Path, remove: Iterable[str] = ()) -> None:
-    """Put the staged files in place, and erase those in `remove` that have no successor."""
+def commit(
+    staging: Path, remove: Iterable[str] = (), first: Callable[[], None] = lambda: None
+) -> None:
+    """Put the staged files in place, and erase those in `remove` that have no successor.
+
+    `first` runs once the change is certain, before any file moves. A kill can skip it.
+    """
     folder = staging.parent
     names = {path.name for path in staging.iterdir()}
     for name in set(remove) - names:
@@ -188,6 +218,7 @@ def commit(staging: Path, remove: Iterable[str] = ()) -> None:
     staging.rename(folder / SWAP_FOLDER)
     sync_to_disk(folder)
     try:
+        first()
         _roll_forward(folder)
     except OSError as error:
         raise SiteError(
@@ -197,18 +228,8 @@ def commit(staging: Path, remove: Iterable[str] = ()) -> None:
         ) from None
 
 
-def update_format(folder: Path) -> None:
-    """Make site.toml name this format. The caller holds the folder's lock."""
-    with suppress(SiteError):  # A site must open on a full disk. Its next opening tries again.
-        if read_settings(folder).format != FORMAT:
-            with editing_settings(folder) as document:
-                document["format"] = FORMAT
-            hand_to_owner(folder / SETTINGS_FILE)
-
-
 def _roll_forward(folder: Path) -> None:
     swap = folder / SWAP_FOLDER
-    update_format(folder)  # First, so that an earlier Hushgate no longer opens the site.
     for staged in sorted(swap.iterdir()):
         if staged.suffix == RETIRED:
             continue

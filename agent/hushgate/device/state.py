@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import date, datetime
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 
@@ -16,6 +15,7 @@ from hushgate.policy.throttle import FREE_FAILURES, Failures
 from hushgate.records.people import Person
 from hushgate.support.clock import Clock
 from hushgate.support.files import locked_folder, write_private
+from hushgate.support.formats import FORMAT, PLAIN_FORMAT
 from hushgate.support.paths import STATE_FILE
 from hushgate.support.sqlite import require_no_swap
 
@@ -36,7 +36,7 @@ class State(msgspec.Struct):
 
 
 class _Envelope(msgspec.Struct):
-    format: Literal[2]
+    format: int
     sealed: bytes
 
 
@@ -46,11 +46,7 @@ class StateFile:
 
     def read(self) -> State:
         try:
-            content = self._path.read_bytes()
-            envelope = msgspec.json.decode(content, type=_Envelope)
-            if msgspec.json.encode(envelope) != content:  # Base64 has bits that decoding ignores.
-                raise ValueError
-            return msgspec.json.decode(self._key.unwrap(envelope.sealed, PURPOSE), type=State)
+            return self._decode(self._path.read_bytes(), FORMAT)
         except FileNotFoundError:
             return State()
         except (OSError, SiteError, *UNREADABLE):
@@ -60,17 +56,16 @@ class StateFile:
                 "Check the clock, then delete the file; that also ends every lock-out.",
             ) from None
 
-    def read_plain(self) -> State | None:
-        """Return the state in a format 1 file, or None if this is not one."""
-        with suppress(*UNREADABLE):
-            fields = msgspec.json.decode(self._path.read_bytes(), type=dict)
-            return None if "sealed" in fields else msgspec.convert(fields, State)
+    def read_as(self, version: int) -> State | None:
+        """Return None unless the file has this format and is whole. A disk's fault is raised."""
+        with suppress(FileNotFoundError, SiteError, *UNREADABLE):
+            return self._decode(self._path.read_bytes(), version)
         return None
 
     def write(self, state: State) -> None:
         require_no_swap(self._path.parent)
         sealed = self._key.wrap(msgspec.json.encode(state), PURPOSE)
-        write_private(self._path, msgspec.json.encode(_Envelope(2, sealed)))
+        write_private(self._path, msgspec.json.encode(_Envelope(FORMAT, sealed)))
 
     @contextmanager
     def editing(self) -> Iterator[State]:
@@ -78,6 +73,17 @@ class StateFile:
             state = self.read()
             yield state
             self.write(state)
+
+    def _decode(self, content: bytes, version: int) -> State:
+        if version == PLAIN_FORMAT:
+            if "sealed" in msgspec.json.decode(content, type=dict):
+                raise ValueError
+            return msgspec.json.decode(content, type=State)
+        sealed = msgspec.json.decode(content, type=_Envelope).sealed
+        # Also because base64 has bits that decoding ignores.
+        if msgspec.json.encode(_Envelope(version, sealed)) != content:
+            raise ValueError
+        return msgspec.json.decode(self._key.unwrap(sealed, PURPOSE), type=State)
 
 
 class Lockouts:

@@ -10,10 +10,10 @@ from pathlib import Path
 from hushgate.crypto.keys import SiteKey
 from hushgate.errors import SiteError
 from hushgate.events.search import INDEXES
-from hushgate.support.sqlite import Connection, FileErrors, FileFormat, is_plain
+from hushgate.support import formats
+from hushgate.support.sqlite import Connection, FileErrors, FileFormat, file_format
 
 APPLICATION_ID = int.from_bytes(b"HuEv")
-FORMAT_VERSION = 2
 PAGE_BYTES = 4096
 BUSY_SECONDS = 10
 # No column repeats a field of the record, since that copy would not be signed.
@@ -59,7 +59,6 @@ def _unavailable(cause: str | None) -> SiteError:
 
 FORMAT = FileFormat(
     application_id=APPLICATION_ID,
-    version=FORMAT_VERSION,
     key_label="hushgate log key",
     check_label="hushgate log check",
     busy_seconds=BUSY_SECONDS,
@@ -70,7 +69,7 @@ FORMAT = FileFormat(
         wrong_key=lambda: damaged("its key was replaced, or it is another site's"),
         too_new=lambda version: SiteError(
             "log_too_new",
-            f"The event log has format {version}; this Hushgate reads format {FORMAT_VERSION}.",
+            f"The event log has format {version}; this Hushgate reads format {formats.FORMAT}.",
             "Upgrade Hushgate.",
         ),
         busy=lambda: SiteError(
@@ -104,12 +103,12 @@ def transaction(
     path: Path, key: SiteKey, *, write: bool = False, any_format: bool = False
 ) -> Iterator[Connection]:
     """Open the file afresh, so that a restored or removed one is noticed at once."""
-    plain = any_format and not write and is_plain(path)
+    version = file_format(path) if any_format and not write else formats.FORMAT
     with (
         nullcontext() if write else _reading,
         _translated_errors(),
-        closing(FORMAT.connect(path, None if plain else key)) as connection,
-        FORMAT.transaction(connection, path, write=write, plain=plain),
+        closing(FORMAT.connect(path, key, version)) as connection,
+        FORMAT.transaction(connection, path, write=write, version=version),
     ):
         yield connection
 

@@ -112,7 +112,7 @@ def adopt(log: EventLog, given: Iterable[ChainPart]) -> int:
 
 
 def copy_log(source: Connection, old: SiteKey, path: Path, new: SiteKey) -> None:
-    """Copy a log of either format to `path`, under the same site key or another.
+    """Copy a log of any format to `path`, under the same site key or another.
 
     Entries on damaged pages are left out, and `check` names them.
     Under a new key the log starts a new chain, and vouches for those that it had.

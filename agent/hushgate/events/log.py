@@ -48,7 +48,7 @@ class EventLog:
         *,
         any_format: bool = False,
     ) -> None:
-        """With `any_format` it also reads, but never writes, the plain log of format 1."""
+        """With `any_format` it also reads, but never writes, the log of an earlier format."""
         if max_events < 1:
             raise UsageError("bad_limit", "The event log would keep nothing.", "Keep 1 or more.")
         self.path = folder.absolute() / EVENTS_FILE

@@ -1,4 +1,4 @@
-"""Copies a store of either format into a new file, under the same site key or another.
+"""Copies a store of any format into a new file, under the same site key or another.
 
 A record that fails its MAC or signature keeps it, so damage stays visible and is never approved.
 """

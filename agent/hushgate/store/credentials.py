@@ -1,7 +1,7 @@
 """Credentials in the store, and the index that is kept in step with them."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import msgspec
 import numpy as np
@@ -13,7 +13,7 @@ from hushgate.records.people import Credential, Person
 from hushgate.store import index
 from hushgate.store.base import PADDING, StoreBase, parse
 from hushgate.store.database import add_to_counter, damaged
-from hushgate.support.sqlite import Connection
+from hushgate.support.sqlite import Connection, blobs
 
 FAMILY = "family "
 SALTED = "salted "
@@ -116,6 +116,15 @@ class CredentialStore(StoreBase):
 
     def has_salted(self) -> bool:
         return bool(self._counters(SALTED))
+
+    def can_be_undone_by_theft(self) -> bool:
+        """Return True if any credential is in a mode that a thief with the key can undo."""
+        with self.transaction() as connection:
+            for (record,) in connection.execute(f"SELECT {blobs('record')} FROM credentials"):
+                with suppress(SiteError):  # `check` reports a damaged one.
+                    if not parse(record, Credential).protection.survives_theft:
+                        return True
+        return False
 
     def find(self, digests: Digests) -> tuple[index.Integers, index.Integers]:
         """Return places in `digests`, and the credentials that may hold them."""

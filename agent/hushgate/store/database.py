@@ -8,14 +8,14 @@ from typing import Any
 
 from hushgate.crypto.keys import SiteKey
 from hushgate.errors import SiteError
+from hushgate.support import formats
 from hushgate.support.files import PRIVATE_FILE
-from hushgate.support.sqlite import RESERVED_BYTES, Connection, FileErrors, FileFormat, all_rows
+from hushgate.support.sqlite import Connection, FileErrors, FileFormat, all_rows
 
 APPLICATION_ID = int.from_bytes(b"Hush")
-FORMAT_VERSION = 2
 # Small pages keep a look-up, and an enrolment's scattered writes, small.
 PAGE_BYTES = 1024
-USABLE_BYTES = PAGE_BYTES - RESERVED_BYTES
+USABLE_BYTES = PAGE_BYTES - formats.CIPHERS[formats.FORMAT].reserved_bytes
 BUSY_SECONDS = 60
 # A page that is not cached is read and decrypted. This keeps the index's inner pages at hand.
 CACHE_KIB = 2**15
@@ -38,7 +38,6 @@ def wrong_key() -> SiteError:
 
 FORMAT = FileFormat(
     application_id=APPLICATION_ID,
-    version=FORMAT_VERSION,
     key_label="hushgate store key",
     check_label="hushgate store check",
     busy_seconds=BUSY_SECONDS,
@@ -56,7 +55,7 @@ FORMAT = FileFormat(
         wrong_key=wrong_key,
         too_new=lambda version: SiteError(
             "store_too_new",
-            f"The store has format {version}; this Hushgate reads format {FORMAT_VERSION}.",
+            f"The store has format {version}; this Hushgate reads format {formats.FORMAT}.",
             "Upgrade Hushgate.",
         ),
         busy=lambda: SiteError(

@@ -29,9 +29,9 @@ Entries = NDArray[np.void]
 
 ENTRY = np.dtype([("prefix", "<u4"), ("credential", "<u4")])  # Credential 0 marks a free slot.
 # The most whose row stays within one page, beside the cipher's reserved bytes.
-SLOTS = 115
+SLOTS = 119
 # Buckets that wait to be split hold twice the mean, and should still fit their page.
-MEAN_LOAD = 53
+MEAN_LOAD = 55
 # A page's id is its bucket, then its place in that bucket's chain.
 CHAIN_BITS = 12
 BUCKETS_PER_BATCH = 8192

@@ -1,4 +1,4 @@
-"""Reads what it can from another folder's store, which may be damaged and of either format."""
+"""Reads what it can from another folder's store, which may be damaged and of any format."""
 
 from collections.abc import Iterator
 from pathlib import Path

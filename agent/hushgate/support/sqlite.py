@@ -15,6 +15,7 @@ from typing import Any, Protocol
 import apsw
 
 from hushgate.errors import SiteError
+from hushgate.support.formats import CIPHERS, FORMAT, PLAIN_FORMAT, would_crash_on_aes
 from hushgate.support.paths import SWAP_FOLDER
 
 Connection = apsw.Connection
@@ -26,14 +27,13 @@ ERROR_NAMES = {**apsw.mapping_result_codes, **apsw.mapping_extended_result_codes
 COMMON_PRAGMAS = (
     "PRAGMA synchronous = EXTRA; PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY;"
 )
-# Each page ends with the cipher's tag and nonce.
-RESERVED_BYTES = 64
-# The cipher neither hides nor authenticates this much of page 1, so all of it is compared.
+# A cipher does not hide this much of page 1, and format 2's does not authenticate it. So all of it
+# is compared.
 HEADER_BYTES = 24
+RESERVED_BYTES_AT = 20
 SALT_BYTES = 16
 KEY_CHECK_BYTES = 8
 PLAIN_START = b"SQLite format 3\0"
-PLAIN_VERSION = 1
 
 
 class Key(Protocol):
@@ -54,13 +54,12 @@ class FileErrors:
 
 @dataclass(frozen=True, kw_only=True)
 class FileFormat:
-    """One kind of SQLite file. A key of None opens the plain file of format 1.
+    """One kind of SQLite file. An earlier `version` opens a file of that format.
 
     Call `connect` and `transaction` within `translated_errors`.
     """
 
     application_id: int
-    version: int
     key_label: str
     check_label: str
     errors: FileErrors
@@ -72,23 +71,23 @@ class FileFormat:
     def creating(self, path: Path, key: Key, schema: str) -> Iterator[Connection]:
         """Write the header and schema to an empty file, in one transaction with the block."""
         with self.translated_errors(), closing(self._open(path)) as connection:
-            self._set_key(connection, key)
+            self._set_key(connection, key, FORMAT)
             connection.execute(
                 f"PRAGMA page_size = {self.page_bytes}; {COMMON_PRAGMAS} BEGIN;"
                 f"PRAGMA application_id = {self.application_id};"
-                f"PRAGMA user_version = {self.version}; {schema}"
+                f"PRAGMA user_version = {FORMAT}; {schema}"
             ).fetchall()
             yield connection
             connection.execute("COMMIT")
 
-    def connect(self, path: Path, key: Key | None) -> Connection:
+    def connect(self, path: Path, key: Key, version: int = FORMAT) -> Connection:
         """Open a file that exists. Threads that share the connection must take turns."""
         connection = self._open(path)
         try:
             # Before any page is read: under a wrong key, a hot journal could not be rolled back.
-            self._check_header(_header(connection), path, key)
-            if key:
-                self._set_key(connection, key)
+            self._check_header(_header(connection), path, key, version)
+            if version != PLAIN_FORMAT:
+                self._set_key(connection, key, version)
             connection.execute(COMMON_PRAGMAS + self.pragmas).fetchall()
         except BaseException:
             connection.close()
@@ -97,11 +96,11 @@ class FileFormat:
 
     @contextmanager
     def transaction(
-        self, connection: Connection, path: Path, *, write: bool = False, plain: bool = False
+        self, connection: Connection, path: Path, *, write: bool = False, version: int = FORMAT
     ) -> Iterator[None]:
         """Check the file, run the block, and commit unless it raises."""
         try:
-            self._begin(connection, path, write=write, plain=plain)
+            self._begin(connection, path, write=write, version=version)
             yield
             connection.execute("COMMIT")
         except BaseException:
@@ -110,29 +109,31 @@ class FileFormat:
             raise
 
     @contextmanager
-    def frozen(self, path: Path, key: Key | None) -> Iterator[Connection]:
+    def frozen(self, path: Path, key: Key, version: int = FORMAT) -> Iterator[Connection]:
         """Yield the file for reading, and keep writers waiting. The block may erase the file.
 
         The reader has no transaction, since a damaged page would fail all the rest of one.
         """
         with (
             self.translated_errors(),
-            closing(self.connect(path, key)) as holder,
-            closing(self.connect(path, key)) as reader,
+            closing(self.connect(path, key, version)) as holder,
+            closing(self.connect(path, key, version)) as reader,
         ):
-            self._begin(holder, path, write=True, plain=key is None)
+            self._begin(holder, path, write=True, version=version)
             yield reader
 
     def read_unchecked(
         self, path: Path, key: Key | None, query: str, *values: str
     ) -> Iterator[tuple[Any, ...]]:
-        """Yield the rows that can be read, in either format, whatever the header says."""
+        """Yield the rows that can be read, in any format, whatever the header says."""
         with self.translated_errors(), closing(self._open(path)) as connection:
             header = _header(connection)
-            if not header.startswith(PLAIN_START):
+            if (version := _format_in(header)) != PLAIN_FORMAT:
                 if key is None or self._is_under_another_key(header, key):
                     raise self.errors.wrong_key() if _is_intact(header) else self._bad_header()
-                self._set_key(connection, key)
+                if not _is_intact(header):  # Page 1's tag covers it. The caller checks each row.
+                    connection.pragma("hmac_check", 0)
+                self._set_key(connection, key, version)
             yield from connection.execute(query, values)
 
     @contextmanager
@@ -156,15 +157,20 @@ class FileFormat:
         connection.set_busy_timeout(int(1000 * self.busy_seconds))
         return connection
 
-    def _set_key(self, connection: Connection, key: Key) -> None:
-        raw = key.tag(self.key_label) + self._salt(key)
-        answers = (
-            connection.pragma("cipher", "aegis"),
-            connection.pragma("algorithm", "aegis-256"),
-            connection.pragma("key", f"raw:{raw.hex()}"),
-        )
+    def _set_key(self, connection: Connection, key: Key, version: int) -> None:
+        cipher = CIPHERS[version]
+        if cipher.uses_aes and would_crash_on_aes():
+            raise SiteError(
+                "no_aes",
+                f"This site has format {version}, whose cipher needs AES instructions that this "
+                "processor lacks; nothing was changed.",
+                "Open the site once with this Hushgate on a PC or a Raspberry Pi 5, which migrates "
+                "it, and bring it back. Or restore a backup here, or pair a gate again.",
+            )
+        raw = key.tag(self.key_label, *cipher.key_parts) + self._salt(key)
+        answers = {name: connection.pragma(name, value) for name, value in cipher.pragmas.items()}
         # Plain APSW installs under the same name, and ignores these pragmas.
-        if answers != ("aegis", "aegis-256", "ok"):
+        if answers != cipher.pragmas or connection.pragma("key", f"raw:{raw.hex()}") != "ok":
             raise SiteError(
                 "no_cipher",
                 "The SQLite that is installed cannot encrypt.",
@@ -182,29 +188,33 @@ class FileFormat:
     def _bad_header(self) -> SiteError:
         return self.errors.damaged("its header was altered")
 
-    def _check_header(self, header: bytes, path: Path, key: Key | None) -> None:
-        if not header.startswith(self.application_id.to_bytes(4) if key else PLAIN_START):
+    def _check_header(self, header: bytes, path: Path, key: Key, version: int) -> None:
+        is_plain = version == PLAIN_FORMAT
+        if not header.startswith(PLAIN_START if is_plain else self.application_id.to_bytes(4)):
             raise self.errors.foreign(path)
-        if key is None:
+        if is_plain:
             return
         if self._is_under_another_key(header, key):
             raise self.errors.wrong_key()
-        layout = self.page_bytes.to_bytes(2) + bytes([1, 1, RESERVED_BYTES, 64, 32, 32])
+        if (found := _format_in(header)) < version:
+            raise self.errors.damaged(f"it still has format {found}")
+        reserved = CIPHERS[version].reserved_bytes
+        layout = self.page_bytes.to_bytes(2) + bytes([1, 1, reserved, 64, 32, 32])
         if header != self._salt(key) + layout:
             raise self._bad_header()
 
-    def _begin(self, connection: Connection, path: Path, *, write: bool, plain: bool) -> None:
+    def _begin(self, connection: Connection, path: Path, *, write: bool, version: int) -> None:
         connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         if write:
             require_no_swap(path.parent)
-        pages, page_bytes, application_id, version = (
+        pages, page_bytes, application_id, found = (
             first_value(connection, f"PRAGMA {name}")
             for name in ("page_count", "page_size", "application_id", "user_version")
         )
-        if application_id != self.application_id or (plain and version != PLAIN_VERSION):
+        if application_id != self.application_id or (found != version and found <= FORMAT):
             raise self.errors.foreign(path)
-        if not plain and version != self.version:
-            raise self.errors.too_new(version)
+        if found != version:
+            raise self.errors.too_new(found)
         if path.stat().st_size < pages * page_bytes:
             raise self.errors.damaged("the file is cut short")
 
@@ -219,11 +229,11 @@ def require_no_swap(folder: Path) -> None:
         )
 
 
-def is_plain(path: Path) -> bool:
-    """Return True if this is an SQLite file that is not encrypted."""
+def file_format(path: Path) -> int:
+    """Return the earlier format that a file's header shows, and otherwise this one."""
     with suppress(apsw.Error), closing(_open(path)) as connection:
-        return _header(connection).startswith(PLAIN_START)
-    return False
+        return _format_in(_header(connection))
+    return FORMAT
 
 
 def all_rows(connection: Connection, query: str, *values: Any) -> list[Any]:
@@ -256,6 +266,13 @@ def _open(path: Path) -> Connection:
 def _header(connection: Connection) -> bytes:
     """Return the file's first bytes as they are on the disk. Call it before the key is set."""
     return connection.read("main", 0, 0, HEADER_BYTES)[1]
+
+
+def _format_in(header: bytes) -> int:
+    if header.startswith(PLAIN_START):
+        return PLAIN_FORMAT
+    versions = {cipher.reserved_bytes: version for version, cipher in CIPHERS.items()}
+    return versions.get(header[RESERVED_BYTES_AT], FORMAT)
 
 
 def _is_intact(header: bytes) -> bool:

@@ -4,11 +4,11 @@ A machine reads what an older one wrote, so a gate that is upgraded first goes o
 revocations. An older gate is made to refuse updates, since it would ignore limits that are new.
 """
 
-from hushgate.config import site
 from hushgate.crypto.identity import Signed
 from hushgate.errors import RefusedError
+from hushgate.support import formats
 
-FORMAT: int = site.FORMAT
+FORMAT: int = formats.FORMAT
 UPGRADE_GATE, UPGRADE_KIOSK = "upgrade_gate", "upgrade_kiosk"
 
 
@@ -19,12 +19,6 @@ def format_of(signed: Signed) -> int:
         return writer
     # The first two releases do not say. Only the second has these fields.
     return 2 if fields.keys() & {"receiving", "expires"} else 1
-
-
-def needed_for_update(gate_format: int) -> int:
-    """Return the `format` for an update's header. A gate refuses one above its own."""
-    # The first release of format 2 refuses any number but 1.
-    return 1 if gate_format == FORMAT == 2 else FORMAT
 
 
 def mismatch_at_kiosk(gate_format: int, door: str) -> RefusedError | None:

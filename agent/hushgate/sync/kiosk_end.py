@@ -148,7 +148,6 @@ def write_update(device: DeviceContext, door: str, file: IO[bytes]) -> Transfer:
                 gate.confirmed,
                 until,
                 gate.receiving.id if gate.receiving else b"",
-                formats.needed_for_update(gate.format),
             )
             gate.issued[until] = Issued(_own_header(store, header, gate).nonce, current.hash)
             for old in sorted(gate.issued.keys() - {gate.confirmed})[:-MAX_ISSUED]:

@@ -78,9 +78,10 @@ def new_header(
     since: int = 0,
     until: int = 0,
     receiving: bytes = b"",
-    needs: int = 1,
 ) -> Signed:
     nonce = nacl.utils.random(16)
+    # An older gate must refuse an update. An older kiosk must read a receipt, to go on sending.
+    needs = formats.FORMAT if kind == "update" else 1
     header = Header(
         needs, kind, own.id, recipient.id, now, nonce, since, until, receiving, formats.FORMAT
     )

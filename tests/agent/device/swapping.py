@@ -21,8 +21,9 @@ FILE_STEPS = ("open", "os.rename", "os.link", "os.remove", "os.rmdir", "os.mkdir
 DONE, REFUSED = 0, 4
 
 
-def format_1(name, target):
-    return shutil.copytree(REPOSITORY / "tests/fixtures/formats/1" / name, target)
+def released(version, name, target):
+    """Copy a site that the release with this format wrote."""
+    return shutil.copytree(REPOSITORY / f"tests/fixtures/formats/{version}" / name, target)
 
 
 def contents(folder, key):

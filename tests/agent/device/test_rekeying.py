@@ -18,7 +18,7 @@ from hushgate.records.people import Consent
 from hushgate.store import Store
 from hushgate.support.files import held_alone, write_private
 from tests.agent.device import swapping
-from tests.agent.device.swapping import contents, format_1
+from tests.agent.device.swapping import contents, released
 from tests.support import NOW, code, file_bytes, sql
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -29,7 +29,7 @@ NEW = SiteKey(bytes(range(32)))
 @pytest.fixture
 def site(tmp_path):
     """A kiosk that also holds a gate's events."""
-    folder, gate = format_1("kiosk", tmp_path / "kiosk"), EventLog(tmp_path, SiteKey(bytes(32)))
+    folder, gate = released(1, "kiosk", tmp_path / "kiosk"), EventLog(tmp_path, SiteKey(bytes(32)))
     bring_up_to_date(folder, key := read_key(folder))
     gate.append("door", "opened")
     (part,) = exchange.parts(gate, {})
@@ -172,7 +172,7 @@ def test_a_writer_that_had_to_wait_is_told_that_it_changed_nothing(site, missing
 
 def test_nothing_is_written_to_files_whose_successors_are_waiting(site):
     def die_once_committed(_):
-        rewriting.update_format = lambda site: (site / ".swapping").exists() and swapping.kill(None)
+        rewriting._roll_forward = swapping.kill
 
     old = read_key(site)
     assert swapping.in_child(site, die_once_committed, rotate) == -signal.SIGKILL

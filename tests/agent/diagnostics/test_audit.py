@@ -111,7 +111,7 @@ def test_a_flaw_in_badges_is_caught(matcher, monkeypatch, owner, name, flaw, ope
 
 
 @pytest.mark.slow
-def test_the_regression_opens_format_1_and_is_at_chance_on_format_2(matcher):
+def test_the_regression_opens_format_1_and_is_at_chance_on_format_3(matcher):
     plain, encrypted = thefts = steal_stores(matcher, population(KNOWN))
     assert plain.is_exposed and plain.rows_read == TARGETS + KNOWN
     assert plain.rebuilt.accepted >= TARGETS - 1 and plain.rebuilt.shuffled_accepted < 1
@@ -128,7 +128,7 @@ def test_the_format_1_file_is_one_that_migration_reads(tmp_path):
         write_format_1(site.store, plain)
     site.path.unlink()
     key = SiteKey.read(site.folder / "site.key")
-    with FORMAT.frozen(plain, None) as source:
+    with FORMAT.frozen(plain, key, 1) as source:
         copy_store(source, key, site.path, key)
     migrated = SyntheticSite(site.folder)
     with closing(migrated.store):
@@ -147,7 +147,7 @@ def one_key_stream_for_all_pages(pages):
 @pytest.mark.parametrize("cipher", [None, equal_words_stay_equal, one_key_stream_for_all_pages])
 def test_a_store_with_no_cipher_or_a_deterministic_one_is_caught(matcher, monkeypatch, cipher):
     def read_bytes(path, read=Path.read_bytes):
-        if cipher is None or path.name != "format-2.sqlite":
+        if cipher is None or path.name != "format-3.sqlite":
             return read(path)
         return cipher(np.frombuffer(read(path), "<u4").reshape(-1, PAGE_BYTES // 4)).tobytes()
 

@@ -13,7 +13,7 @@ from hushgate.events import EventLog
 from hushgate.events import log as log_module
 from hushgate.events.chain import audit, own_device
 from tests import support
-from tests.agent.device.swapping import format_1
+from tests.agent.device.swapping import released
 from tests.support import ShiftedClock
 
 KEY = SiteKey(bytes(range(32)))
@@ -227,7 +227,7 @@ def test_a_verified_reading_leaves_out_what_is_not_signed(log):
 
 
 def test_a_plain_log_is_read_only_on_request_and_never_written(tmp_path):
-    folder = format_1("kiosk", tmp_path / "kiosk")
+    folder = released(1, "kiosk", tmp_path / "kiosk")
     key, before = SiteKey.read(folder / "site.key"), support.file_bytes(folder)
     log = EventLog(folder, key, any_format=True)
     assert list(log.read(verified=True)) and log.check() == []

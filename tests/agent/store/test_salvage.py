@@ -6,14 +6,14 @@ from hushgate.crypto.keys import SiteKey
 from hushgate.device.rewriting import bring_up_to_date
 from hushgate.store.revocations import Revocation
 from hushgate.store.salvage import Salvage
-from tests.agent.device.swapping import format_1
+from tests.agent.device.swapping import released
 from tests.support import NOW, code, file_bytes, sql
 
 
-@pytest.fixture(params=[1, 2])
+@pytest.fixture(params=[1, 2, 3])
 def path(request, tmp_path):
-    folder = format_1("kiosk", tmp_path / "kiosk")
-    if request.param == 2:
+    folder = released(min(request.param, 2), "kiosk", tmp_path / "kiosk")
+    if request.param == 3:
         bring_up_to_date(folder, read_key(folder))
     return folder / "store.sqlite"
 

@@ -119,7 +119,7 @@ def test_numbers_are_not_reused(synthetic_site):
         "DELETE FROM credentials",
         "DELETE FROM index_pages WHERE id = 0",
         "DROP TABLE index_pages",
-        "PRAGMA user_version = 3",
+        "PRAGMA user_version = 4",
     ],
 )
 def test_an_altered_store_is_a_site_problem(synthetic_site, statement):

@@ -56,11 +56,12 @@ def header_for(kiosk, gate):
     return messages.claimed_header(io.BytesIO(update_for(kiosk, gate)))[1]
 
 
-def test_a_format_1_gate_is_behind_and_is_sent_what_it_refuses(tmp_path, run):
-    old = released(1, tmp_path)
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_released_gate_is_behind_and_is_sent_what_it_refuses(number, tmp_path, run):
+    old = released(number, tmp_path)
     with Site(old / "kiosk") as kiosk, Site(old / "gate-front") as gate:
         assert AT_GATE in run("sync", old / "earlier-stick", site=kiosk.folder).stderr
-        assert header_for(kiosk, gate).format == 2  # Format 1 refuses any number but 1.
+        assert header_for(kiosk, gate).format == 3  # Both refuse any number but 1.
         shown = run("gates", site=kiosk.folder).stdout
         assert "BEHIND" in shown and AT_GATE in shown
         assert AT_GATE in run("doctor", site=kiosk.folder).stdout
@@ -71,19 +72,14 @@ def test_a_format_1_gate_is_behind_and_is_sent_what_it_refuses(tmp_path, run):
         ]
 
 
-def test_a_gate_applies_a_format_1_update_and_says_to_upgrade_the_kiosk(tmp_path, run):
-    old = released(1, tmp_path)
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_gate_applies_an_earlier_update_and_says_to_upgrade_the_kiosk(number, tmp_path, run):
+    old = released(number, tmp_path)
     done = run("sync", old / "stick", site=old / "gate-front")
     assert (done.exit_code, "applied" in done.stdout, AT_KIOSK in done.stderr) == (0, True, True)
     assert AT_KIOSK in run("doctor", site=old / "gate-front").stdout
-
-
-def test_the_first_release_of_format_2_is_a_peer_of_the_same_format(tmp_path):
-    old = released(2, tmp_path)
-    with Site(old / "kiosk") as kiosk, Site(old / "gate-front") as gate:
-        transfers = kiosk.sync(old / "earlier-stick") + gate.sync(old / "stick")
-        assert [one.reason for one in transfers] == [None] * 4
-        assert header_for(kiosk, gate).format == 1  # It refuses any other number.
+    with next((old / "stick").glob("*.receipt")).open("rb") as receipt:
+        assert messages.claimed_header(receipt)[1].format == 1  # So that the kiosk reads it.
 
 
 def test_an_older_gate_by_folder(kiosk, front, stick):

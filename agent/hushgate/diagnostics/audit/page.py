@@ -58,9 +58,9 @@ def store_verdict(thefts: Sequence[StoreTheft]) -> str:
         )
     plain, encrypted = thefts
     if encrypted.is_exposed:
-        files = "FAULT: the format 2 store is not sound ciphertext. Treat it as format 1."
+        files = "FAULT: the format 3 store is not sound ciphertext. Treat it as format 1."
     else:
-        files = "Without its key, the format 2 store shows no row and no repeated word."
+        files = "Without its key, the format 3 store shows no row and no repeated word."
     if not (plain.rebuilt and encrypted.rebuilt):
         return (
             f"{files} The shared-digest regression does not apply to fingers, whose minutiae have "
@@ -68,7 +68,7 @@ def store_verdict(thefts: Sequence[StoreTheft]) -> str:
         )
     counts = (
         f"{files} Rebuilt codes passed for {plain.rebuilt.accepted} of {plain.targets} people "
-        f"from format 1, and for {encrypted.rebuilt.accepted} from format 2."
+        f"from format 1, and for {encrypted.rebuilt.accepted} from format 3."
     )
     if 2 * plain.rebuilt.accepted >= plain.targets:
         return counts

@@ -24,6 +24,7 @@ from hushgate.store import Store, index
 from hushgate.store.database import PAGE_BYTES
 from hushgate.support.arrays import Floats
 from hushgate.support.clock import SYSTEM_CLOCK
+from hushgate.support.formats import FORMAT, PLAIN_FORMAT
 
 # With fewer known people, the regression can fail on a store that does leak.
 ENOUGH_KNOWN = 250
@@ -46,8 +47,10 @@ HEADER = f"""
 PRAGMA page_size = {FORMAT_1_PAGE_BYTES}; PRAGMA application_id = {int.from_bytes(b"Hush")};
 PRAGMA user_version = 1; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
 """
-# Format 1 has the present tables, without this column.
-NO_EMPLOYEE_TAG = "DROP INDEX people_by_employee; ALTER TABLE people DROP COLUMN employee_tag"
+# Format 1 has the present tables, without these.
+DROP_LATER = """
+DROP TABLE badge_tags; DROP INDEX people_by_employee; ALTER TABLE people DROP COLUMN employee_tag
+"""
 COPIED = ("counters", "hashing_keys", "people", "credentials")
 
 
@@ -103,7 +106,7 @@ class Population:
 def throw_away_store(like: Matcher) -> Iterator[tuple[Path, Store, Matcher]]:
     """Yield a new store's file, the store and a matcher. Every file in its folder is erased."""
     with tempfile.TemporaryDirectory(prefix="hushgate-audit-") as name:
-        key, path = SiteKey(new_key()), Path(name, "format-2.sqlite")
+        key, path = SiteKey(new_key()), Path(name, "format-3.sqlite")
         settings = msgspec.structs.replace(like.settings, stranger_rate=like.stranger_rate)
         try:
             Store.create(path, key)
@@ -115,7 +118,7 @@ def throw_away_store(like: Matcher) -> Iterator[tuple[Path, Store, Matcher]]:
 
 
 def steal_stores(like: Matcher, people: Population) -> tuple[StoreTheft, StoreTheft]:
-    """Enrol the people under the settings of `like`, and attack the store as format 1 and 2.
+    """Enrol the people under the settings of `like`, and attack the store as formats 1 and 3.
 
     The thief is told whose record is whose, and where in the file each lies.
     """
@@ -124,8 +127,8 @@ def steal_stores(like: Matcher, people: Population) -> tuple[StoreTheft, StoreTh
         ids, places = _enrol(store, matcher, [*people.targets, *people.known])
         write_format_1(store, plain)
         return (
-            _steal(1, plain.read_bytes(), places, people, matcher, ids),
-            _steal(2, encrypted.read_bytes(), places, people, matcher, ids),
+            _steal(PLAIN_FORMAT, plain.read_bytes(), places, people, matcher, ids),
+            _steal(FORMAT, encrypted.read_bytes(), places, people, matcher, ids),
         )
 
 
@@ -247,7 +250,7 @@ def write_format_1(store: Store, path: Path) -> None:
     """Copy the people and credentials of a store in which some are searchable."""
     with closing(sqlite3.connect(path)) as plain, store.transaction() as source:
         schema = source.execute("SELECT sql FROM sqlite_schema WHERE sql NOT NULL ORDER BY rowid")
-        plain.executescript(HEADER + "".join(f"{sql};" for (sql,) in schema) + NO_EMPLOYEE_TAG)
+        plain.executescript(HEADER + "".join(f"{sql};" for (sql,) in schema) + DROP_LATER)
         for table in COPIED:
             columns = [row[1] for row in plain.execute(f"PRAGMA table_info({table})")]
             rows = source.execute(f"SELECT {', '.join(columns)} FROM {table}")

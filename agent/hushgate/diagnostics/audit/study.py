@@ -83,7 +83,7 @@ class Audit:
     blind_recovery: Recovery
     pin_seconds: float
     pins_found: float
-    # Format 1, then format 2. Empty if the scheme salts each record, so that none share digests.
+    # Format 1, then format 3. Empty if the scheme salts each record, so that none share digests.
     store_thefts: tuple[StoreTheft, ...]
     passphrase_seconds: float
     gate_thefts: tuple[GateTheft, ...]
