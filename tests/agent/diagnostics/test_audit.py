@@ -2,6 +2,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -94,11 +95,18 @@ def test_badge_records_stolen_with_their_key_are_at_chance_for_a_badges_whole_li
     assert "is at chance" in key_verdict(thefts)
 
 
+def cancel_and_leave_a_copy(store, person, now, number, cancel=issuing.cancel):
+    with store.transaction(write=True) as connection:
+        old = msgspec.json.encode(person.badges).decode()
+        connection.execute("INSERT INTO documents VALUES (?, ?, x'')", (person.id, old))
+    cancel(store, person, now, number)
+
+
 @pytest.mark.parametrize(
     ("owner", "name", "flaw", "opened"),
     [
         (Badge, "tag", property(lambda badge: badge.secret), [1, 1, 1, 1]),
-        (issuing, "cancel", lambda *_: None, [0, 0, 0, 1]),
+        (issuing, "cancel", cancel_and_leave_a_copy, [0, 0, 0, 1]),
         (Secret, "key", lambda _, key, salt: key, [1, 1, 1, 1]),
     ],
     ids=["the tag is the secret", "a cancelled wrapping stays", "the secret salts nothing"],

@@ -1,16 +1,19 @@
 """A thief who has a store and its key, and tests a code against a record with all that is in it."""
 
+import re
+from base64 import b64decode
 from collections.abc import Iterator, Sequence
-
-from msgspec.structs import replace
 
 from hushgate.credentials.badges import SECRET_BYTES, Badge
 from hushgate.credentials.claims import Secret
 from hushgate.matching.matcher import Matcher
 from hushgate.rcph import Hasher
-from hushgate.records.people import Person
+from hushgate.records.people import IssuedBadge, Person
 from hushgate.store import Store
+from hushgate.store.database import PAGE_BYTES
 from hushgate.support.arrays import Floats
+
+WRAPPING = re.compile(rb'"wrapped":"([A-Za-z0-9+/]{75}=)"')
 
 
 class KeyThief:
@@ -20,6 +23,7 @@ class KeyThief:
         self._store, self._matcher = store, matcher
         # A count for each credential, secret and code. A second theft repeats most tries.
         self._counts: dict[tuple[int, bytes | None, int], int] = {}
+        self._scanned: tuple[object, list[bytes]] = None, []
 
     def hits(
         self, person: Person, codes: Sequence[Floats], badge: Badge | None = None
@@ -52,6 +56,22 @@ class KeyThief:
         for issued in person.badges:
             # In a wrapping, the secret lies between the nonce and an authenticator of its size.
             yield from (issued.tag, issued.wrapped[-2 * SECRET_BYTES : -SECRET_BYTES])
-            for tried in (Badge(issued.tag.ljust(SECRET_BYTES)), *([badge] if badge else [])):
-                if secret := tried.unwrap(replace(issued, tag=tried.tag), person.id):
-                    yield secret
+            if secret := _unwrap(Badge(issued.tag.ljust(SECRET_BYTES)), issued.wrapped, person):
+                yield secret
+        if badge:
+            wrappings = {*self._wrappings_in_pages(), *(one.wrapped for one in person.badges)}
+            yield from filter(None, (_unwrap(badge, one, person) for one in wrappings))
+
+    def _wrappings_in_pages(self) -> list[bytes]:
+        """Read every page, free ones too, where a cancelled badge's wrapping might linger."""
+        if (revision := self._store.revision()) != self._scanned[0]:
+            with self._store.transaction() as connection:
+                starts = range(0, connection.pragma("page_count") * PAGE_BYTES, PAGE_BYTES)
+                pages = (connection.read("main", 0, start, PAGE_BYTES)[1] for start in starts)
+                found = [b64decode(one) for page in pages for one in WRAPPING.findall(page)]
+            self._scanned = revision, found
+        return self._scanned[1]
+
+
+def _unwrap(badge: Badge, wrapped: bytes, person: Person) -> bytes | None:
+    return badge.unwrap(IssuedBadge(0, person.consent.time, 0, badge.tag, wrapped), person.id)
