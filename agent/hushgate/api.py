@@ -38,6 +38,7 @@ from hushgate.records.people import (
 from hushgate.records.results import (
     Decision,
     Enrolment,
+    Enrolments,
     FailedEnrolment,
     Listing,
     NewBadge,

@@ -10,7 +10,7 @@ from PIL import Image
 
 from benchmarks.fuzz.harness import Case, Fault
 from benchmarks.fuzz.mutate import TEXTS, mutate_bytes
-from hushgate.credentials.badge_pictures import badge_png, read_badge
+from hushgate.credentials.badge_pictures import Caption, badge_png, read_badge
 from hushgate.credentials.badges import Badge
 
 BADGE = Badge(bytes(range(16)))
@@ -36,7 +36,7 @@ def badge_texts(folder: Path) -> Case:
 
 def badge_pictures(folder: Path) -> Case:
     cv2.setNumThreads(1)
-    png = badge_png(BADGE, "Ana")
+    png = badge_png(BADGE, Caption("Ana"))
     clean = np.asarray(Image.open(io.BytesIO(png)))[::4, ::4]
 
     def case(random: Random) -> bool:

@@ -16,7 +16,7 @@ from hushgate.support.text import printable
 
 # The terminal's second screen has no scrollback, so the badge goes when the first one returns.
 OTHER_SCREEN, OWN_SCREEN = "\x1b[?1049h\x1b[H", "\x1b[2J\x1b[?1049l"
-WITH_HELP = "Their present badge: a picture, or - to scan it or read its text from standard input."
+WITH_HELP = "Their present badge: a picture, a camera, or - to read its text from a scanner."
 
 
 @click.group()
@@ -105,4 +105,8 @@ def deliver(result: Enrolment | NewBadge, file: object) -> None:
         finally:
             click.echo(OWN_SCREEN, nl=False, err=True, color=True)
     elif file:
-        warn(f"Print {file} and delete it. The site cannot make it again.")
+        warn_to_print(file)
+
+
+def warn_to_print(file: object) -> None:
+    warn(f"Print {file} and delete it. The site cannot make it again.")

@@ -19,7 +19,7 @@ HINTS: dict[str | tuple[str, str], str] = {
     "bad_period": "Check --since, --until and --on.",
     "bad_tang_url": "Give --tang-url URL.",
     "badge_required": (
-        "Add --badge OUT.png, or --with BADGE if they have one. "
+        "Add --badge OUT.png, --with BADGE if they have one, or --badges OUT.pdf for a folder. "
         "To allow walk-up, run `hushgate init --modality NAME --walk-up`."
     ),
     "clock_fault": "Run `hushgate gate --reset-clock`.",
@@ -60,6 +60,8 @@ HINTS: dict[str | tuple[str, str], str] = {
     ("pair", "site_exists"): "Choose a folder with --site DIR.",
     ("restore", "site_exists"): "Add --replace, or choose a folder with --site DIR.",
     ("roster", "ambiguous_date"): "Add --date-order dmy or --date-order mdy.",
+    ("roster", "bad_options"): "Add --badges OUT.pdf.",
+    ("roster", "badge_required"): "Add --badges OUT.pdf.",
     ("roster", "still_suspended"): "Add --resume.",
     ("roster", "unmapped_column"): 'Add --column "HEADING=FIELD" or --ignore HEADING.',
     ("roster", "photos_not_given"): "Add --photos DIR.",

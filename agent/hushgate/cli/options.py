@@ -46,6 +46,17 @@ def option_group(*options: Decorator) -> Decorator:
     return lambda command: reduce(lambda inner, add: add(inner), reversed(options), command)
 
 
+batch_options = option_group(
+    click.option(
+        "--badges",
+        type=click.Path(path_type=Path),
+        metavar="OUT",
+        help="For many people: OUT.pdf is a print sheet, and any other OUT a folder of pictures.",
+    ),
+    click.option("--stickers", is_flag=True, help="Print stickers, for cards that they carry."),
+)
+
+
 def at_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
 

@@ -6,10 +6,11 @@ from typing import Any, get_args
 
 import click
 
-from hushgate.cli.badge import WITH_HELP, can_show_badge, deliver, present_badge
+from hushgate.cli.badge import WITH_HELP, can_show_badge, deliver, present_badge, warn_to_print
 from hushgate.cli.hints import explain, with_hint
 from hushgate.cli.options import (
     at_terminal,
+    batch_options,
     dpi_option,
     face_option,
     finger_option,
@@ -42,6 +43,7 @@ NOBODY = "Nobody is enrolled yet. See `hushgate enroll --help`."
     metavar="DIR",
     help="Enrol everyone in DIR/<name>/<files>.",
 )
+@batch_options
 @modality_option
 @face_option
 @finger_option
@@ -74,6 +76,8 @@ def enroll(
     name: str | None,
     sources: tuple[str, ...],
     from_dir: Path | None,
+    badges: Path | None,
+    stickers: bool,
     pin: bool,
     as_json: bool,
     **options: Any,
@@ -83,19 +87,27 @@ def enroll(
     if from_dir and name is None and not has_sources:
         if pin:
             raise click.UsageError("--from-dir cannot ask for PINs. Enrol those people one by one.")
-        _enrol_folder(from_dir, options, as_json=as_json)
+        if options["badge"]:
+            raise click.UsageError("--badge is for one person. Give --badges OUT.pdf.")
+        _enrol_folder(from_dir, options | {"badges": badges, "stickers": stickers}, as_json=as_json)
     elif not from_dir and name is not None and has_sources:
+        if badges or stickers:
+            raise click.UsageError("--badges is for --from-dir. Give --badge OUT.png.")
         _enrol_one(name, sources, options, wants_pin=pin, as_json=as_json)
     else:
         raise click.UsageError("Give NAME and at least one SOURCE, or --from-dir DIR alone.")
 
 
 def _enrol_folder(folder: Path, options: dict[str, Any], *, as_json: bool) -> None:
-    results = open_site().enroll_from_dir(folder, progress=progress_bar("Enrolling"), **options)
+    results = open_site().enroll_from_dir(
+        folder, progress=progress_bar("Enrolling"), prompt=warn, **options
+    )
     for result in results:
         _report(result, as_json=as_json)
     failures = [result for result in results if isinstance(result, FailedEnrolment)]
     warn(f"Enrolled {len(results) - len(failures)} of {len(results)}.")
+    if options["badges"] and any(results):
+        warn_to_print(options["badges"])
     if failures:
         sys.exit(failures[0].error.exit_code)
 

@@ -7,8 +7,9 @@ from typing import Any
 import click
 from tqdm import tqdm
 
+from hushgate.cli.badge import warn_to_print
 from hushgate.cli.hints import with_hint
-from hushgate.cli.options import json_option, open_site
+from hushgate.cli.options import batch_options, json_option, open_site
 from hushgate.cli.output import counted, say, say_json, warn
 from hushgate.errors import UsageError
 from hushgate.site.roster.importing import RosterResult
@@ -27,6 +28,7 @@ from hushgate.site.roster.importing import RosterResult
 @click.option("--photos", metavar="DIR", help="Enrol people from the pictures in this folder.")
 @click.option("--modality", help="What the pictures show, if the site has several.")
 @click.option("--consent", is_flag=True, help="Record that those pictured have consented.")
+@batch_options
 @click.option("--export", is_flag=True, help="Print everyone as CSV, in place of reading a file.")
 @json_option
 def roster(file: Path | None, export: bool, as_json: bool, **options: Any) -> None:
@@ -38,20 +40,31 @@ def roster(file: Path | None, export: bool, as_json: bool, **options: Any) -> No
         return
     columns = dict(map(_mapping, options.pop("column")))
     columns |= dict.fromkeys(options.pop("ignore"), "ignore")
+    said: set[str] = set()
     with tqdm(unit="", leave=False, disable=None, delay=1) as bar:
 
         def progress(stage: str, done: int, total: int) -> None:
             bar.desc, bar.total = stage.capitalize(), total
             bar.update(done - bar.n)
 
-        result = open_site().roster(file, columns=columns, progress=progress, **options)
-    _warn_of_rows(result)
+        def prompt(message: str) -> None:
+            said.add(message)
+            warn(message)
+
+        site = open_site()
+        result = site.roster(file, columns=columns, progress=progress, prompt=prompt, **options)
+    _warn_of_rows(result, said)
     if as_json:
         say_json(result)
     elif result:
         _say_changes(result, with_values=options["dry_run"])
     people = counted(len(result.changes), "person", "people")
     warn(f"Changed {people}." if result.applied else "Nothing was changed.")
+    if result.applied and result.photos:
+        enrolled = sum(photo.reason == "enrolled" for photo in result.photos)
+        warn(f"Enrolled {enrolled:,} of {len(result.photos):,}.")
+        if enrolled and options["badges"]:
+            warn_to_print(options["badges"])
     failures = (photo.exit_code for photo in result.photos if photo.exit_code)
     sys.exit(next(failures, 0) if result else UsageError.exit_code)
 
@@ -63,12 +76,13 @@ def _mapping(text: str) -> tuple[str, str]:
     return heading, field.strip().lower().replace("-", "_").replace(" ", "_")
 
 
-def _warn_of_rows(result: RosterResult) -> None:
+def _warn_of_rows(result: RosterResult, said: set[str]) -> None:
     if result.ignored_columns:
         warn(f"Ignored columns: {', '.join(result.ignored_columns)}.")
     for one in (*result.warnings, *result.faults):
         place = f"Line {one.line} ({one.name}): " if one.line else ""
-        warn(place + with_hint(one.message, one.reason, "roster"))
+        if one.message not in said:
+            warn(place + with_hint(one.message, one.reason, "roster"))
     for photo in result.photos:
         if photo.message:
             failed = "Not enrolled. " if photo.exit_code else ""

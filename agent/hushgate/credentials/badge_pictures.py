@@ -1,17 +1,38 @@
 """Draws a badge as a QR code, and finds one in a picture."""
 
+from dataclasses import dataclass
 from io import BytesIO
 
 import numpy as np
 
 from hushgate.capture import Source, read_frames
 from hushgate.credentials.badges import Badge
+from hushgate.credentials.lettering import draw_name, unprintable_notice
 from hushgate.errors import UnusableSampleError
+from hushgate.records.people import Person
 from hushgate.support.arrays import Pixels
 
 PIXELS_PER_MODULE = 16
 QUIET_MODULES = 4
 PRINT_DPI = 300
+NAME_MODULES = 8
+LETTER_MODULES = 3
+
+
+@dataclass(frozen=True)
+class Caption:
+    """What tells a badge from the others. No reader looks at it."""
+
+    name: str
+    detail: str = ""
+
+    @classmethod
+    def of(cls, person: Person) -> "Caption":
+        """Namesakes have employee IDs. A name that cannot be printed gets the keypad number."""
+        detail = f"ID {person.employee_id}" if person.employee_id else ""
+        if unprintable_notice(detail or person.name):
+            detail = f"No. {person.number}"
+        return cls(person.name, detail)
 
 
 def modules(badge: Badge) -> Pixels:
@@ -23,12 +44,17 @@ def modules(badge: Badge) -> Pixels:
     return np.pad(bare, QUIET_MODULES, constant_values=255)
 
 
-def badge_png(badge: Badge, name: str) -> bytes:
+def badge_png(badge: Badge, caption: Caption) -> bytes:
+    """Return the code, filling the width, with the name beneath."""
     from PIL import Image
 
-    pixels = modules(badge).repeat(PIXELS_PER_MODULE, 0).repeat(PIXELS_PER_MODULE, 1)
+    code = modules(badge).repeat(PIXELS_PER_MODULE, 0).repeat(PIXELS_PER_MODULE, 1)
+    margin = PIXELS_PER_MODULE
+    size = len(code) - 2 * margin, NAME_MODULES * PIXELS_PER_MODULE
+    name = draw_name(caption.name, caption.detail, size, LETTER_MODULES * PIXELS_PER_MODULE)
+    beneath = np.pad(np.asarray(name), ((0, margin), (margin, margin)), constant_values=255)
     stream = BytesIO()
-    Image.fromarray(pixels).save(stream, "PNG", dpi=(PRINT_DPI, PRINT_DPI))
+    Image.fromarray(np.vstack([code, beneath])).save(stream, "PNG", dpi=(PRINT_DPI, PRINT_DPI))
     return stream.getvalue()
 
 

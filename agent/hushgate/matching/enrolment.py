@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import msgspec
+import numpy as np
 
 from hushgate.credentials.claims import padded
 from hushgate.credentials.protection import Protection
@@ -38,6 +39,8 @@ class PendingCredential:
     mode: Mode = WALK_UP
     salt: bytes = b""
     shares: bytes = field(default=b"", repr=False)
+    # What a salted anchor was made from, for a batch to find its own duplicates.
+    code: Floats = field(default_factory=lambda: np.empty(0, np.float32), repr=False)
 
     @classmethod
     def of(
@@ -57,7 +60,13 @@ class PendingCredential:
         if protection.login_secret:
             locked = lock(protection.login_secret, hasher, code, matcher.salted_threshold(1))
         anchor = padded(hasher.anchor(code), matcher.scheme)
-        return cls(matcher, None, anchor, [], secret.mode, protection.salt, locked)
+        return cls(matcher, None, anchor, [], secret.mode, protection.salt, locked, code)
+
+    def without_codes(self) -> "PendingCredential":
+        """Return it with only its digests, once duplicates have been looked for."""
+        return PendingCredential(
+            self.matcher, self.finger, self.anchor, [], self.mode, self.salt, self.shares
+        )
 
 
 def replaced_credentials(
@@ -108,7 +117,7 @@ def commit_credentials(
                 assert person
                 store.erase_credential(person, id_, consent.time)
             if not allow_similar:
-                _refuse_duplicate(store, pending, person)
+                refuse_duplicate(store, pending, person)
         if person:
             # A new PIN ends a lock-out, at the gates too.
             is_new_pin = any(pending.mode.factor is Factor.PIN for pending in credentials)
@@ -139,20 +148,28 @@ def _check_face_can_choose(store: Store, person: Person) -> None:
         )
 
 
-def _refuse_duplicate(store: Store, pending: PendingCredential, person: Person | None) -> None:
-    """Refuse if at least half of the samples would be recognised as one other person."""
-    votes: Counter[str] = Counter()
+def refuse_duplicate(store: Store, pending: PendingCredential, person: Person | None) -> None:
+    matches = []
     for probe in pending.probes:
         searches = [(matcher, code) for matcher, codes in probe.items() for code in codes]
-        votes.update({id_ for matcher, code in searches for id_ in matcher.everyone_matching(code)})
-    for person_id, count in votes.most_common():
-        if 2 * count >= len(pending.probes) and not (person and person.id == person_id):
-            raise RefusedError(
-                "duplicate",
-                f"This {pending.matcher.modality} is already enrolled as "
-                f"{store.person(person_id).name}.",
-                "If they really are two people, such as twins, allow similar people.",
-            )
+        found = {id_ for matcher, code in searches for id_ in matcher.everyone_matching(code)}
+        matches.append(found - {person.id} if person else found)
+    if other := usual_match(matches):
+        raise duplicate_error(pending, f"enrolled as {store.person(other).name}")
+
+
+def usual_match(matches: list[set[str]]) -> str | None:
+    """Return whom at least half of the samples were recognised as."""
+    votes = Counter(one for found in matches for one in found)
+    return next((one for one, count in votes.most_common(1) if 2 * count >= len(matches)), None)
+
+
+def duplicate_error(pending: PendingCredential, where: str) -> RefusedError:
+    return RefusedError(
+        "duplicate",
+        f"This {pending.matcher.modality} is already {where}.",
+        "If they really are two people, such as twins, allow similar people.",
+    )
 
 
 def _describe(pending: PendingCredential, person: Person, now: datetime) -> Credential:

@@ -170,10 +170,13 @@ class Matcher:
         with self._store.transaction():
             counts = _best_counts(self._hits([code], None, only_best=False))
             searched = self.searchable()
+        needed = self.duplicate_threshold(searched)
+        return {person for person, count in counts.items() if count >= needed}
+
+    def duplicate_threshold(self, searched: int) -> int:
         # An encoder with a looser rate of its own would call too many newcomers duplicates.
         strict = threshold(self.scheme, self.calibration, searched, self._site.stranger_rate)
-        needed = max(self.threshold(searched), min(strict, self.scheme.most_stored // 4))
-        return {person for person, count in counts.items() if count >= needed}
+        return max(self.threshold(searched), min(strict, self.scheme.most_stored // 4))
 
     def _hits(self, codes: Sequence[Floats], claimed: Person | None, *, only_best: bool) -> Hits:
         hits: Hits = defaultdict(list)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from enum import StrEnum
+from typing import Self
 
 from hushgate.errors import HushgateError
 from hushgate.records.people import Credential, Person, PersonView, Status
@@ -86,6 +87,21 @@ class FailedEnrolment:
 
     def __bool__(self) -> bool:
         return False
+
+
+class HoldsSheet:
+    """A batch's result. `badge_sheet` is no field, so that no repr or JSON of it holds a badge."""
+
+    # The PDF that `badges=True` asks for, unless nobody was enrolled. Nothing can make it again.
+    badge_sheet: bytes | None = None
+
+    def with_sheet(self, sheet: bytes | None) -> Self:
+        object.__setattr__(self, "badge_sheet", sheet)
+        return self
+
+
+class Enrolments(list[Enrolment | FailedEnrolment], HoldsSheet):
+    """One result for each person of a batch, in order."""
 
 
 @dataclass(frozen=True)

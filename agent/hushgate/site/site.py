@@ -9,6 +9,7 @@ from hushgate.crypto.custody import Passphrase
 from hushgate.device.provisioning import provision
 from hushgate.site.doors import DoorMethods
 from hushgate.site.enrolment.badges import BadgeMethods
+from hushgate.site.enrolment.batches import BatchMethods
 from hushgate.site.enrolment.enrolling import EnrolmentMethods
 from hushgate.site.enrolment.form import FormMethods
 from hushgate.site.enrolment.more_samples import MoreSamplesMethods
@@ -31,6 +32,7 @@ from hushgate.support.text import ignore
 
 class Site(
     EnrolmentMethods,
+    BatchMethods,
     FormMethods,
     BadgeMethods,
     MoreSamplesMethods,

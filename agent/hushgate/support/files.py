@@ -47,6 +47,19 @@ def write_private(path: Path, content: bytes) -> None:
         draft.write_bytes(content)
 
 
+def write_new(path: Path, content: bytes) -> None:
+    """Write a private file and flush it. Raises OSError if there is one, which it leaves alone."""
+    handle = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, PRIVATE_FILE)
+    try:
+        with open(handle, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(handle)
+    except BaseException:
+        path.unlink()
+        raise
+
+
 @contextmanager
 def locked_folder(folder: Path) -> Iterator[None]:
     """Make the folder if need be, and keep other writers of its settings waiting."""

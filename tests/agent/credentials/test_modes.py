@@ -8,7 +8,7 @@ from PIL import Image
 
 from hushgate import RefusedError, Site, SiteError, UsageError
 from hushgate.cli.hints import explain
-from hushgate.credentials.badge_pictures import badge_png, read_badge
+from hushgate.credentials.badge_pictures import Caption, badge_png, read_badge
 from hushgate.credentials.badges import Badge
 from hushgate.credentials.issuing import open_badge
 from hushgate.records.modes import MODES, Factor, Mode, Stretching
@@ -95,7 +95,7 @@ def test_badges_read_from_tilted_photos_and_with_plain_opencv():
     random = np.random.default_rng(0)
     for _ in range(8):
         badge = Badge(random.bytes(16))
-        printed = Image.open(io.BytesIO(badge_png(badge, "Ana")))
+        printed = Image.open(io.BytesIO(badge_png(badge, Caption("Ana"))))
         assert cv2.QRCodeDetector().detectAndDecode(np.asarray(printed))[0] == badge.text()
         photo = Image.new("L", (1600, 1200), 150)
         photo.paste(

@@ -6,8 +6,9 @@ from typing import Literal
 
 from hushgate.capture import Source
 from hushgate.credentials import issuing
-from hushgate.credentials.badge_pictures import as_badge, badge_png
+from hushgate.credentials.badge_pictures import Caption, as_badge, badge_png
 from hushgate.credentials.badges import Badge
+from hushgate.credentials.lettering import unprintable_notice
 from hushgate.errors import UsageError
 from hushgate.records.people import BadgeView, Credential, Person
 from hushgate.records.results import NewBadge, Notice, Removal
@@ -38,7 +39,8 @@ class BadgeMethods(RecordMethods):
             person = issuing.issue(self.store, person, new, secret, device.clock.whole_seconds())
             picture, text = hand_over(new, person, out)
             note("badge_added", person.id)
-        warnings = (HG1_UNCHECKED,) if present.person_id else ()
+        notices = (HG1_UNCHECKED if present.person_id else None, unprintable_notice(person.name))
+        warnings = tuple(filter(None, notices))
         return NewBadge(person, person.badges_issued, picture, text, warnings)
 
     def cancel_badge(self, name: str, number: int | None = None) -> Removal:
@@ -82,18 +84,22 @@ def check_badge_file(destination: Destination | None, site: Path, *, may_exist: 
     path = Path(destination)
     if path.suffix.lower() != ".png" or not path.parent.is_dir() or path.is_dir():
         raise UsageError("bad_path", "A badge needs a .png file in a folder that exists.")
-    if path.parent.resolve().is_relative_to(site.resolve()):
-        problem = "A badge that is kept in the site's folder is stolen with it."
-        raise UsageError("bad_path", problem, "Write it elsewhere, print it and delete it.")
+    refuse_site_folder(path.parent, site)
     if os.path.lexists(path) and not may_exist:
         raise UsageError("bad_path", f"{path} exists, and may be a badge.", "Name a new file.")
+
+
+def refuse_site_folder(path: Path, site: Path) -> None:
+    if Path(os.path.realpath(path)).is_relative_to(site.resolve()):
+        problem = "A badge that is kept in the site's folder is stolen with it."
+        raise UsageError("bad_path", problem, "Write it elsewhere, print it and delete it.")
 
 
 def hand_over(
     badge: Badge, person: Person, destination: Destination
 ) -> tuple[bytes | None, str | None]:
     """Write the badge to its file, or return its picture and text if it has none."""
-    picture = badge_png(badge, person.name)
+    picture = badge_png(badge, Caption.of(person))
     if destination is True:
         return picture, badge.text()
     write_private(Path(destination), picture)

@@ -1,6 +1,6 @@
-"""Enrols one person, or a folder of people."""
+"""Enrols one person."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,21 +11,21 @@ from hushgate.credentials import issuing
 from hushgate.credentials.badge_pictures import as_badge
 from hushgate.credentials.badges import Badge
 from hushgate.credentials.claims import Claim
+from hushgate.credentials.lettering import unprintable_notice
 from hushgate.credentials.protection import Protection
 from hushgate.device.configuration import Configuration
 from hushgate.device.context import DeviceContext
 from hushgate.encode import MODALITIES, Sample
-from hushgate.errors import HushgateError, RefusedError, SiteError, UsageError
+from hushgate.errors import RefusedError, SiteError, UsageError
 from hushgate.matching.enrolment import MAX_CREDENTIALS, PendingCredential, commit_credentials
 from hushgate.matching.matcher import Matcher
 from hushgate.matching.recognition import identify
 from hushgate.records.modes import BADGE
-from hushgate.records.names import clean_employee_id, clean_name, spoken_key
+from hushgate.records.names import clean_employee_id, clean_name
 from hushgate.records.people import Person
-from hushgate.records.results import Enrolment, FailedEnrolment, Notice, Skipped
+from hushgate.records.results import Enrolment, Notice, Skipped
 from hushgate.site.base import SiteBase
 from hushgate.site.enrolment.badges import HG1_UNCHECKED, check_badge_file, hand_over
-from hushgate.site.enrolment.folders import samples_by_person
 from hushgate.site.enrolment.protection import (
     ends_badges,
     refuse_side_effects,
@@ -38,7 +38,6 @@ from hushgate.site.people.changes import check_name_is_unique, newcomer
 from hushgate.site.sources import Parts, Sources, take_samples
 from hushgate.store import Store
 from hushgate.store.lookup import person_for, require_person
-from hushgate.support.paths import PathLike
 
 ONE_SAMPLE = Notice(
     "one_sample",
@@ -59,45 +58,6 @@ class EnrolmentMethods(SiteBase):
         The options are the fields of `EnrolmentRequest`. Show the result's `warnings`.
         """
         return enrol(self._kiosk, name, EnrolmentRequest(sources, **options))
-
-    def enroll_from_dir(
-        self,
-        folder: PathLike,
-        *,
-        progress: Callable[[list[Path]], Iterable[Path]] = iter,
-        **options: Any,
-    ) -> list[Enrolment | FailedEnrolment]:
-        """Enrol each `<name>/`, or else each `<name>.jpg`. Only a SiteError stops the others."""
-        device, request = self._kiosk, EnrolmentRequest(**options)
-        check_batch(device, request)
-        results: list[Enrolment | FailedEnrolment] = []
-        enrolled: set[str] = set()
-        people = samples_by_person(Path(folder))
-        for entry in progress(list(people)):
-            name, sources = people[entry]
-            # Two spellings of one name must not replace each other unseen.
-            may_replace = request.replace and spoken_key(name) not in enrolled
-            theirs = replace(request, sources=sources, replace=may_replace)
-            try:
-                # A file may be named by an employee ID.
-                holder = self.store.person_with_employee_id(name) if entry.is_file() else None
-                results.append(enrol(device, holder.id if holder else name, theirs))
-                enrolled.add(spoken_key(name))
-            except SiteError:
-                raise
-            except HushgateError as error:
-                results.append(FailedEnrolment(name, error.with_traceback(None)))
-        return results
-
-
-def check_batch(device: DeviceContext, request: EnrolmentRequest) -> None:
-    """Report once, before any change, what would refuse everyone in a batch."""
-    if request.new_protection().secret or request.employee_id or request.face or request.finger:
-        problem = "A batch makes walk-up credentials of one modality."
-        raise UsageError("bad_options", problem, "Enrol the others one by one.")
-    matcher = device.config.matcher(request.modality)
-    require_allowed(device.config.settings, slots_of({matcher: None}, Protection()).values())
-    device.config.settings.consent.given(device.clock.whole_seconds(), explicit=request.consent)
 
 
 def enrol(device: DeviceContext, name: str, request: EnrolmentRequest) -> Enrolment:
@@ -131,6 +91,7 @@ class PreparedEnrolment:
         if claim:
             protection = _under_badge(device.store, claim, protection)
         self._record_secret = protection.secret.value if protection.secret else b""
+        self.known = known  # Their record before this, if they have one.
         self.name = known.name if known else self._name
         self.badge = None if request.badge is None else Badge.new()
         self.credentials: list[PendingCredential] = []
@@ -148,7 +109,8 @@ class PreparedEnrolment:
             self._samples += len(shown.samples)
             self._skipped += shown.skipped
 
-    def save(self) -> Enrolment:
+    def save(self, *, is_handed_over: bool = False) -> Enrolment:
+        """With `is_handed_over`, the caller has written `badge` already."""
         device, store, request = self._device, self._device.store, self._request
         now, picture, text = device.clock.whole_seconds(), None, None
         with device.changes.changing() as note:
@@ -182,8 +144,10 @@ class PreparedEnrolment:
                 warnings.append(CARD_NOT_ALONE)
             if self.badge and request.badge is not None:
                 person = issuing.issue(store, person, self.badge, self._record_secret, now)
-                # Inside the transaction, since digests without their badge are of no use.
-                picture, text = hand_over(self.badge, person, request.badge)
+                warnings += filter(None, [unprintable_notice(person.name)])
+                if not is_handed_over:
+                    # Inside the transaction, since digests without their badge are of no use.
+                    picture, text = hand_over(self.badge, person, request.badge)
             note("enrolled", person.id)
         if self._samples == len(self._parts):
             warnings.append(ONE_SAMPLE)

@@ -10,10 +10,15 @@ from msgspec.structs import replace
 from hushgate.device.change_log import Note
 from hushgate.device.context import DeviceContext
 from hushgate.errors import RefusedError, UsageError
+from hushgate.matching.guided_capture import Prompt
 from hushgate.records.cards import card_value
 from hushgate.records.names import employee_key, name_key, spoken_key, word_key
 from hushgate.records.people import Consent, Person, PersonChanges
+from hushgate.records.results import HoldsSheet
 from hushgate.site.base import SiteBase
+from hushgate.site.enrolment.badges import Destination
+from hushgate.site.enrolment.batches import Batch
+from hushgate.site.enrolment.request import EnrolmentRequest
 from hushgate.site.people.changes import changed
 from hushgate.site.people.leaving import erase_access
 from hushgate.site.roster.columns import (
@@ -65,7 +70,7 @@ class RosterChange:
 
 
 @dataclass(frozen=True)
-class RosterResult:
+class RosterResult(HoldsSheet):
     """False if any row is bad, and then nothing was changed."""
 
     changes: tuple[RosterChange, ...]
@@ -101,30 +106,45 @@ class RosterMethods(SiteBase):
         photos: Photos | None = None,
         modality: str | None = None,
         consent: bool = False,
+        badges: Destination | None = None,
+        stickers: bool = False,
         progress: RosterProgress | None = None,
+        prompt: Prompt = ignore,
         **reading: Any,
     ) -> RosterResult:
         """Apply a CSV or .xlsx file whole, or not at all, and then enrol its `photos`.
 
         `reading` has the options of `read_roster_table`. `photos` is a folder, or maps file names
         to bytes. `progress` may be called while the store is held, so it must not use the site.
+        `badges` is as in `enroll_from_dir`. `prompt` hears warnings before any photo is read.
         """
         kiosk, progress = self._kiosk, progress or ignore
         table, described = read_roster_table(file, **reading)
         roster = read_roster(table, described, date_order, set(map(name_key, self.rules.groups)))
-        given = None if photos is None else RosterPhotos(kiosk, photos, modality, consent=consent)
+        given = None
+        if photos is not None:
+            request = EnrolmentRequest(modality=modality, consent=consent, prompt=prompt)
+            batch = Batch(kiosk, request, badges, stickers=stickers)
+            given = RosterPhotos(kiosk, photos, modality, batch)
+        elif badges is not None or stickers:
+            raise UsageError("photos_not_given", "Badges need photos.", "Give their folder too.")
         with kiosk.changes.changing() as note:
             plan = _RosterPlan(kiosk, roster, given, add=add, resume=resume)
+            notices = given.check(plan.photos) if given else []
             if applied := not (plan.faults or dry_run):
                 plan.save(note, progress)
+        outcomes, sheet = plan.photos, None
+        if applied and given:
+            batch.announce(notices)
+            outcomes, sheet = given.enrol(plan.photos, progress)
         return RosterResult(
             tuple(map(plan.describe, plan.steps)),
             tuple(sorted(plan.faults, key=lambda fault: fault.line)),
             tuple(roster.ignored_columns),
             applied,
-            tuple(plan.warnings),
-            tuple(given.enrol(plan.photos, progress) if applied and given else plan.photos),
-        )
+            (*plan.warnings, *(RowFault(0, "", one.message, one.reason) for one in notices)),
+            tuple(outcomes),
+        ).with_sheet(sheet)
 
     def preview_roster(self, file: PathLike | bytes, **reading: Any) -> RosterPreview:
         """Return the headings, the field that each would fill, and the first few rows."""

@@ -1,18 +1,18 @@
 """Finds and enrols the pictures of a roster's people."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from hushgate.capture import expand
 from hushgate.device.context import DeviceContext
-from hushgate.errors import HushgateError, SiteError, UsageError
+from hushgate.errors import UsageError
 from hushgate.records.names import name_key, spoken_key
 from hushgate.records.people import Person
-from hushgate.site.enrolment.enrolling import check_batch, enrol
+from hushgate.records.results import Enrolment, FailedEnrolment, Notice
+from hushgate.site.enrolment.batches import Batch, Entry
 from hushgate.site.enrolment.folders import files_by_owner
-from hushgate.site.enrolment.request import EnrolmentRequest
 from hushgate.site.roster.reading import RosterRow
 from hushgate.support.paths import PathLike
 
@@ -38,10 +38,9 @@ class RosterPhotos:
     """A cell only ever chooses among the given pictures. It is never opened as a path."""
 
     def __init__(
-        self, device: DeviceContext, photos: Photos, modality: str | None, *, consent: bool
+        self, device: DeviceContext, photos: Photos, modality: str | None, batch: Batch
     ) -> None:
-        self._device, self._request = device, EnrolmentRequest(modality=modality, consent=consent)
-        check_batch(device, self._request)
+        self._device, self._batch = device, batch
         self._modality = device.config.matcher(modality).modality
         self._sources: Mapping[str, bytes | Path] = (
             photos if isinstance(photos, Mapping) else _files_under(Path(photos))
@@ -66,23 +65,23 @@ class RosterPhotos:
             return None
         return RosterPhoto(row.line, person.name, person.id, tuple(files))
 
-    def enrol(self, wanted: list[RosterPhoto], progress: RosterProgress) -> list[RosterPhoto]:
-        """One bad picture stops no others. A SiteError does."""
-        results: list[RosterPhoto] = []
-        for photo in wanted:
-            progress("photos", len(results), len(wanted))
-            request = replace(self._request, sources=[self._sources[file] for file in photo.files])
-            try:
-                enrolment = enrol(self._device, photo.person_id, request)
-                message = " ".join(notice.message for notice in enrolment.warnings)
-                results.append(replace(photo, reason="enrolled", message=message))
-            except SiteError:
-                raise
-            except HushgateError as error:
-                failure = replace(photo, reason=error.reason, message=str(error))
-                results.append(replace(failure, exit_code=error.exit_code))
-        progress("photos", len(results), len(wanted))
-        return results
+    def check(self, wanted: list[RosterPhoto]) -> list[Notice]:
+        return self._batch.check([photo.person for photo in wanted])
+
+    def enrol(
+        self, wanted: list[RosterPhoto], progress: RosterProgress
+    ) -> tuple[list[RosterPhoto], bytes | None]:
+        """Return how each fared, and a sheet that has no file. One bad picture stops no others."""
+
+        def entries() -> Iterator[Entry]:
+            for done, photo in enumerate(wanted):
+                progress("photos", done, len(wanted))
+                yield photo.person, photo.person_id, [self._sources[file] for file in photo.files]
+            # Here, since `progress` may stop the import, which must not lose a sheet.
+            progress("photos", len(wanted), len(wanted))
+
+        results = self._batch.enrol(entries())
+        return list(map(_outcome, wanted, results)), results.badge_sheet
 
     def _named(self, cell: str) -> str:
         """The cell may hold a path on another machine, of which only the end still applies."""
@@ -98,6 +97,14 @@ class RosterPhotos:
     def _named_after(self, person: Person) -> list[str]:
         by_id = self._by_owner.get(spoken_key(person.employee_id)) if person.employee_id else None
         return by_id or self._by_owner.get(spoken_key(person.name), [])
+
+
+def _outcome(photo: RosterPhoto, result: Enrolment | FailedEnrolment) -> RosterPhoto:
+    if isinstance(result, FailedEnrolment):
+        error = result.error
+        return replace(photo, reason=error.reason, message=str(error), exit_code=error.exit_code)
+    message = " ".join(notice.message for notice in result.warnings)
+    return replace(photo, reason="enrolled", message=message)
 
 
 def _path(text: str) -> PurePosixPath:
