@@ -45,6 +45,8 @@ benchmark: .venv/dev
 	$(BIN)/python -m benchmarks.capture_check
 	$(BIN)/python -m benchmarks.leaks
 	$(BIN)/python -m benchmarks.badges
+	$(BIN)/python -m benchmarks.badge_pictures reading
+	$(BIN)/python -m benchmarks.badge_pictures sheet
 	$(BIN)/python -m benchmarks.modes face
 	$(BIN)/python -m benchmarks.modes finger
 	$(BIN)/python -m benchmarks.scale
