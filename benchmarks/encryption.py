@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks import common
+from benchmarks import common, keep_key_files
 from benchmarks.crowd import REAL, Population
 from benchmarks.faces import EMBEDDERS, Protocol
 from hushgate import Site
@@ -110,6 +110,7 @@ def main() -> None:
         chosen = {name: common.shared(place) for name, place in EMBEDDERS.items()}
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
+        keep_key_files(options.keep)
         (kept := options.keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
         for name, models in chosen.items():
             people = Population.of(models, options.people)

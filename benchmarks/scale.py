@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from benchmarks import common
+from benchmarks import common, keep_key_files
 from benchmarks.crowd import REAL, SIZES, Population
 from benchmarks.faces import Cosine, Protocol, orl
 from hushgate import Site
@@ -166,6 +166,7 @@ def main() -> None:
         parser.error(f"sizes start at {REAL}")
     common.print_machine()
     with tempfile.TemporaryDirectory() as scratch:
+        keep_key_files(options.keep)
         (folder := options.keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
         measure(folder, sorted(set(options.sizes)))
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from benchmarks import common
+from benchmarks import common, keep_key_files
 from benchmarks.crowd import BATCH, REAL, SIZES, Population, print_likeness
 from benchmarks.face_claims import print_claims
 from benchmarks.faces import Cosine, Protocol, plain_embedding
@@ -140,6 +140,7 @@ def main(
     common.print_machine()
     with tempfile.TemporaryDirectory() as scratch:
         chosen = models or common.shared("models/face")
+        keep_key_files(keep)
         measure(keep or Path(scratch), chosen, sizes or SIZES, largest_version_1)
     print_claims(FaceEncoder(chosen))
 

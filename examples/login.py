@@ -1,10 +1,9 @@
 """A verifier and a prover in one process: `python examples/login.py`."""
 
-import tempfile
 from importlib import resources
 from pathlib import Path
 
-from hushgate import Site
+from hushgate import Site, throw_away_folder
 from hushgate.login import Verifier
 
 PRINTS = Path(str(resources.files("hushgate") / "demo_prints"))
@@ -24,5 +23,5 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+    with throw_away_folder() as scratch:
+        main(scratch)

@@ -1,16 +1,33 @@
 import json
 import os
 import shutil
+import uuid
 
 import pytest
 from click.testing import CliRunner
 
 from hushgate import Site
 from hushgate.cli import main
+from hushgate.support.paths import environment
 from tests import fleet
 from tests.shortcuts import SHORTCUTS
-from tests.support import FACE_PEOPLE, FINGERS, ShiftedClock, SyntheticSite, shared
+from tests.support import FACE_PEOPLE, FINGERS, ShiftedClock, SyntheticSite, copy_site, shared
 from tests.workstation import export, train, write_glyphs
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _state_homes(tmp_path_factory):
+    """Keeps the key files of sites that outlive a test."""
+    folder = tmp_path_factory.mktemp("state")
+    with environment(XDG_STATE_HOME=folder / "session"):
+        yield folder
+
+
+@pytest.fixture(autouse=True)
+def key_folder(_state_homes, monkeypatch):
+    """Where this test's key files go. Not in tmp_path, which some tests make a site."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(home := _state_homes / uuid.uuid4().hex))
+    return home / "hushgate"
 
 
 @pytest.fixture(autouse=True)
@@ -66,7 +83,7 @@ def _face_site(tmp_path_factory, face_models, people):
 @pytest.fixture
 def face_site(_face_site, tmp_path):
     """A site of its own, with the first FACE_PEOPLE enrolled."""
-    with Site(shutil.copytree(_face_site, tmp_path / "site")) as site:
+    with Site(copy_site(_face_site, tmp_path / "site")) as site:
         yield site
 
 
@@ -80,7 +97,7 @@ def _finger_site(tmp_path_factory):
 @pytest.fixture
 def finger_site(_finger_site, tmp_path):
     """A site of its own, with the recorded fingers arch, tented-arch, loop and whorl enrolled."""
-    with Site(shutil.copytree(_finger_site, tmp_path / "site")) as site:
+    with Site(copy_site(_finger_site, tmp_path / "site")) as site:
         yield site
 
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -12,8 +13,10 @@ import pytest
 from PIL import Image
 
 from hushgate.config.site import EncoderSettings, Settings
-from hushgate.crypto.custody import read_key
-from hushgate.crypto.keys import SiteKey
+from hushgate.crypto.custody import Choice, read_key
+from hushgate.crypto.custody.move import keep_new_key
+from hushgate.crypto.custody.sealed import present_lock, unseal_key
+from hushgate.crypto.keys import new_key
 from hushgate.device.state import StateFile
 from hushgate.encode.runtime import random_hyperplanes
 from hushgate.events import database as log_database
@@ -23,6 +26,7 @@ from hushgate.records.people import Consent
 from hushgate.store import Store
 from hushgate.store import database as store_database
 from hushgate.support.clock import Clock
+from hushgate.support.files import write_private
 from hushgate.support.formats import PLAIN_FORMAT
 from hushgate.support.sqlite import file_format
 
@@ -101,20 +105,32 @@ def occurrences(needles, haystack):
     return int(found.sum())
 
 
+def key_file(site):
+    return present_lock(site).file
+
+
+def copy_site(source, target):
+    """Copy a site, and give the copy a key file of its own."""
+    key = unseal_key(folder := shutil.copytree(source, target))
+    keep_new_key(folder, key, Choice("state"), lambda code: None)
+    return folder
+
+
 class SyntheticSite:
     """The real hashing, store and search, fed with codes instead of samples."""
 
     def __init__(self, folder, preset="everyday"):
         self.folder = folder
         self.path = folder / "store.sqlite"
-        self.store = Store(self.path, SiteKey.read(folder / "site.key"))
+        self.store = Store(self.path, read_key(folder))
         pin = EncoderSettings("face", "synthetic", preset, 1, "")
         self.matcher = Matcher(pin, folder, self.store, Settings(format=2))
 
     @classmethod
     def create(cls, folder, preset="everyday"):
         folder.mkdir()
-        Store.create(folder / "store.sqlite", SiteKey.create(folder / "site.key"))
+        write_private(folder / "site.key", new_key())
+        Store.create(folder / "store.sqlite", read_key(folder))
         return cls(folder, preset)
 
     def enroll(self, name, logits, replace=False, allow_similar=False):

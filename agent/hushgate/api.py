@@ -59,6 +59,7 @@ from hushgate.site.rules.editing import RuleChange
 from hushgate.site.rules.why import DoorAnswer
 from hushgate.support.clock import Clock
 from hushgate.support.operator import acting_as
+from hushgate.support.paths import throw_away_folder
 from hushgate.sync.gates import Exposure
 from hushgate.sync.kiosk_end import GateStatus, RevocationStatus
 from hushgate.sync.messages import Transfer

@@ -13,6 +13,7 @@ from benchmarks.faults.operations import Operation
 from benchmarks.faults.tally import Broken, require
 from benchmarks.faults.world import World
 from hushgate import Site
+from hushgate.crypto.custody.sealed import unseal_key
 from hushgate.events import database as log_database
 from hushgate.support.paths import STAGING_FOLDER, SWAP_FOLDER
 
@@ -58,7 +59,7 @@ def rotate(world: World) -> Operation:
     """The gates must follow, and get a change that none of them had under the old key."""
     world.converge()  # What a restore lost can be learnt back only under the key that signed it.
     operations.any_change(world)
-    old_key = (world.kiosk / "site.key").read_bytes()
+    old_key = unseal_key(world.kiosk).secret
     with Site(world.kiosk) as kiosk:
         events = _events(kiosk)
 
@@ -72,7 +73,7 @@ def rotate(world: World) -> Operation:
     def settle(acknowledged: bool) -> None:
         world.check(world.kiosk, world.truth.kiosk, exactly=True)
         _check_tidy(world.kiosk)
-        if not acknowledged and (world.kiosk / "site.key").read_bytes() == old_key:
+        if not acknowledged and unseal_key(world.kiosk).secret == old_key:
             run()
         require(not has_old_key(), Broken.LEFT, "the old key")
         with Site(world.kiosk) as site:

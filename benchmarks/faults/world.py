@@ -21,7 +21,10 @@ from benchmarks.faults.model import (
 from benchmarks.faults.stand_ins import sample
 from benchmarks.faults.tally import Broken, ViolationError, require
 from hushgate import Site
+from hushgate.crypto.custody.key_file_locks import StateLock
+from hushgate.crypto.custody.sealed import present_lock
 from hushgate.records.people import Person
+from hushgate.support.files import write_private
 
 PASSPHRASE = "correct horse battery staple"
 GROUPS = ("everyone", "day", "night", "lab")
@@ -54,6 +57,7 @@ class World:
         self.doors = [f"door{number}" for number in range(gates)]
         self.owners: dict[int, str] = {}  # Of every code that was ever offered.
         self._codes: dict[bytes, int | None] = {}  # By a credential's digests.
+        self._key_files: dict[Path, bytes] = {}  # Of saved images. A restore erases them.
         self.stick.mkdir(parents=True)
         Site.init(self.kiosk, modality="finger", walk_up=True).close()
         self.change_rules()
@@ -211,9 +215,13 @@ class World:
     def save(self, image: Path) -> Truth:
         shutil.rmtree(image, ignore_errors=True)
         shutil.copytree(self.root, image)
+        if isinstance(lock := present_lock(self.kiosk), StateLock):
+            self._key_files[lock.file] = lock.open()
         return copy.deepcopy(self.truth)
 
     def put_back(self, image: Path, truth: Truth) -> None:
         shutil.rmtree(self.root)
         shutil.copytree(image, self.root)
+        for path, content in self._key_files.items():
+            write_private(path, content)
         self.truth = copy.deepcopy(truth)

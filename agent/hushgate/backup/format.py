@@ -31,7 +31,7 @@ class BackupHeader(Struct, frozen=True):
 
 class KeyItem(Struct, frozen=True, tag="vault"):
     site_key: Key
-    was_sealed: bool
+    was_sealed: bool  # By more than a key file in the state folder.
 
 
 class StoreSummary(Struct, frozen=True, tag="closing"):

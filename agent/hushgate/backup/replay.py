@@ -28,8 +28,9 @@ MAX_NAMED = 20
 class Replay:
     """Applies only what the kiosk signed or authenticated, so a false source does no harm."""
 
-    def __init__(self, store: Store, log: EventLog, key: SiteKey) -> None:
+    def __init__(self, store: Store, log: EventLog, key: SiteKey, passphrase: str) -> None:
         self._store, self._log, self._key = store, log, key
+        self._passphrase = passphrase  # The backup's, which seals a site that was set aside.
         self._gates = {gate.keys.id: gate for gate in paired_gates(store)}
         # By device, the last event that the backup itself has.
         self._backed_up = exchange.last_numbers(log)
@@ -90,7 +91,7 @@ class Replay:
         own = self._store.identity
         key = self._key
         with suppress(HushgateError):  # A gate's folder is under a key of its own.
-            key = read_key(folder)
+            key = read_key(folder, self._passphrase)
         path = folder / STORE_FILE
         source = Salvage(path, key)
         revoked: list[Signed] = []

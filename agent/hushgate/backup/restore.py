@@ -1,5 +1,6 @@
 """Makes a site from a backup. It is built aside, and site.toml is the last file to move in."""
 
+import dataclasses
 import os
 import shutil
 import tempfile
@@ -13,11 +14,14 @@ from typing import cast
 
 from hushgate.backup.format import BackupItem, KeyItem, SettingsItem, StoreSummary, read_backup
 from hushgate.backup.replay import Replay
-from hushgate.crypto.custody import Choice, Passphrase, move_to
+from hushgate.backup.set_aside import seal_set_aside
+from hushgate.crypto.custody import Choice, Passphrase
 from hushgate.crypto.custody.holders import HOLDERS_FILE
+from hushgate.crypto.custody.key_file_locks import StateLock
 from hushgate.crypto.custody.key_files import CREDENTIAL_FILE, SEALED_FILE
-from hushgate.crypto.custody.move import PLAIN_FILES
+from hushgate.crypto.custody.move import PLAIN_FILES, keep_new_key
 from hushgate.crypto.custody.passphrase import ask
+from hushgate.crypto.custody.sealed import present_lock
 from hushgate.crypto.keys import SiteKey
 from hushgate.device.change_log import ChangeLog
 from hushgate.device.rewriting import finish_swap, update_settings
@@ -37,7 +41,7 @@ from hushgate.support.files import (
     write_private,
     writing,
 )
-from hushgate.support.paths import GATE_LOCK_FILE, SETTINGS_FILE, STATE_FILE, STORE_FILE
+from hushgate.support.paths import GATE_LOCK_FILE, REPLACED, SETTINGS_FILE, STATE_FILE, STORE_FILE
 from hushgate.sync.access_records import LOST_AFTER, LOST_UNTIL
 from hushgate.sync.changes import apply_person, apply_revocation
 from hushgate.sync.envelope import altered
@@ -46,7 +50,6 @@ from hushgate.sync.items import FilePart, PersonItem, Revoked
 from hushgate.sync.model_files import MODELS, append_part, move_in
 
 STAGING = ".restoring"
-REPLACED = "replaced-"
 # site.toml is first to go and last to come, so a half-moved site never opens.
 SITE_FILES = (
     SETTINGS_FILE,
@@ -106,6 +109,8 @@ def opening_backup(
                 try:
                     yield OpenBackup(*backup, secret)
                 finally:
+                    if isinstance(unused := present_lock(staging), StateLock):
+                        unused.discard()
                     shutil.rmtree(staging, ignore_errors=True)
     except RefusedError as error:
         if error.reason == "site_exists":
@@ -139,7 +144,7 @@ def restore(
         store.raise_counter(LOST_AFTER, store.counter("sequence"))
         store.raise_counter("sequence", int(clock.now().timestamp() * 10**6))
         store.raise_counter(LOST_UNTIL, store.counter("sequence"))
-        replay = Replay(store, log, key)
+        replay = Replay(store, log, key, backup.passphrase)
         for place in revocations_from:
             replay.take_from(place)
         for earlier in sorted(folder.glob(REPLACED + "*")):
@@ -155,9 +160,9 @@ def restore(
                 note("narrowing_reapplied", person_id)
             note("restored")
         update_settings(staging, key)
-        # A sealed key stays sealed, by the passphrase: its old custodian may not be here.
-        choice = Choice("passphrase", backup.passphrase) if key_item.was_sealed else Choice("file")
-        code = move_to(staging, key, choice, show_code).recovery_code
+        # The passphrase stands in for a stronger custodian, which may not be here.
+        choice = Choice("passphrase", backup.passphrase) if key_item.was_sealed else Choice("state")
+        code = keep_new_key(folder, key, choice, show_code, staging)
         for models in (staging / MODELS).glob("*"):
             move_in(models, folder)
         with _set_aside(folder, clock.now()) as aside:
@@ -178,7 +183,12 @@ def restore(
             )
             store.close()
             _move_site(staging, folder, reversed(SITE_FILES))
-    return restoration
+    notes = [
+        note
+        for earlier in sorted(folder.glob(REPLACED + "*/"))
+        for note in seal_set_aside(earlier, key, backup.passphrase)
+    ]
+    return dataclasses.replace(restoration, notes=(*restoration.notes, *notes))
 
 
 def _unpack(items: Iterator[BackupItem], staging: Path, store: Store, log: EventLog) -> None:

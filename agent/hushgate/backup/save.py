@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from hushgate.backup.format import KeyItem, SettingsItem, StoreSummary, write_backup
 from hushgate.crypto.custody.passphrase import Passphrase, ask
-from hushgate.crypto.custody.sealed import is_sealed
+from hushgate.crypto.custody.sealed import has_default_custody
 from hushgate.device.context import DeviceContext
 from hushgate.device.state import State
 from hushgate.door_control.state import door_orders, read_lockdown
@@ -75,7 +75,7 @@ class _Contents:
 
     def __iter__(self) -> Iterator[Struct]:
         site = self._site
-        yield KeyItem(site.key.secret, is_sealed(site.folder))
+        yield KeyItem(site.key.secret, not has_default_custody(site.folder))
         yield from changes(self._store, 0, self._person_item, self._summary)
         try:
             yield from exchange.parts(site.events, {})

@@ -1,9 +1,7 @@
 """The command `demo`. It runs on synthetic fingers, in a temporary site."""
 
 import shlex
-import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, chdir, closing, contextmanager
+from contextlib import ExitStack, chdir, closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +19,7 @@ from hushgate.demo.theft import try_print
 from hushgate.errors import SiteError
 from hushgate.install.nightly_backup import new_passphrase
 from hushgate.site import Site
+from hushgate.support.paths import throw_away_folder
 from hushgate.web.app import console_app
 from hushgate.web.console import Console
 from hushgate.web.screen.app import screen_app
@@ -93,7 +92,7 @@ def demo(context: click.Context, console: bool, port: int | None) -> None:
         return
     if port is not None:
         raise click.UsageError("--port goes with --console.")
-    with _scratch() as place, chdir(place):
+    with throw_away_folder() as place, chdir(place):
         for name in ("people", "door"):
             Path(name).symlink_to(FOLDER / name)
         for heading, steps in SCRIPT.items():
@@ -126,17 +125,11 @@ def _attack(attack: Attack) -> bool:
     return (hits >= needed) == attack.works
 
 
-@contextmanager
-def _scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="hushgate-") as name:
-        yield Path(name)
-
-
 def _serve_demo(port: int) -> None:
     forbid_core_dumps()
     stop = stop_on_signals()
     with ExitStack() as cleanup:
-        folder, badges = furnish(cleanup.enter_context(_scratch()))
+        folder, badges = furnish(cleanup.enter_context(throw_away_folder()))
         site, background_site, gate_site = (cleanup.enter_context(Site(folder)) for _ in range(3))
         door = SimulatedDoor(gate_site, badges)
         screen = screen_app(

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from hushgate.cli.options import at_terminal, json_option, open_site, option_group, read_line
-from hushgate.cli.output import counted, say, say_each, warn
+from hushgate.cli.output import counted, say, say_each, say_recovery_code, warn
 from hushgate.crypto.custody import CUSTODIES, Custody
 from hushgate.crypto.custody.custodians import DEFAULT_DEVICE, MODES
 from hushgate.site import Site
@@ -36,7 +36,7 @@ custody_options = option_group(
 
 @click.group()
 def key() -> None:
-    """Choose who keeps the site key: a file, a passphrase, systemd, a TPM, Tang or a drive."""
+    """Choose who keeps the site key: the state folder, a passphrase, a TPM, a drive and so on."""
 
 
 @key.command()
@@ -63,6 +63,7 @@ def seal(custody: str, **settings: str | None) -> None:
 def recover(folder: Path | None, /, custody: str, **settings: str | None) -> None:
     """Open the key with its recovery code, and seal it anew.
 
+    For a lost key file, choose `state`.
     The code comes by prompt, or as the first line of standard input.
     """
     with Site(folder, recovery_code=read_line("Recovery code")) as site:
@@ -77,10 +78,10 @@ def rotate() -> None:
     """
     site = open_site()
     ask = partial(read_line, "New passphrase", confirm=True)
-    rotation = site.rotate_key(passphrase=ask, show_code=_show_code)
+    rotation = site.rotate_key(passphrase=ask, show_code=say_recovery_code)
     say(f"This kiosk is now {rotation.identity}. Make a new backup, and destroy the old ones.")
-    if site.key_custody().kind == "drive":
-        say("The drive's older key file now opens only earlier copies of this site. Erase it.")
+    for note in rotation.notes:
+        say(note)
     if rotation.gates:
         say(f"Sync now with: {', '.join(rotation.gates)}. Each obeys the old key until then.")
     say("A thief keeps what they took. `hushgate doctor` lists who should enrol again.")
@@ -90,16 +91,11 @@ def _custody_words(custody: Custody) -> str:
     return f"{custody.kind}: {custody.protection}"
 
 
-def _show_code(code: str) -> None:
-    say(f"Recovery code: {code}")
-
-
 def _move(site: Site, custody: str, settings: dict[str, str | None]) -> None:
     passphrase = read_line("New passphrase", confirm=True) if custody == "passphrase" else None
-    sealing = site.seal_key(custody, passphrase=passphrase, show_code=_show_code, **settings)
+    sealing = site.seal_key(custody, passphrase=passphrase, show_code=say_recovery_code, **settings)
     if sealing.recovery_code:
-        say("It is shown only now, and replaces any earlier code. Keep it away from this machine.")
-        say("Earlier copies of the site's folder still open as they did.")
+        say("The new seal does not protect earlier copies of the site's folder.")
     say(_custody_words(sealing.custody))
     for note in sealing.notes:
         warn(note)
@@ -141,7 +137,7 @@ def restore(folder: Path | None, file: Path, replace: bool, sources: tuple[Path,
         partial(read_line, "Backup passphrase"),
         replace=replace,
         revocations_from=sources,
-        show_code=_show_code,
+        show_code=say_recovery_code,
         trust_gate=_ask_about_gate if at_terminal() else lambda door: True,
     )
     say(
@@ -153,8 +149,10 @@ def restore(folder: Path | None, file: Path, replace: bool, sources: tuple[Path,
         say(line)
     for door in done.paired:
         say(f"The gate of {door} is paired again. If it has gone, run `hushgate unpair`.")
-    if done.recovery_code:
+    if (custody := Site.custody_of(folder)).kind == "passphrase":
         say("The key is now sealed by the backup's passphrase; `hushgate key seal` moves it.")
+    else:
+        say(f"The site key: {custody.protection}")
     if done.replaced:
         say(f"The site that was here is in {done.replaced}. Delete that once all is well.")
     if done.gates:

@@ -49,6 +49,11 @@ def say_each(results: Iterable[T], words: Callable[[T], str], *, as_json: bool) 
             say(words(result))
 
 
+def say_recovery_code(code: str) -> None:
+    say(f"Recovery code: {code}")
+    say("It is shown only now, and replaces any earlier code. Keep it away from this machine.")
+
+
 def warn_skipped(skipped: Iterable[Skipped]) -> None:
     for one in skipped:
         warn(f"Skipped {one.source}: {one.message}")

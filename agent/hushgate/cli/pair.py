@@ -14,10 +14,11 @@ from hushgate.cli.options import (
     site_passphrase,
     stop_on_signals,
 )
-from hushgate.cli.output import counted, say, say_json, warn
+from hushgate.cli.output import counted, say, say_json, say_recovery_code, warn
 from hushgate.crypto.custody.holders import forbid_core_dumps
 from hushgate.errors import RefusedError, SiteError
 from hushgate.site import Site
+from hushgate.support.text import ignore
 from hushgate.sync.kiosk_end import GateStatus
 from hushgate.sync.messages import Transfer
 from hushgate.sync.pairing import Candidate, as_shown
@@ -53,7 +54,8 @@ def invite(door: str, place: Path) -> None:
 @click.pass_obj
 def join(folder: Path | None, place: Path, door: str | None, as_json: bool) -> None:
     """At the new gate: answer the invitation, and show the code."""
-    candidate = Site.join(folder, place, door=door, passphrase=site_passphrase)
+    show_code = ignore if as_json else say_recovery_code
+    candidate = Site.join(folder, place, door=door, passphrase=site_passphrase, show_code=show_code)
     if not at_terminal():
         warn("This gate applies no update until `hushgate pair confirm` has its kiosk's code.")
     if as_json:

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from hushgate.cli.hints import WALK_UP_COST
 from hushgate.cli.options import (
     FILE,
     FOLDER,
@@ -15,7 +16,7 @@ from hushgate.cli.options import (
     read_line,
     site_passphrase,
 )
-from hushgate.cli.output import counted, say, warn
+from hushgate.cli.output import counted, say, say_recovery_code, warn
 from hushgate.install.machine import Machine
 from hushgate.install.nightly_backup import DEFAULT_FOLDER, back_up
 from hushgate.install.plan import UNATTENDED, Plan, Survey, role_for
@@ -33,6 +34,7 @@ BCM = click.IntRange(0, 27)
 @click.command()
 @click.option("--role", type=click.Choice(ROLES), help="Default: gate if it pairs, else both.")
 @click.option("--modality", "modalities", type=MODALITY, multiple=True, help="What to recognise.")
+@click.option("--walk-up", is_flag=True, help="Allow enrolling with no badge. It is less private.")
 @click.option("--models", type=FOLDER, metavar="DIR", help="For the first modality, as in `init`.")
 @click.option("--liveness", type=FOLDER, metavar="DIR", help="As in `init`.")
 @click.option("--timezone", metavar="ZONE", help="The site's, such as Europe/Dublin.")
@@ -90,20 +92,24 @@ def setup(
     if broker_password_file:
         password = read_secret(broker_password_file, "--broker-password-file")
         request = replace(request, broker_password=password)
-    installer = Installer(say, warn, site_passphrase)
+    installer = Installer(say, warn, say_recovery_code, site_passphrase)
     if at_terminal() and not no_input:
         installer = replace(installer, confirm=_confirm, complete=_ask_the_rest)
     plan = set_up(machine, request, installer, dry_run=dry_run)
+    if plan.request.walk_up:
+        say(WALK_UP_COST)
     if dry_run:
         say("Nothing was changed.")
     else:
         command = "hushgate" if machine.is_real else f"hushgate --site {machine.site}"
-        _say_addresses(plan, command)
+        _say_next_steps(plan, command)
         say(f"This machine is {ROLE_WORDS[plan.role]}. Check it with `{command} doctor`.")
 
 
-def _say_addresses(plan: Plan, command: str) -> None:
+def _say_next_steps(plan: Plan, command: str) -> None:
     if plan.role in CONSOLE.roles:
+        say(f"Give each person a badge as you enrol them: `{command} enroll NAME SOURCE`.")
+        say(f"For many, `{command} roster FILE --photos DIR --badges OUT.pdf` makes a print sheet.")
         say("While it runs, the console is at http://127.0.0.1:8470")
         say(f"For its first admin's link, run `{command} operator add NAME --role admin`.")
     screen = plan.settings.gate.screen

@@ -18,7 +18,15 @@ from hushgate.cli.options import (
     open_site,
     site_passphrase,
 )
-from hushgate.cli.output import counted, progress_bar, say, say_json, warn, warn_skipped
+from hushgate.cli.output import (
+    counted,
+    progress_bar,
+    say,
+    say_json,
+    say_recovery_code,
+    warn,
+    warn_skipped,
+)
 from hushgate.config.site import Settings
 from hushgate.diagnostics.audit.linking import Linkage
 from hushgate.diagnostics.audit.page import key_verdict, page, store_verdict
@@ -69,11 +77,18 @@ def init(folder: Path | None, modality: str | None, **options: Any) -> None:
         raise click.MissingParameter(ctx=context, param=option)
     modality = modality or "face"
     site = Site.init(
-        folder, modality=modality, announce=warn, passphrase=site_passphrase, **options
+        folder,
+        modality=modality,
+        announce=warn,
+        passphrase=site_passphrase,
+        show_code=say_recovery_code,
+        **options,
     )
     with site:
         matcher = site.matcher(modality)
         say(f"The site in {site.folder} is ready for {modality} ({matcher.scheme.preset}).")
+        if site.recovery_code:
+            say(f"The site key: {site.key_custody().protection}")
         if options["walk_up"]:
             say(WALK_UP_COST)
         elif not site.settings.walk_up:

@@ -9,9 +9,8 @@ import nacl.utils
 
 from hushgate.crypto import sodium
 from hushgate.errors import SiteError
-from hushgate.support.files import write_private
 
-RESTORE_KEY = "Put back this site's own key file; without it everyone must enrol again."
+RESTORE_KEY = "Put back this site's own site.key or site.sealed, or restore a backup."
 
 
 @dataclass(frozen=True)
@@ -21,12 +20,6 @@ class SiteKey:
     def __post_init__(self) -> None:
         if len(self.secret) != sodium.KEY_BYTES:
             raise SiteError("wrong_key", "The site key has the wrong length.", RESTORE_KEY)
-
-    @classmethod
-    def create(cls, path: Path) -> "SiteKey":
-        key = cls(new_key())
-        write_private(path, key.secret)
-        return key
 
     @classmethod
     def read(cls, path: Path) -> "SiteKey":

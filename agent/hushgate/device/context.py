@@ -5,6 +5,7 @@ from pathlib import Path
 
 from hushgate.config.site import read_settings
 from hushgate.crypto.custody import Passphrase, read_key
+from hushgate.crypto.custody.sealed import note_opened
 from hushgate.device.change_log import ChangeLog
 from hushgate.device.configuration import Configuration
 from hushgate.device.door_rules import DoorRules
@@ -28,6 +29,7 @@ class DeviceContext:
         self.folder, self.clock = folder, clock
         finish_swap(folder)
         self.key = read_key(folder, passphrase, recovery_code)
+        note_opened(folder)
         bring_up_to_date(folder, self.key)
         self.store = Store(folder / STORE_FILE, self.key)
         self.events = EventLog(folder, self.key, clock=clock)

@@ -16,8 +16,9 @@ from hushgate.config.site import (
     editing_settings,
     read_settings,
 )
-from hushgate.crypto.custody import Passphrase, has_key, read_key
-from hushgate.crypto.keys import SiteKey
+from hushgate.crypto.custody import Choice, Passphrase, has_key, read_key
+from hushgate.crypto.custody.move import keep_new_key
+from hushgate.crypto.keys import SiteKey, new_key
 from hushgate.device import rewriting
 from hushgate.device.link import require_kiosk
 from hushgate.encode import MODALITIES
@@ -35,8 +36,8 @@ from hushgate.matching.matcher import scheme_name
 from hushgate.rcph import SCHEMES, Scheme
 from hushgate.store import Store
 from hushgate.support.files import locked_folder
-from hushgate.support.paths import BUNDLED_MODELS, KEY_FILE, SETTINGS_FILE, STORE_FILE
-from hushgate.support.text import is_unprintable
+from hushgate.support.paths import BUNDLED_MODELS, SETTINGS_FILE, STORE_FILE
+from hushgate.support.text import ignore, is_unprintable
 
 
 def provision(
@@ -50,7 +51,9 @@ def provision(
     *,
     migrate: bool = False,
     walk_up: bool = False,
-) -> None:
+    show_code: Callable[[str], None] = ignore,
+) -> str | None:
+    """Return the recovery code, if the site is new."""
     if modality not in MODALITIES:
         raise UsageError(
             "bad_modality", f"There is no modality {modality!r}.", f"Use {' or '.join(MODALITIES)}."
@@ -59,7 +62,7 @@ def provision(
     if isinstance(passphrase, str) and not has_key(folder):
         raise UsageError(
             "not_sealed",
-            "A new site's key is a plain file, so the passphrase would protect nothing.",
+            "A key file seals a new site's key, so the passphrase would protect nothing.",
             'Make the site without it, then call seal_key("passphrase", passphrase=...).',
         )
     # Before the lock, which a prompt must not hold.
@@ -92,6 +95,7 @@ def provision(
         entry["signed"] = True
         if calibration := manifest.calibration.get(scheme_name(modality, scheme)):
             entry["calibration"] = msgspec.to_builtins(calibration)
+    recovery_code = make_key(folder, show_code)
     with (
         locked_folder(folder),
         closing(open_or_create_store(folder, key)) as store,
@@ -115,6 +119,7 @@ def provision(
             _make_present(entries, entry, pinned_encoders, store, migrate=migrate)
         if liveness_table:
             document["liveness"] = liveness_table
+    return recovery_code
 
 
 def _calibrated(modality: str, newest: Scheme, calibrations: Container[str]) -> Scheme:
@@ -189,18 +194,33 @@ def as_setting(models: Path, folder: Path) -> str:
     return text
 
 
+def is_blank(folder: Path) -> bool:
+    """Return True if nothing of a site is in the folder, not even a key."""
+    return _lacks_data(folder) and not has_key(folder)
+
+
+def _lacks_data(folder: Path) -> bool:
+    return not (os.path.lexists(folder / SETTINGS_FILE) or os.path.lexists(folder / STORE_FILE))
+
+
+def make_key(
+    folder: Path, show_code: Callable[[str], None], choice: Choice | None = None
+) -> str | None:
+    """Give a blank folder its key, and return the recovery code. A site keeps the key it has."""
+    with locked_folder(folder):
+        if not is_blank(folder):
+            return None
+        return keep_new_key(folder, SiteKey(new_key()), choice or Choice("state"), show_code)
+
+
 def open_or_create_store(folder: Path, key: SiteKey | None) -> Store:
-    """Open the store, making it and the key if the site is new. The caller holds the folder's lock.
+    """Open the store, making it if the site is new. The caller holds the folder's lock.
 
     site.toml is written last, so a set-up that was interrupted simply carries on.
     """
     rewriting.settle(folder)
-    store_path = folder / STORE_FILE
-    is_new = not (os.path.lexists(folder / SETTINGS_FILE) or os.path.lexists(store_path))
-    if key is None:
-        needs_key = is_new and not has_key(folder)
-        key = SiteKey.create(folder / KEY_FILE) if needs_key else read_key(folder)
-    if is_new:
+    store_path, key = folder / STORE_FILE, key or read_key(folder)
+    if _lacks_data(folder):
         Store.create(store_path, key)
     rewriting.migrate(folder, key)
     return Store(store_path, key)

@@ -1,5 +1,6 @@
 """Checks a site's models, key and store, and says what error rates to expect."""
 
+import os
 import stat
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,9 +11,10 @@ from hushgate.credentials.claims import one_to_one
 from hushgate.credentials.issuing import badge_credentials, live_badges
 from hushgate.credentials.protection import unprotected
 from hushgate.crypto.custody import read_custody
+from hushgate.crypto.custody.key_file_locks import StateLock
 from hushgate.crypto.custody.key_files import CREDENTIAL_FILE, SEALED_FILE
-from hushgate.crypto.custody.move import leftovers
-from hushgate.crypto.custody.sealed import lies_beside_store
+from hushgate.crypto.custody.move import leftovers, set_aside_keys
+from hushgate.crypto.custody.sealed import lies_beside_store, present_lock
 from hushgate.device.configuration import Configuration
 from hushgate.device.context import DeviceContext
 from hushgate.device.link import KioskLink, KioskSettings
@@ -298,6 +300,7 @@ def _check_key(folder: Path, store: Store) -> list[Check]:
     return [
         Check("key", True, f"Opens the store. {custody.protection}{advice}", is_exposed),
         *(Check("key", False, f"{fault} {mend}") for fault in faults),
+        *(Check("key", True, note, True) for note in set_aside_keys(folder)),
     ]
 
 
@@ -313,8 +316,14 @@ def _check_store(store: Store) -> list[Check]:
 def _check_permissions(folder: Path) -> Check:
     names = (SETTINGS_FILE, KEY_FILE, SEALED_FILE, CREDENTIAL_FILE, STORE_FILE)
     paths = [folder / name for name in names]
+    if isinstance(lock := present_lock(folder), StateLock):
+        paths.append(lock.file)
     others = stat.S_IRWXG | stat.S_IRWXO
-    exposed = [path.name for path in paths if path.exists() and path.stat().st_mode & others]
+    exposed = [
+        path.name if path.parent == folder else str(path)
+        for path in paths
+        if os.path.exists(path) and path.stat().st_mode & others
+    ]
     if exposed:
         detail = f"Other users have access to {', '.join(exposed)}. Run chmod 600 on each."
         return Check("permissions", False, detail)

@@ -8,11 +8,11 @@ from typing import Self
 
 from hushgate.crypto.custody.holders import end_other_holders
 from hushgate.crypto.custody.key_files import (
-    destroy_key,
     refuse_if_latched,
     set_latch,
     tamper_error,
 )
+from hushgate.crypto.custody.move import destroy_key
 from hushgate.device.configuration import Configuration
 from hushgate.door.gpio import Switch, watch_tamper
 from hushgate.errors import SiteError

@@ -14,6 +14,8 @@ from hushgate.support.files import replacing, writing
 
 USER = "hushgate"
 SITE = "/var/lib/hushgate"
+# That user's home is the site, so setup and the wrapper give it this $XDG_STATE_HOME.
+STATE = "/var/lib/hushgate-state"
 WRAPPER = "/usr/local/bin/hushgate"
 # The units' ProtectHome= and PrivateTmp= hide these.
 HIDDEN_FROM_UNITS = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")
@@ -33,6 +35,10 @@ class Machine:
     @property
     def site(self) -> Path:
         return self.path(SITE)
+
+    @property
+    def key_folder(self) -> Path:
+        return self.path(STATE) / "hushgate"
 
     @property
     def runs_systemd(self) -> bool:

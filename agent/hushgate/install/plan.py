@@ -23,13 +23,21 @@ from hushgate.policy.rules import Rules
 from hushgate.support.paths import SETTINGS_FILE
 from hushgate.support.toml_tables import convert_table
 
-KIOSK_ONLY = ("modalities", "models", "liveness", "timezone", "backup_dir", "new_backup_passphrase")
+KIOSK_ONLY = (
+    "modalities",
+    "walk_up",
+    "models",
+    "liveness",
+    "timezone",
+    "backup_dir",
+    "new_backup_passphrase",
+)
 PAIRING_ONLY = ("join_code", "join_from")
 DOOR_ONLY = ("door", "sources", "relay_pin", "exit_button_pin", "contact_pin", "tamper_pin", "osdp")
 NOT_FOR = {"kiosk": (*PAIRING_ONLY, *DOOR_ONLY, "screen"), "gate": KIOSK_ONLY, "both": PAIRING_ONLY}
 
 # A passphrase needs a person at every start.
-UNATTENDED = ("tang", "drive", "tpm", "systemd", "file")
+UNATTENDED = ("tang", "drive", "tpm", "systemd", "state", "file")
 
 
 @dataclass(frozen=True)
@@ -70,7 +78,7 @@ def survey(machine: Machine) -> Survey:
     """Look without opening the site, which would unseal its key and might migrate it."""
     devices, folder = find_devices(machine.root), machine.site
     if not ((folder / SETTINGS_FILE).exists() and has_key(folder)):
-        return Survey(devices, Settings(format=2))
+        return Survey(devices, Settings(format=2), custody=_present_custody(machine))
     settings = read_settings(folder)
     is_paired = not settings.encoders  # A paired gate keeps its encoders in its store.
     # Once there are units they tell the role, since a door that was given up keeps its settings.
@@ -78,10 +86,15 @@ def survey(machine: Machine) -> Survey:
     has_gate_unit = machine.path(f"{UNIT_FOLDER}/{GATE.service}").exists()
     has_door = has_gate_unit or (settings.gate.sources and not is_installed)
     role: Role = "gate" if is_paired else "both" if has_door else "kiosk"
-    custody = Choice("file") if machine.path(WRAPPER).exists() else None
-    if is_sealed(folder):
-        custody = Choice.like(read_sealed(folder / SEALED_FILE, Sealed).custodian, None)
-    return Survey(devices, settings, role, custody, _backup_folder(machine))
+    return Survey(devices, settings, role, _present_custody(machine), _backup_folder(machine))
+
+
+def _present_custody(machine: Machine) -> Choice | None:
+    """Return the custody to keep. One that only `init` or `restore` chose may not suit a unit."""
+    if not is_sealed(folder := machine.site):
+        return Choice("file") if has_key(folder) and machine.path(WRAPPER).exists() else None
+    choice = Choice.like(read_sealed(folder / SEALED_FILE, Sealed).custodian, None)
+    return choice if choice.key_folder in (None, str(machine.key_folder)) else None
 
 
 def _backup_folder(machine: Machine) -> str:
@@ -169,14 +182,17 @@ def _choose_custody(machine: Machine, request: SetupRequest, present: Choice | N
             kind = "tpm"
         elif machine.runs_systemd and machine.has_program("systemd-creds"):
             kind = "systemd"
+        else:  # An existing site's plain key stays where it is.
+            kind = "file" if has_key(machine.site) and not is_sealed(machine.site) else "state"
     uses_tpm = kind == "tpm" or (kind == "systemd" and has_tpm)
     return Choice(
-        kind or "file",
+        kind,
         with_key=("host+tpm2" if has_tpm else "host") if kind == "systemd" else None,
         tpm_device=request.tpm_device or (str(machine.path(DEFAULT_DEVICE)) if uses_tpm else None),
         tang_url=request.tang_url,
         tang_thumbprint=request.tang_thumbprint,
         drive=request.drive and plain_path(os.path.abspath(request.drive)),
+        key_folder=str(machine.key_folder) if kind == "state" else None,
     )
 
 

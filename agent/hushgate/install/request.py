@@ -23,6 +23,7 @@ CA_FILE = "mqtt-ca.pem"
 OSDP_KEY_FILE = "osdp.key"
 # By dotted key: the request's field that sets it directly, if any, and its comment.
 KEYS = {
+    "walk_up": (None, "People may be enrolled with no badge, which is less private."),
     "gate.sources": ("sources", "The cameras, readers and keypads at this door."),
     "gate.screen.enabled": ("screen", "Serve the door screen to a browser on this machine."),
     "door.name": ("door", "As groups and events name it."),
@@ -49,6 +50,7 @@ class SetupRequest:
 
     role: Role | None = None
     modalities: tuple[str, ...] = ()
+    walk_up: bool = False
     models: Path | None = None
     liveness: Path | None = None
     timezone: str | None = None
@@ -100,6 +102,8 @@ def edits_for(request: SetupRequest) -> Edits:
     for dotted, (name, _) in KEYS.items():
         if name and (value := getattr(request, name)) not in (None, ()):
             edits[dotted] = list(value) if isinstance(value, tuple) else value
+    if request.walk_up:
+        edits["walk_up"] = True
     if request.broker:
         broker = broker_table(request.broker)
         if not broker["username"]:

@@ -3,8 +3,8 @@
 import os
 import secrets
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,9 +12,11 @@ from pathlib import Path
 from hushgate.config.door import RelaySettings
 from hushgate.crypto import sodium
 from hushgate.crypto.custody import Passphrase
-from hushgate.crypto.custody.custodians import DriveLock, unit_line
-from hushgate.crypto.custody.key_files import SEALED_FILE
-from hushgate.crypto.custody.sealed import Sealed, is_sealed, read_sealed
+from hushgate.crypto.custody.custodians import unit_line
+from hushgate.crypto.custody.key_file_locks import KeyFileLock
+from hushgate.crypto.custody.move import advice
+from hushgate.crypto.custody.sealed import is_sealed, present_lock, read_custody
+from hushgate.device.provisioning import is_blank, make_key
 from hushgate.door.gpio import output_line
 from hushgate.errors import SiteError, UsageError
 from hushgate.install.machine import Machine, run
@@ -24,6 +26,7 @@ from hushgate.install.request import CA_FILE, PASSWORD_FILE, SetupRequest, write
 from hushgate.install.units import GATE, UNIT_FOLDER, UNITS, USERS_FILE, Unit, packaged
 from hushgate.site import Site
 from hushgate.support.files import PRIVATE_FOLDER, write_private, writing
+from hushgate.support.paths import environment
 
 HOST_SECRET = "/var/lib/systemd/credential.secret"
 
@@ -36,6 +39,7 @@ class Installer:
 
     tell: Callable[[str], None]
     warn: Callable[[str], None]
+    show_code: Callable[[str], None]
     passphrase: Passphrase
     confirm: Callable[[str], bool] | None = None
     # Asks for what the request leaves out, once the machine has been looked at.
@@ -47,7 +51,7 @@ def set_up(machine: Machine, request: SetupRequest, installer: Installer, *, dry
         hint = "Run it with sudo, or try it with --dry-run or --root DIR."
         raise UsageError("needs_root", "Only root can set this machine up.", hint)
     # Under a scratch root, systemd-creds must not make or use the real machine's secret.
-    with _environment(SYSTEMD_CREDENTIAL_SECRET=machine.path(HOST_SECRET)):
+    with environment(SYSTEMD_CREDENTIAL_SECRET=machine.path(HOST_SECRET)):
         before = survey(machine)
         for device in before.devices:
             installer.tell(f"Found a {device.description}: {device.source}")
@@ -73,6 +77,8 @@ class Setup:
         """Yield what is to be done, in words and as a call. A dry run shows only the words."""
         machine, plan, request = self.machine, self.plan, self.plan.request
         yield f"Make sure of the user hushgate and its folder {machine.site}", self._make_user
+        if is_new := is_blank(machine.site):
+            yield f"Make the site key, under the custody `{plan.custody.kind}`", self._make_key
         if request.broker_password or request.broker_ca:
             yield "Copy the broker's password or certificate into the site", self._copy_secrets
         for modality in request.modalities:
@@ -86,7 +92,7 @@ class Setup:
             yield f"Set in site.toml: {keys}", self._write_settings
         if request.timezone:
             yield f"Set the time zone to {request.timezone}", self._set_timezone
-        if plan.custody != plan.before.custody:
+        if not is_new and plan.custody != plan.before.custody:
             yield f"Keep the site key under the custody `{plan.custody.kind}`", self._seal
         if plan.role != "gate":
             yield f"Back up every night to {plan.backups}", self._prepare_backups
@@ -152,6 +158,10 @@ class Setup:
         if machine.is_real:
             run("systemd-sysusers", USERS_FILE)
         _make_private_folder(machine.site)
+        # Under every custody, since `restore` and `key seal state` run as that user.
+        for folder in (machine.key_folder.parent, machine.key_folder):
+            _make_private_folder(folder)
+            machine.hand_over(folder)
 
     def _copy_secrets(self) -> None:
         request, site = self.plan.request, self.machine.site
@@ -163,7 +173,7 @@ class Setup:
     def _add_modality(self, modality: str) -> None:
         request, site = self.plan.request, self.machine.site
         # Downloads go where that user's own commands would put them.
-        with _environment(XDG_DATA_HOME=site / ".local/share"):
+        with environment(XDG_DATA_HOME=site / ".local/share"):
             Site.init(
                 site,
                 modality=modality,
@@ -218,23 +228,27 @@ class Setup:
             if (zone := self.plan.request.timezone) and zone != site.rules.timezone:
                 site.set_timezone(zone)
 
+    def _make_key(self) -> None:
+        make_key(self.machine.site, self.installer.show_code, self.plan.custody)
+        self._after_sealing(advice(self.machine.site, self.plan.custody))
+
     def _seal(self) -> None:
-        choice, tell, folder = self.plan.custody, self.installer.tell, self.machine.site
-        with self._open() as site:
-            if choice.kind != "file" or is_sealed(folder):
-                settings = {name: value for name, value in vars(choice).items() if name != "kind"}
-                sealing = site.seal_key(
-                    choice.kind, show_code=lambda code: tell(f"Recovery code: {code}"), **settings
-                )
-                if sealing.recovery_code:
-                    tell("It is shown only now. Keep it away from this machine.")
-                for note in sealing.notes:
-                    if unit_line(folder) not in note:  # The drop-in has that line.
-                        self.installer.warn(note)
-            tell(site.key_custody().protection)
-        lock = read_sealed(folder / SEALED_FILE, Sealed).custodian if is_sealed(folder) else None
-        if isinstance(lock, DriveLock):
-            self.machine.hand_over(Path(lock.path))
+        choice, show_code = self.plan.custody, self.installer.show_code
+        notes: Sequence[str] = ()
+        if choice.kind != "file" or is_sealed(self.machine.site):
+            settings = {name: value for name, value in vars(choice).items() if name != "kind"}
+            with self._open() as site:
+                notes = site.seal_key(choice.kind, show_code=show_code, **settings).notes
+        self._after_sealing(notes)
+
+    def _after_sealing(self, notes: Sequence[str]) -> None:
+        folder = self.machine.site
+        for note in notes:
+            if unit_line(folder) not in note:  # The drop-in has that line.
+                self.installer.warn(note)
+        self.installer.tell(read_custody(folder).protection)
+        if isinstance(lock := present_lock(folder), KeyFileLock):
+            self.machine.hand_over(lock.file)
 
     def _prepare_backups(self) -> None:
         plan, tell = self.plan, self.installer.tell
@@ -291,15 +305,3 @@ def _reload() -> None:
 def _make_private_folder(folder: Path) -> None:
     with writing(folder):
         folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
-
-
-@contextmanager
-def _environment(**values: Path) -> Iterator[None]:
-    before = {name: os.environ[name] for name in values if name in os.environ}
-    os.environ.update({name: str(value) for name, value in values.items()})
-    try:
-        yield
-    finally:
-        for name in values:
-            del os.environ[name]
-        os.environ.update(before)

@@ -9,7 +9,7 @@ from hushgate.capture.live.discovery import FINGER_READERS
 from hushgate.config.site import Settings
 from hushgate.crypto.custody import Choice
 from hushgate.crypto.custody.custodians import DEFAULT_DEVICE, unit_line
-from hushgate.install.machine import SITE, WRAPPER, plain_path
+from hushgate.install.machine import SITE, STATE, WRAPPER, plain_path
 from hushgate.install.request import ROLES, Role
 
 UNIT_FOLDER = "/etc/systemd/system"
@@ -68,7 +68,7 @@ def system_files(
         ports += [door.wiegand.d0, door.wiegand.d1]
     devices = udev_rules(settings.gate.sources, ports)
     texts = {
-        WRAPPER: packaged("hushgate", program=program),
+        WRAPPER: packaged("hushgate", program=program, state=STATE),
         RULES_FILE: packaged("70-hushgate.rules", devices=devices),
     }
     for unit in UNITS:
@@ -90,6 +90,9 @@ def drop_in(custody: Choice) -> str:
             # RequiresMountsFor= would also stop a running gate when the drive is unmounted.
             mount = _mount_unit(Path(plain_path(custody.drive or "")))
             lines += ["[Unit]", f"Wants={mount}", f"After={mount}"]
+        case "state":
+            # Every unit can read there already. A tamper alarm must also erase the key file.
+            lines += ["[Service]", f"ReadWritePaths=-{STATE}"]
         case "tpm":
             lines += ["[Service]", "SupplementaryGroups=tss", "PrivateDevices=no"]
             lines += ["DevicePolicy=closed", f"DeviceAllow={_tpm_node(custody)} rw"]

@@ -44,10 +44,12 @@ class GateMethods(SiteBase):
         *,
         door: str | None = None,
         passphrase: Passphrase | None = None,
+        show_code: Callable[[str], None] = ignore,
     ) -> Candidate:
         """Make `folder` a gate, and answer the invitation in `place`.
 
-        The gate applies no update until `confirm_pairing` has succeeded.
+        The gate applies no update until `confirm_pairing` has succeeded. A new site has a
+        `recovery_code`, which `show_code` hears before the key is saved.
         """
         invitations = read_pairing_files(Path(place), "invitation", pairing.read_invitation)
         found = [
@@ -62,7 +64,7 @@ class GateMethods(SiteBase):
             doors = ", ".join(name for _, _, name in found)
             raise UsageError("which_door", f"There are invitations for {doors}.", "Choose one.")
         path, invitation, door = found[0]
-        candidate, answer = pairing.join(site_folder(folder), invitation, passphrase)
+        candidate, answer = pairing.join(site_folder(folder), invitation, passphrase, show_code)
         write_for_peer(Path(place, file_name(door, candidate.id, "answer")), answer)
         path.unlink()
         return candidate
@@ -123,14 +125,16 @@ class GateMethods(SiteBase):
         code: str,
         *,
         passphrase: Passphrase | None = None,
+        show_code: Callable[[str], None] = ignore,
         clock: Clock = SYSTEM_CLOCK,
     ) -> str:
         """Make `folder` the gate that the kiosk's join `code` is for, and return its door.
 
         The broker goes into its site.toml, unless that has one. Its next sync brings its people.
+        `show_code` hears the recovery code of a new site.
         """
         folder = site_folder(folder)
-        confirmation = mqtt_pairing.join(folder, broker, code, passphrase, clock)
+        confirmation = mqtt_pairing.join(folder, broker, code, passphrase, show_code, clock)
         with locked_folder(folder), editing_settings(folder) as document:
             given = {name: value for name, value in asdict(broker).items() if value is not None}
             document.setdefault("door", {}).setdefault("mqtt", given)

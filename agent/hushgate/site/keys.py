@@ -23,7 +23,8 @@ from hushgate.crypto.custody import (
     reseal,
 )
 from hushgate.crypto.custody.key_files import clear_latch, hand_to_owner, is_latched, tamper_error
-from hushgate.crypto.custody.sealed import unseal_key
+from hushgate.crypto.custody.move import retire
+from hushgate.crypto.custody.sealed import present_lock, unseal_key
 from hushgate.crypto.keys import SiteKey, new_key
 from hushgate.device.context import DeviceContext
 from hushgate.device.rewriting import rekey, settle
@@ -43,6 +44,7 @@ class Rotation:
     identity: str
     gates: tuple[str, ...]
     recovery_code: str | None = field(repr=False)
+    notes: tuple[str, ...] = ()
 
 
 class KeyMethods(SiteBase):
@@ -59,7 +61,7 @@ class KeyMethods(SiteBase):
     def seal_key(
         self, custody: str, *, show_code: Callable[[str], None] = ignore, **settings: Any
     ) -> Sealing:
-        """Move the key to "file", "passphrase", "systemd", "tpm", "tang" or "drive".
+        """Move the key to "state", "passphrase", "systemd", "tpm", "tang", "drive" or "file".
 
         The settings are the fields of `Choice`. `show_code` hears the new recovery code before
         the move takes effect, and stops it by raising. To recover, open with `recovery_code=`.
@@ -98,9 +100,11 @@ class KeyMethods(SiteBase):
             code = reseal(self.folder, staging, key, passphrase, show_code)
 
         kiosk.close()
+        old = present_lock(self.folder)
         rekey(self.folder, kiosk.key, key, prepare, keep_key)
+        notes = retire(old, self.folder)
         self._attach(DeviceContext(self.folder, None, code, kiosk.clock))
-        return Rotation(self.store.identity.id, doors, code)
+        return Rotation(self.store.identity.id, doors, code, tuple(notes))
 
     @staticmethod
     def rearm(
@@ -151,8 +155,9 @@ class KeyMethods(SiteBase):
         trust_gate: Callable[[str], bool] = lambda door: True,
         clock: Clock = SYSTEM_CLOCK,
     ) -> Restoration:
-        """Make `folder` the site again. A key that was sealed is sealed by `passphrase`.
+        """Make `folder` the site again. It has a new `recovery_code`.
 
+        A key that had a stronger custody than the state folder is sealed by `passphrase`.
         `trust_gate` is asked about each gate that would come back. False unpairs it as stolen.
         """
         folder = site_folder(folder)

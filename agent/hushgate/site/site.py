@@ -52,6 +52,9 @@ class Site(
 ):
     """A folder with settings, a key and a store. Models load on first use and stay loaded."""
 
+    # Only on the object that `init` returns for a new site.
+    recovery_code: str | None = None
+
     @classmethod
     def init(
         cls,
@@ -65,6 +68,7 @@ class Site(
         passphrase: Passphrase | None = None,
         migrate: bool = False,
         walk_up: bool = False,
+        show_code: Callable[[str], None] = ignore,
         clock: Clock = SYSTEM_CLOCK,
     ) -> Self:
         """Make a site, or add a modality to one. `announce` hears of any download first.
@@ -73,11 +77,12 @@ class Site(
         `passphrase` opens a site that is already sealed by one. `migrate` lets other models or
         another preset stand beside those under which people are enrolled. `walk_up` allows
         enrolments with no badge, which a thief with the store and its key can recover.
+        A new site has a `recovery_code`, which `show_code` hears before the key is saved.
         """
         folder = site_folder(folder)
         passphrase = cache(passphrase) if callable(passphrase) else passphrase
         models, liveness = (None if one is None else Path(one) for one in (models, liveness))
-        provision(
+        recovery_code = provision(
             folder,
             modality,
             models,
@@ -87,5 +92,8 @@ class Site(
             passphrase,
             migrate=migrate,
             walk_up=walk_up,
+            show_code=show_code,
         )
-        return cls(folder, passphrase=passphrase, clock=clock)
+        site = cls(folder, passphrase=passphrase, clock=clock)
+        site.recovery_code = recovery_code
+        return site

@@ -1,6 +1,9 @@
 """Where a site is, and what its files are called."""
 
 import os
+import pwd
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
@@ -14,6 +17,8 @@ SYNC_LOCK_FILE = "sync.lock"
 # New files are built in the first, which is renamed to the second to commit them.
 STAGING_FOLDER = ".staging"
 SWAP_FOLDER = ".swapping"
+# A site that a restore has set aside is in a folder whose name starts so.
+REPLACED = "replaced-"
 # Sites depend on these: add a folder, never change one.
 BUNDLED_MODELS = Path(__file__).resolve().parents[1] / "models"
 
@@ -25,3 +30,42 @@ def site_folder(folder: PathLike | None) -> Path:
 
         chosen = platformdirs.user_data_path("hushgate") / "site"
     return Path(os.path.expanduser(chosen)).absolute()
+
+
+def state_folder(site: Path | None = None) -> Path:
+    """Return the folder for key files. Root takes that of the site's owner, who cannot read its."""
+    if os.path.isabs(state := os.environ.get("XDG_STATE_HOME", "")):
+        return Path(state, "hushgate")
+    home = os.path.expanduser("~")
+    with suppress(OSError, KeyError):
+        if site and os.geteuid() == 0 and (owner := site.stat().st_uid) != 0:
+            home = pwd.getpwuid(owner).pw_dir
+    return Path(home, ".local/state/hushgate")
+
+
+@contextmanager
+def environment(**values: Path) -> Iterator[None]:
+    before = {name: os.environ[name] for name in values if name in os.environ}
+    os.environ.update({name: str(value) for name, value in values.items()})
+    try:
+        yield
+    finally:
+        for name in values:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+@contextmanager
+def throw_away_folder() -> Iterator[Path]:
+    """Yield an empty folder for sites, which is deleted after the block with their key files.
+
+    Within the block, every new site of this process and its children has such a key file.
+    """
+    import tempfile  # Slow to import.
+
+    with (
+        tempfile.TemporaryDirectory(prefix="hushgate-") as place,
+        environment(XDG_STATE_HOME=Path(place, "state")),
+    ):
+        (folder := Path(place, "sites")).mkdir(0o700)
+        yield folder

@@ -160,12 +160,17 @@ def invite_and_wait(
 
 
 def join(
-    folder: Path, settings: MqttSettings, code: str, passphrase: Passphrase | None, clock: Clock
+    folder: Path,
+    settings: MqttSettings,
+    code: str,
+    passphrase: Passphrase | None,
+    show_code: Callable[[str], None],
+    clock: Clock,
 ) -> str:
     """At the gate: answer the invitation, and return the kiosk's confirmation code."""
     with closing(JoinChannel(settings, folder, code, at_kiosk=False)) as channel:
         invitation = _ask(channel, JoinMessage("hello"), "invitation", clock)
-        _, answer = pairing.join(folder, invitation, passphrase)
+        _, answer = pairing.join(folder, invitation, passphrase, show_code)
         confirmation = _ask(channel, JoinMessage("answer", answer), "accepted", clock)
         channel.send("done")
     return confirmation.decode()

@@ -4,8 +4,9 @@ Invitations and answers are bytes, which a folder or the broker carries.
 """
 
 import re
+from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Annotated
@@ -18,12 +19,12 @@ from nacl.pwhash import argon2id
 from hushgate.config.door import DoorName
 from hushgate.config.site import NEW_GATE_SETTINGS, editing_settings
 from hushgate.crypto import sodium
-from hushgate.crypto.custody import Passphrase, has_key, read_key
+from hushgate.crypto.custody import Passphrase, read_key
 from hushgate.crypto.identity import UNREADABLE, PublicKeys, Signed
 from hushgate.crypto.receiving_keys import ReceivingKeys
 from hushgate.device.context import DeviceContext
 from hushgate.device.link import KioskLink, read_link, save_link
-from hushgate.device.provisioning import open_or_create_store
+from hushgate.device.provisioning import make_key, open_or_create_store
 from hushgate.device.rewriting import finish_swap
 from hushgate.errors import RefusedError, SiteError, UsageError
 from hushgate.events import EventLog
@@ -76,6 +77,8 @@ class Candidate:
     code: str
     # Only at the kiosk: what to type at the gate once the kiosk has accepted it.
     confirmation: str | None = None
+    # Only at the gate, and only if its site is new.
+    recovery_code: str | None = field(default=None, repr=False)
 
 
 # At the kiosk
@@ -161,11 +164,14 @@ def read_invitation(content: bytes) -> tuple[Signed, Invitation]:
     raise _unreadable()
 
 
-def join(folder: Path, content: bytes, passphrase: Passphrase | None) -> tuple[Candidate, bytes]:
+def join(
+    folder: Path, content: bytes, passphrase: Passphrase | None, show_code: Callable[[str], None]
+) -> tuple[Candidate, bytes]:
     """Make `folder` a gate, and return its pairing code and its answer to this invitation."""
     signed, invitation = read_invitation(content)
     finish_swap(folder)
-    key = read_key(folder, passphrase) if has_key(folder) else None
+    recovery_code = make_key(folder, show_code)
+    key = read_key(folder, passphrase)
     with locked_folder(folder), closing(open_or_create_store(folder, key)) as store:
         with store.transaction(write=True):
             link, own = _link_to(store, invitation), store.identity
@@ -179,7 +185,7 @@ def join(folder: Path, content: bytes, passphrase: Passphrase | None) -> tuple[C
             for name in ("encoders", "stranger_rate", "signer"):
                 document.pop(name, None)
     signed_answer = msgspec.json.encode(own.sign(answer, ANSWER_LABEL))
-    return replace(candidate, confirmation=None), signed_answer
+    return replace(candidate, confirmation=None, recovery_code=recovery_code), signed_answer
 
 
 def confirm(gate: DeviceContext, code: str) -> None:

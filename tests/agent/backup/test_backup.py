@@ -87,7 +87,8 @@ def test_nothing_is_overwritten_unasked(kiosk):
     with RunningGate(kiosk.folder, Feed("finger")), pytest.raises(SiteError, match="running"):
         restored(kiosk.folder, replace=True)
     site, done = restored(kiosk.folder, replace=True)
-    assert (names(site), names(Site(done.replaced))) == (["Ana", "Bo"], ["Ana", "Bo", "Later"])
+    aside = Site(done.replaced, passphrase=PASSPHRASE)
+    assert (names(site), names(aside)) == (["Ana", "Bo"], ["Ana", "Bo", "Later"])
 
 
 def test_a_damaged_backup_restores_nothing_and_a_damaged_store_spoils_no_backup(kiosk, tmp_path):

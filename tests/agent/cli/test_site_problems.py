@@ -5,7 +5,7 @@ from contextlib import closing
 import apsw
 import pytest
 
-from tests.support import SyntheticSite, file_bytes
+from tests.support import SyntheticSite, file_bytes, key_file
 
 
 def foreign_database(folder):
@@ -30,9 +30,10 @@ DAMAGE = {
     "not sqlite": lambda folder: (folder / "store.sqlite").write_text("hello " * 1000),
     "foreign": foreign_database,
     "another site's": another_sites_store,
-    "wrong key": lambda folder: (folder / "site.key").write_bytes(bytes(32)),
-    "short key": lambda folder: os.truncate(folder / "site.key", 16),
-    "no key": lambda folder: (folder / "site.key").unlink(),
+    "wrong key": lambda folder: key_file(folder).write_bytes(bytes(32)),
+    "short key": lambda folder: os.truncate(key_file(folder), 16),
+    "no key": lambda folder: key_file(folder).unlink(),
+    "no seal": lambda folder: (folder / "site.sealed").unlink(),
     "bad settings": lambda folder: (folder / "site.toml").write_text("format = = 1"),
 }
 
@@ -84,14 +85,14 @@ def test_a_changed_model_is_exit_4_until_put_back(run, face_site, face_models, p
     models.mkdir()
     for path in face_models.iterdir():
         shutil.copyfile(path, models / path.name)
-    key = (face_site.folder / "site.key").read_bytes()
+    key = (face_site.folder / "site.sealed").read_bytes()
     assert run("init", "--modality", "face", "--walk-up", "--models", models).exit_code == 0
     change(models)
     assert run("verify", people[0][2][0]).exit_code == run("doctor").exit_code == 4
     assert run("init", "--modality", "face", "--walk-up", "--models", models).exit_code == 4
     assert run("init", "--modality", "face", "--walk-up", "--models", face_models).exit_code == 0
     assert run("verify", people[0][2][0]).exit_code == 0
-    assert (face_site.folder / "site.key").read_bytes() == key
+    assert (face_site.folder / "site.sealed").read_bytes() == key
 
 
 def test_lost_settings_can_be_made_again(run, face_site, face_models, people):
@@ -101,6 +102,6 @@ def test_lost_settings_can_be_made_again(run, face_site, face_models, people):
 
 
 def test_doctor_reports_files_that_others_can_read(run, face_site):
-    (face_site.folder / "site.key").chmod(0o644)
+    key_file(face_site.folder).chmod(0o644)
     result = run("doctor")
-    assert (result.exit_code, "site.key" in result.stdout) == (4, True)
+    assert (result.exit_code, str(key_file(face_site.folder)) in result.stdout) == (4, True)

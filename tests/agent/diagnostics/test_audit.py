@@ -9,8 +9,7 @@ import pytest
 from hushgate.credentials import issuing
 from hushgate.credentials.badges import Badge
 from hushgate.credentials.claims import Secret
-from hushgate.crypto.custody import CUSTODIES
-from hushgate.crypto.keys import SiteKey
+from hushgate.crypto.custody import CUSTODIES, read_key
 from hushgate.diagnostics.audit import stolen_store
 from hushgate.diagnostics.audit.custodies import gate_thefts
 from hushgate.diagnostics.audit.linking import linkage
@@ -135,7 +134,7 @@ def test_the_format_1_file_is_one_that_migration_reads(tmp_path):
         site.enroll("Ana", code(0))
         write_format_1(site.store, plain)
     site.path.unlink()
-    key = SiteKey.read(site.folder / "site.key")
+    key = read_key(site.folder)
     with FORMAT.frozen(plain, key, 1) as source:
         copy_store(source, key, site.path, key)
     migrated = SyntheticSite(site.folder)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from hushgate import Site
 from hushgate.config.site import editing_settings
-from hushgate.crypto.custody.custodians import DriveLock
+from hushgate.crypto.custody.key_file_locks import KeyFileLock
 from hushgate.demo.prints import ENROLLED
 from hushgate.diagnostics import doctor
 from tests.fleet import set_tables
@@ -26,7 +26,7 @@ def test_it_warns_while_the_key_lies_beside_the_store(run, kiosk, tmp_path, monk
     ]
     kiosk.seal_key("drive", drive=tmp_path)
     assert "same file system" in warnings(kiosk)["key"]
-    monkeypatch.setattr(DriveLock, "shares_file_system", lambda *_: False)
+    monkeypatch.setattr(KeyFileLock, "shares_file_system", lambda *_: False)
     assert warnings(kiosk) == {}
 
 

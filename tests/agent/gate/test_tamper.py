@@ -13,13 +13,14 @@ from gpiozero import Device
 from gpiozero.pins.mock import MockFactory
 
 from hushgate import Site, SiteError
-from hushgate.crypto.custody import holders
+from hushgate.crypto.custody import holders, read_key
 from hushgate.crypto.custody.key_files import is_latched, set_latch
 from hushgate.gate import tamper
 from tests.agent.gate.test_keypad import enter
 from tests.fleet import PASSPHRASE
 from tests.simulators.broker import HOST, Broker
 from tests.simulators.doorway import RELAY, Feed, configure, wait_for
+from tests.support import key_file
 
 TAMPER = {"pin": 26}
 HOOK = {"command": ["/bin/sh", "-c", 'echo "$HUSHGATE_KIND $HUSHGATE_REASON" >> ../hook.txt']}
@@ -138,7 +139,7 @@ def test_a_hung_source_does_not_keep_the_gate_alive(start, kiosk, keypad):
     assert gate.wait(20) == 4
 
 
-@pytest.mark.parametrize("custody", ["file", "drive"])
+@pytest.mark.parametrize("custody", ["state", "file", "drive"])
 def test_a_paired_gate_that_starts_open_destroys_its_key(run, front, pin, tmp_path, custody):
     front.seal_key(custody, **{"drive": tmp_path} if custody == "drive" else {})
     folder = copy_of(front, tamper=TAMPER | {"destroy_key": True})
@@ -149,13 +150,14 @@ def test_a_paired_gate_that_starts_open_destroys_its_key(run, front, pin, tmp_pa
     assert (result.exit_code, [one["reason"] for one in result.lines]) == (4, ["tamper"])
     assert [one.name for one in folder.glob("site.*")] == ["site.toml"]
     assert "pair it again" in run("gate", "--rearm", site="copy").stderr
+    assert custody != "state" or not key_file(front.folder).exists()
 
 
 def test_a_kiosk_refuses_to_destroy_its_key(kiosk, pin):
     configure(kiosk.folder, door={"tamper": TAMPER | {"destroy_key": True}})
     with Site(kiosk.folder) as site, pytest.raises(SiteError, match="for paired gates"):
         site.gate([Feed("finger")])
-    assert (kiosk.folder / "site.key").read_bytes() == kiosk.key.secret
+    assert read_key(kiosk.folder) == kiosk.key
     assert not is_latched(kiosk.folder)
 
 
@@ -222,7 +224,7 @@ def test_each_step_that_fails_is_reported(start, front, pin, tmp_path, monkeypat
     monkeypatch.setattr(signal, "pidfd_send_signal", refuse)
     monkeypatch.setattr(holders, "END_SECONDS", 0.1)
     monkeypatch.setattr(tamper, "set_latch", refuse)
-    os.link(front.folder / "site.key", tmp_path / "second name")
+    os.link(key_file(front.folder), tmp_path / "second name")
     configure(front.folder, door={"tamper": TAMPER | {"destroy_key": True}})
     front.device.config.refresh()
     with pytest.raises(SiteError):

@@ -180,7 +180,7 @@ def test_a_relay_that_fails_its_test_leaves_the_gate_off(machine, set_up, relay,
 
 def test_a_tpm_comes_before_systemd_and_is_sealed_to_once(machine, set_up):
     put(machine, "/run/systemd/system/x")
-    assert "custody `file`" in set_up("--dry-run")
+    assert "custody `state`" in set_up("--dry-run")
     put(machine, "/usr/bin/systemd-creds")
     assert "custody `systemd`" in set_up("--dry-run")
     put(machine, "/usr/bin/tpm2_create")

@@ -34,6 +34,7 @@ def test_everything_survives_and_the_old_key_opens_nothing(kiosk, front, run, tm
         assert {"revoked", "key_rotated"} <= {one.reason for one in site.events.read()}
         assert [one.person for one in site.doctor().remaining] == ["Ana"]
     (shutil.copytree(kiosk.folder, tmp_path / "copy") / "site.key").write_bytes(old)
+    (tmp_path / "copy/site.sealed").unlink()
     with pytest.raises(SiteError):
         Site(tmp_path / "copy")
 

@@ -7,7 +7,7 @@ import pytest
 
 from hushgate import Site
 from hushgate.capture import read_frames
-from tests.support import FINGERS, occurrences, site_bytes
+from tests.support import FINGERS, key_file, occurrences, site_bytes
 
 WATCHED_RUN = """
 import sys
@@ -65,7 +65,7 @@ def test_no_image_embedding_or_code_is_in_the_site(enrolled):
     assert sorted(os.listdir(site.folder)) == [
         "events.sqlite",
         "key.lock",
-        "site.key",
+        "site.sealed",
         "site.toml",
         "state.json",
         "store.sqlite",
@@ -94,7 +94,8 @@ def test_no_library_keeps_telemetry_in_the_home_folder(tmp_path):
         "finger",
     ]
     subprocess.run(command, env={"HOME": str(home)}, check=True, capture_output=True)
-    assert list(home.iterdir()) == []
+    assert [one for one in home.rglob("*") if one.is_file()] == [key_file(tmp_path / "new")]
+    assert key_file(tmp_path / "new").parent == home / ".local/state/hushgate"
 
 
 def test_files_are_private_whatever_the_umask(tmp_path, face_models):

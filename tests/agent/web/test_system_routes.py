@@ -28,6 +28,8 @@ def test_doctor_reports_a_failure_and_no_hash(console, kiosk):
 
 def test_a_theft_follows_the_custody(console, kiosk):
     viewer = console.client("viewer")
+    assert not viewer.get("theft").json()["folder_has_key"]
+    kiosk.seal_key("file")
     plain = viewer.get("theft").json()
     assert plain["folder_has_key"]
     assert [(one["guard"], one["people"]) for one in plain["losses"]] == [("nothing", 2)]

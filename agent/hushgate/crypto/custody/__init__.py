@@ -1,4 +1,4 @@
-"""Who keeps the site key: a file, a passphrase, systemd, a TPM, a Tang server or a drive."""
+"""Who keeps the site key: the state folder, a passphrase, systemd, a TPM, Tang, a drive, a file."""
 
 from hushgate.crypto.custody.move import Choice, Sealing, move_to, reseal
 from hushgate.crypto.custody.passphrase import Passphrase

@@ -76,15 +76,3 @@ def tamper_error(folder: Path) -> SiteError:
     problem = "The tamper input has tripped, and this gate's key was destroyed."
     hint = "Unpair it at the kiosk, move its folder away, and pair it again."
     return SiteError("key_destroyed", problem, hint)
-
-
-def destroy_key(folder: Path) -> bool:
-    """Overwrite and remove each file and its draft. Return False if any content is left."""
-    is_gone = True
-    for name in KEY_FILES:
-        for path in (folder / name, folder / f".{name}.new"):
-            try:
-                is_gone &= erase(path)
-            except OSError:
-                is_gone = False
-    return is_gone

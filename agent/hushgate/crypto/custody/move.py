@@ -6,7 +6,7 @@ custodian needs is written before that step, and what the old one had is removed
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -15,14 +15,15 @@ import msgspec
 
 from hushgate.crypto.custody.custodians import (
     DEFAULT_DEVICE,
-    DriveLock,
     SystemdLock,
     TangLock,
     TpmLock,
     unit_line,
 )
+from hushgate.crypto.custody.key_file_locks import DriveLock, KeyFileLock, StateLock
 from hushgate.crypto.custody.key_files import (
     CREDENTIAL_FILE,
+    KEY_FILES,
     SEALED_FILE,
     erase,
     remove,
@@ -37,13 +38,14 @@ from hushgate.crypto.custody.sealed import (
     Sealed,
     is_sealed,
     new_recovery_code,
+    present_lock,
     read_custody,
     read_sealed,
 )
 from hushgate.crypto.keys import SiteKey
 from hushgate.errors import SiteError, UsageError
 from hushgate.support.files import locked_folder
-from hushgate.support.paths import KEY_FILE
+from hushgate.support.paths import KEY_FILE, REPLACED
 
 # The second is what a move to a file leaves if it is killed before its rename.
 PLAIN_FILES = (KEY_FILE, f".{KEY_FILE}.new")
@@ -60,6 +62,7 @@ class Choice:
     tang_url: str | None = None
     tang_thumbprint: str | None = None  # With none, the server is trusted on first use.
     drive: str | None = None  # A folder on it.
+    key_folder: str | None = None  # In place of the owner's state folder.
 
     def __post_init__(self) -> None:
         """Refuse an option that does not apply, or the operator would think it was in force."""
@@ -74,6 +77,7 @@ class Choice:
             ("Tang server", self.tang_url, kind == "tang"),
             ("Tang thumbprint", self.tang_thumbprint, kind == "tang"),
             ("drive", self.drive, kind == "drive"),
+            ("key folder", self.key_folder, kind == "state"),
         ):
             if value is not None and not applies:
                 raise UsageError("bad_custody", f"This custody takes no {name}.", "Leave it out.")
@@ -90,6 +94,8 @@ class Choice:
                 return cls("tang", tang_url=lock.url, tang_thumbprint=lock.thumbprint)
             case DriveLock():
                 return cls("drive", drive=os.path.dirname(lock.path))
+            case StateLock():
+                return cls("state", key_folder=str(lock.file.parent))
             case TpmLock():
                 return cls("tpm", tpm_device=lock.device)
 
@@ -127,6 +133,8 @@ class Choice:
                 return TangLock.create(self.tang_url, self.tang_thumbprint)
             case "drive":
                 return DriveLock.create(self.drive, site)
+            case "state":
+                return StateLock.create(self.key_folder, site)
         return TpmLock.create(device)
 
 
@@ -136,7 +144,7 @@ def _discarding_on_failure(lock: Lock | None) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        if isinstance(lock, DriveLock):
+        if isinstance(lock, KeyFileLock):
             lock.discard()
         raise
 
@@ -167,7 +175,7 @@ def move_to(
             if recovery_code:
                 # First, so that no seal takes effect before its recovery code is seen.
                 show_code(recovery_code)
-        advice = _advice(folder, choice, lock)
+        old = present_lock(folder)
         try:
             notes = _to_sealed(folder, sealed) if sealed else _to_file(folder, key)
         except OSError as error:
@@ -176,7 +184,8 @@ def move_to(
                 f"The move is unfinished: cannot remove {error.filename}: {error.strerror}.",
                 "Check `hushgate key show`, and run the command again.",
             ) from None
-        return Sealing(read_custody(folder), recovery_code, (*notes, *advice))
+        notes += advice(folder, choice) + retire(old, folder) + set_aside_keys(folder)
+        return Sealing(read_custody(folder), recovery_code, tuple(notes))
 
 
 def reseal(
@@ -191,15 +200,63 @@ def reseal(
     `folder` is neither changed nor locked. The new seal has a wrapping key of its own.
     `passphrase` is used only under that custody, and need not be the present one.
     """
-    if not is_sealed(folder):
-        write_for_owner(staging / KEY_FILE, new_key.secret)
+    choice = Choice("file")
+    if is_sealed(folder):
+        choice = Choice.like(read_sealed(folder / SEALED_FILE, Sealed).custodian, passphrase)
+    return keep_new_key(folder, new_key, choice, show_code, staging)
+
+
+def keep_new_key(
+    folder: Path,
+    key: SiteKey,
+    choice: Choice,
+    show_code: Callable[[str], None],
+    staging: Path | None = None,
+) -> str | None:
+    """Write the key files of the site `folder`, there or in `staging`. Return the recovery code."""
+    target = staging or folder
+    if choice.kind == "file":
+        write_for_owner(target / KEY_FILE, key.secret)
         return None
-    present = read_sealed(folder / SEALED_FILE, Sealed).custodian
-    sealed, recovery_code = Choice.like(present, passphrase).seal(new_key, folder)
+    sealed, recovery_code = choice.seal(key, folder)
     with _discarding_on_failure(sealed.custodian):
         show_code(recovery_code)
-        _write_seal(staging, sealed)
+    try:
+        _write_seal(target, sealed)
+    finally:
+        if not is_sealed(target) and isinstance(sealed.custodian, KeyFileLock):
+            sealed.custodian.discard()
     return recovery_code
+
+
+def retire(old: Lock | None, folder: Path) -> list[str]:
+    """Erase the key file of a seal that `folder` no longer has, or say why it is left."""
+    if isinstance(old, DriveLock):
+        return [f"{old.path} now opens only earlier copies of this site. Erase it."]
+    return old.retire(folder) if isinstance(old, StateLock) else []
+
+
+def destroy_key(folder: Path) -> bool:
+    """Overwrite and remove each file and its draft. Return False if any content is left."""
+    lock, is_gone = present_lock(folder), True
+    paths = [folder / one for name in KEY_FILES for one in (name, f".{name}.new")]
+    if isinstance(lock, StateLock):  # Even if copies share it: they hold the same key.
+        paths.insert(0, lock.file)
+    for path in paths:
+        try:
+            is_gone &= erase(path)
+        except OSError:
+            is_gone = False
+    return is_gone
+
+
+def set_aside_keys(folder: Path) -> list[str]:
+    """Name each plain key that an earlier release, or an interrupted restore, has set aside."""
+    return [
+        f"{path} may give the key away. Delete its folder, or seal the site in it."
+        for name in PLAIN_FILES
+        for path in sorted(folder.glob(f"{REPLACED}*/{name}"))
+    ]
 
 
 def leftovers(folder: Path) -> list[str]:
@@ -220,23 +277,20 @@ def leftovers(folder: Path) -> list[str]:
     return faults
 
 
-def _advice(folder: Path, choice: Choice, lock: Lock | None) -> list[str]:
-    """Say what the operator should check or clear away once `lock` replaces the present one."""
-    advice = []
+def advice(folder: Path, choice: Choice) -> list[str]:
+    """Say what the operator should check, now that `choice` has sealed the key."""
+    lock, notes = present_lock(folder), []
     if isinstance(lock, TangLock) and choice.tang_thumbprint is None:
-        advice.append(
+        notes.append(
             f"No thumbprint was given, so the server was trusted on first use, unchecked. Compare "
             f"{lock.thumbprint} with what tang-show-keys prints on the server."
         )
     if isinstance(lock, DriveLock) and lock.shares_file_system(folder):
-        advice.append(
+        notes.append(
             "The key file is on the same file system as the site, and would be stolen with it. "
             "Check that the drive is mounted, and seal again."
         )
-    with suppress(SiteError):  # There may be no seal, or a damaged one.
-        if isinstance(old := read_sealed(folder / SEALED_FILE, Sealed).custodian, DriveLock):
-            advice.append(f"{old.path} now opens only earlier copies of this site. Erase it.")
-    return advice
+    return notes
 
 
 def _refuse_foreign_key(path: Path, key: SiteKey) -> None:

@@ -5,6 +5,7 @@ The sealed file holds the key twice: wrapped for its custodian, and for the reco
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self, TypeVar
@@ -15,8 +16,9 @@ import nacl.utils
 from nacl.secret import Aead
 
 from hushgate.crypto import sodium
-from hushgate.crypto.custody.custodians import DriveLock, SystemdLock, TangLock, TpmLock
+from hushgate.crypto.custody.custodians import SystemdLock, TangLock, TpmLock
 from hushgate.crypto.custody.holders import hold
+from hushgate.crypto.custody.key_file_locks import DriveLock, KeyFileLock, StateLock
 from hushgate.crypto.custody.key_files import SEALED_FILE, refuse_if_latched
 from hushgate.crypto.custody.passphrase import Passphrase, PassphraseLock, ask
 from hushgate.crypto.keys import SiteKey
@@ -25,17 +27,21 @@ from hushgate.support.paths import KEY_FILE
 
 MAX_FILE_BYTES = 1 << 16
 RECOVERY_PURPOSE = b"hushgate recovery 1"
-RECOVER = "If it is lost for good, run `hushgate key recover` with the recovery code."
+RECOVER = (
+    "If it is lost for good, run `hushgate key recover` with the recovery code, or restore a "
+    "backup."
+)
 
-Lock = PassphraseLock | SystemdLock | TpmLock | TangLock | DriveLock
+Lock = PassphraseLock | SystemdLock | TpmLock | TangLock | DriveLock | StateLock
 
 # A recovery code is random bytes and a few that catch a typing mistake, in hexadecimal.
 SECRET_BYTES, CHECK_BYTES = 16, 2
 LOOKALIKES = str.maketrans("OIL", "011")
 
-CUSTODIES = ("file", "passphrase", "systemd", "tpm", "tang", "drive")
+CUSTODIES = ("state", "file", "passphrase", "systemd", "tpm", "tang", "drive")
 
 BY_FILE = "It is a file beside the store: whoever copies both can recover templates."
+BY_STATE = "That protects a copy of the site's folder, not a copied disk or a stolen gate."
 BY_PASSPHRASE = (
     "A passphrase seals it. That protects a copied disk, and a stolen gate once it is off, as "
     "far as the passphrase resists guessing. It does not protect a running gate."
@@ -71,7 +77,7 @@ class Recoverable(msgspec.Struct, frozen=True):
         raise SiteError(
             "wrong_recovery_code",
             f"The recovery code does not open {SEALED_FILE}.",
-            "Use the code from this site's latest `hushgate key seal` or `key recover`.",
+            "Use the latest code: each seal, recovery, rotation and restore shows a new one.",
         )
 
 
@@ -90,6 +96,9 @@ class Sealed(Recoverable, frozen=True):
             return key
         if isinstance(self.custodian, PassphraseLock):
             raise SiteError("wrong_passphrase", "The passphrase is wrong.", RECOVER)
+        if isinstance(self.custodian, KeyFileLock):
+            problem = f"The key file {self.custodian.file} does not open {SEALED_FILE}."
+            raise SiteError("wrong_key", problem, f"Put back this site's own. {RECOVER}")
         problem = f"The custodian's secret does not open {SEALED_FILE}."
         raise SiteError("wrong_key", problem, RECOVER)
 
@@ -162,6 +171,23 @@ def is_sealed(folder: Path) -> bool:
     return os.path.lexists(folder / SEALED_FILE)
 
 
+def present_lock(folder: Path) -> Lock | None:
+    """Return the custodian's part of the seal, unless there is no seal or it is damaged."""
+    with suppress(SiteError):
+        return read_sealed(folder / SEALED_FILE, Sealed).custodian
+    return None
+
+
+def has_default_custody(folder: Path) -> bool:
+    """Return True if the key is kept as this or an earlier release keeps that of a new site."""
+    return not is_sealed(folder) or isinstance(present_lock(folder), StateLock)
+
+
+def note_opened(folder: Path) -> None:
+    if isinstance(lock := present_lock(folder), StateLock):
+        lock.note_opened(folder)
+
+
 def has_key(folder: Path) -> bool:
     return is_sealed(folder) or os.path.lexists(folder / KEY_FILE)
 
@@ -181,6 +207,9 @@ def read_custody(folder: Path) -> Custody:
         case TangLock(url=url, thumbprint=thumbprint):
             server = f"The Tang server at {url} (thumbprint {thumbprint})"
             return Custody("tang", f"{server} unseals it. {BY_TANG}")
+        case StateLock() as state:
+            lack = "" if os.path.lexists(state.file) else ", but this user cannot find it"
+            return Custody("state", f"The key file {state.file} seals it{lack}. {BY_STATE}")
         case DriveLock() as drive:
             protection = BY_SAME_DISK if drive.shares_file_system(folder) else BY_DRIVE
             return Custody("drive", f"The key file {drive.path} seals it. {protection}")
@@ -193,7 +222,7 @@ def lies_beside_store(folder: Path) -> bool:
     if not is_sealed(folder):
         return True
     lock = read_sealed(folder / SEALED_FILE, Sealed).custodian
-    return isinstance(lock, DriveLock) and lock.shares_file_system(folder)
+    return isinstance(lock, KeyFileLock) and lock.shares_file_system(folder)
 
 
 def read_key(

@@ -56,6 +56,7 @@ def gate_thefts(guess_seconds: float) -> tuple[GateTheft, ...]:
     reach_server = f"{GUESS_KEY}, or reach the server from the site's network"
     return (
         off("file", "The key, beside the store", NONE),
+        off("state", "The sealed key, and the key file that opens it", NONE),
         guessing("one of a billion common passphrases", COMMON_PHRASES),
         guessing("five random words", RANDOM_PHRASES),
         off("systemd host", "The sealed key, and the secret that opens it", NONE),
@@ -64,6 +65,7 @@ def gate_thefts(guess_seconds: float) -> tuple[GateTheft, ...]:
         off("tang", server, reach_server, gets_key=False),
         off("drive", drive, f"{GUESS_KEY}, or take the drive too", gets_key=False),
         running("file", "The key, beside the store", NONE),
+        running("state", f"{memory} and on the disk", NONE),
         running("passphrase", memory, "Become root, or read the memory, with the power kept on"),
         running("systemd host", f"{memory} and on the disk", NONE),
         running("systemd TPM", f"{memory}, and the TPM", "Become root; a restart is no bar"),

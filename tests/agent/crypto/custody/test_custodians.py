@@ -71,7 +71,7 @@ def test_a_missing_program_is_named(finger_site, tpm, tmp_path, monkeypatch):
 def test_a_choice_that_would_mislead_is_refused(finger_site, custody, options):
     with pytest.raises(UsageError):
         finger_site.seal_key(custody, **options)
-    assert finger_site.key_custody().kind == "file"
+    assert finger_site.key_custody().kind == "state"
 
 
 def test_a_service_reads_the_credential_it_is_handed(

@@ -7,7 +7,7 @@ import pytest
 
 from hushgate import SiteError, UsageError
 from hushgate.crypto.custody import read_key
-from hushgate.crypto.custody.custodians import DriveLock
+from hushgate.crypto.custody.key_file_locks import DriveLock
 from tests.support import site_bytes
 
 
@@ -60,7 +60,7 @@ def test_the_sites_own_folder_and_a_missing_one_are_refused(kiosk, tmp_path):
     for place in (kiosk.folder, tmp_path / "link", tmp_path / "absent", None):
         with pytest.raises(UsageError):
             kiosk.seal_key("drive", drive=place)
-    assert (kiosk.key_custody().kind, list(kiosk.folder.rglob("hushgate-*"))) == ("file", [])
+    assert (kiosk.key_custody().kind, list(kiosk.folder.rglob("hushgate-*"))) == ("state", [])
 
 
 def test_the_same_file_system_is_named(kiosk, drive, monkeypatch):
@@ -76,4 +76,4 @@ def test_a_seal_that_is_called_off_leaves_no_key_file(kiosk, drive):
 
     with pytest.raises(BrokenPipeError):
         kiosk.seal_key("drive", drive=drive, show_code=refuse)
-    assert (list(drive.iterdir()), kiosk.key_custody().kind) == ([], "file")
+    assert (list(drive.iterdir()), kiosk.key_custody().kind) == ([], "state")

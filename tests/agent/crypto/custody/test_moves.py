@@ -53,6 +53,7 @@ def test_a_site_moves_through_every_custody_with_nobody_enrolling_again(
         ("tpm", ["--tpm-device", tpm.device], "copied disk, not a stolen gate"),
         ("systemd", ["--with-key", "host"], "not a copied disk"),
         ("systemd", ["--tpm-device", tpm.device], "(host+tpm2)"),
+        ("state", [], "copy of the site's folder, not a copied disk"),
         ("file", [], "whoever copies both"),
     ):
         result = run("key", "seal", custody, *options, input=present + WORDS)
@@ -89,12 +90,14 @@ def test_another_sites_key_is_not_overwritten(finger_site, code):
 
 
 def test_the_plain_key_is_overwritten(finger_site):
+    finger_site.seal_key("file")
     with (finger_site.folder / "site.key").open("rb") as old:
         finger_site.seal_key("passphrase", passphrase=WORDS)
         assert old.read() == bytes(32)
 
 
 def test_a_linked_backup_is_spared_and_named(finger_site, tmp_path):
+    finger_site.seal_key("file")
     os.link(finger_site.folder / "site.key", tmp_path / "backup")
     (note,) = finger_site.seal_key("passphrase", passphrase=WORDS).notes
     assert ("link" in note, (tmp_path / "backup").read_bytes()) == (True, finger_site.key.secret)

@@ -68,7 +68,7 @@ def test_another_servers_thumbprint_changes_nothing(kiosk, tang):
     tang.new_keys()
     with pytest.raises(SiteError, match="thumbprint"):
         kiosk.seal_key("tang", tang_url=tang.url, tang_thumbprint=expected, show_code=pytest.fail)
-    assert kiosk.key_custody().kind == "file"
+    assert kiosk.key_custody().kind == "state"
 
 
 def test_bad_settings_are_refused(kiosk, tang):
