@@ -179,6 +179,10 @@ class CredentialView(Struct, frozen=True):
     preset: str
     enrolled: datetime
 
+    @classmethod
+    def of(cls, one: Credential, zone: tzinfo) -> "CredentialView":
+        return cls(one.modality, one.finger, one.mode, one.preset, one.enrolled.astimezone(zone))
+
     def in_words(self) -> str:
         what = self.finger or self.modality
         return what if self.mode == WALK_UP.name else f"{what} + {self.mode}"
@@ -227,12 +231,7 @@ class PersonView(Struct, frozen=True):
                 BadgeView(one.number, one.issued.astimezone(zone))
                 for one in person.live_badges(credentials)
             ),
-            "credentials": tuple(
-                CredentialView(
-                    one.modality, one.finger, one.mode, one.preset, one.enrolled.astimezone(zone)
-                )
-                for one in credentials
-            ),
+            "credentials": tuple(CredentialView.of(one, zone) for one in credentials),
         }
         return cls(*(values[name] for name in cls.__struct_fields__))
 

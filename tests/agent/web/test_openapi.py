@@ -75,9 +75,9 @@ def test_real_answers_conform_and_hold_no_undeclared_field(console, document):
             schema["additionalProperties"] = False
     places = {"person_id": console.site.person("Ana").id}
 
-    def check(name, query=None, **options):
+    def check(name, query=None, at=None, **options):
         method, path = name.split()
-        answer = admin.request(method, path.format(**places), params=query, **options)
+        answer = admin.request(method, path.format(**at or places), params=query, **options)
         response = declared[name]["responses"][str(answer.status_code)]
         if answer.status_code == 204:
             return answer.content
@@ -100,6 +100,15 @@ def test_real_answers_conform_and_hold_no_undeclared_field(console, document):
     assert check("POST roster", json=roster | {"add": True})["result"]
     check("POST verify", content=(FINGERS / "probe/arch-1.png").read_bytes())
     check("POST enrolment", json={"name": "Ed", "way": "code", "digits": "730518"})
+    holder = console.site.enroll("Flo", FINGERS / "enrol/loop", badge=True)
+    theirs = {"at": {"person_id": holder.person.id, "number": 1, "what": "finger"}}
+    for path in "badges", "badges/check":
+        check("POST people/{person_id}/" + path, json={"badge": holder.badge_text}, **theirs)
+    assert check("GET people/{person_id}/badges", **theirs)
+    again = {"person_id": holder.person.id, "way": "badge"}
+    assert check("POST enrolment/effects", json=again)["questions"]
+    check("DELETE people/{person_id}/badges/{number}", **theirs)
+    check("DELETE people/{person_id}/credentials/{what}", **theirs)
     places["capture_id"] = check("POST captures", json={})["id"]
     check("DELETE captures/{capture_id}")
     check("POST doors/unlock", json={"door": "front"})
@@ -109,7 +118,7 @@ def test_real_answers_conform_and_hold_no_undeclared_field(console, document):
     check("POST backup", json={"passphrase": PASSPHRASE})
     assert check("POST doctor")["result"] and check("POST events/check")["result"]
     for name in declared:
-        if name.startswith("GET") and not re.search("stream|jobs|captures|demo", name):
+        if name.startswith("GET") and not re.search("stream|jobs|captures|demo|badge", name):
             assert check(name), name
     assert check("POST gates/unpairing", json={"door": "front"})
     check("DELETE people/{person_id}")

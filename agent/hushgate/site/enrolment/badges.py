@@ -28,6 +28,12 @@ class BadgeMethods(RecordMethods):
     def badges(self, name: str) -> tuple[BadgeView, ...]:
         return self.person_view(name).badges
 
+    def which_badge(self, name: str, badge: Source | Badge) -> BadgeView:
+        """Return the one of their badges that this is, so that another can be cancelled."""
+        issued = issuing.vouch(self.store, self.person(name), as_badge(badge)).badge
+        assert issued
+        return BadgeView(issued.number, issued.issued.astimezone(self.timezone))
+
     def add_badge(self, name: str, with_badge: Source | Badge, out: Destination = True) -> NewBadge:
         """Issue another badge, such as one for a phone. One of their present badges vouches."""
         device, present, new = self._kiosk, as_badge(with_badge), Badge.new()

@@ -10,7 +10,7 @@ from msgspec import Struct
 from hushgate.records.people import PersonView
 from hushgate.records.results import Notice
 from hushgate.site.enrolment.capture import SampleCapture
-from hushgate.site.enrolment.form import EnrolmentChoices, EnrolmentForm
+from hushgate.site.enrolment.form import EnrolmentChoices, EnrolmentEffects, EnrolmentForm
 from hushgate.web.console import CaptureView, Job
 from hushgate.web.routing import MAX_PICTURE_BYTES, ApiRoute, Call
 
@@ -32,13 +32,14 @@ class SensorAdvice(Struct):
 
 
 class EnrolmentView(Struct):
-    """`badge` is a PNG."""
+    """A new `badge` is a PNG, and `badge_text` is what its code says."""
 
     person: str
     person_id: str
     number: int
     samples: int
     badge: bytes | None
+    badge_text: str | None
     warnings: tuple[Notice, ...]
 
 
@@ -49,26 +50,34 @@ def read_enrolment_choices(call: Call, *, person_id: str | None = None) -> Choic
     return ChoicesView(**vars(call.site.enrolment_choices()), person=person)
 
 
-@ApiRoute("POST enrolment/check", "desk", max_bytes=MAX_FORM_BYTES)
+@ApiRoute("POST enrolment/check", "desk", max_bytes=MAX_FORM_BYTES, per_minute=600)
 def check_enrolment(call: Call, body: EnrolmentForm) -> None:
     """Refuse what can be refused before any sample is taken. Nothing is stored."""
     call.site.check_enrolment_form(body)
+
+
+@ApiRoute("POST enrolment/effects", "desk", max_bytes=MAX_FORM_BYTES, per_minute=600)
+def foresee_enrolment(call: Call, body: EnrolmentForm) -> EnrolmentEffects:
+    """The same check, but what would be ended, weakened or left working is listed, not refused."""
+    return call.site.enrolment_effects(body)
 
 
 @ApiRoute("POST enrolment", "desk", max_bytes=MAX_FORM_BYTES, per_minute=120)
 def enrol(call: Call, body: EnrolmentForm) -> EnrolmentView:
     """Save a new person's details and credential together, or enrol `person_id` again.
 
-    `way` is `badge`, `pin` or `walk-up`, or `more` to add samples with the person's present
-    `digits` or `badge`; these need a `capture`. `card` and `code` need none. A weaker mode than
-    the person has is refused without `drop_protection`.
+    `way` is `badge`, or on a walk-up site `pin`, `walk-up` or `card-first`. `present-badge` stores
+    a face or finger under the `badge` or `badge_picture` that they have, and `more` adds samples
+    with that or their present `digits`. All these need a `capture`; `card` and `code` need none.
+    A weaker mode than the person has is refused without `drop_protection`, and ending a badge that
+    covers another face or finger without `erase_others`.
     The same request gets the same answer until the capture is deleted, so delete it next.
     """
 
     def save(samples: SampleCapture | None) -> EnrolmentView:
         done = call.site.enrol_from_form(body, samples)
-        who = done.person
-        return EnrolmentView(who.name, who.id, who.number, done.samples, done.badge, done.warnings)
+        who, badge = done.person, (done.badge, done.badge_text)
+        return EnrolmentView(who.name, who.id, who.number, done.samples, *badge, done.warnings)
 
     if body.capture is None:
         return save(None)

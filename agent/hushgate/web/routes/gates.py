@@ -11,7 +11,10 @@ from hushgate.web.routing import ApiRoute, Call, Text
 
 
 class GateView(Struct):
-    """`unconfirmed` counts the revocations that the gate has not yet said that it applied."""
+    """`unconfirmed` counts the revocations that the gate has not yet said that it applied.
+
+    `unconfirmed_badges` counts the cancelled badges among them.
+    """
 
     door: str
     id: str
@@ -22,6 +25,7 @@ class GateView(Struct):
     follows_old_key: bool
     advice: str | None  # Which machine to upgrade, if the gate and the kiosk differ in format.
     unconfirmed: int
+    unconfirmed_badges: int
 
 
 class PairingProgress(Struct):
@@ -36,8 +40,9 @@ class ExposedPerson(Struct):
 
 
 @ApiRoute("GET gates", "viewer")
-def list_gates(call: Call) -> list[GateView]:
-    return [_view(gate) for gate in call.site.gates()]
+def list_gates(call: Call, *, person_id: str | None = None) -> list[GateView]:
+    """With `person_id`, only that person's revocations are counted."""
+    return [_view(gate, person_id) for gate in call.site.gates()]
 
 
 @ApiRoute("POST gates/pairing", "admin", 202, per_minute=20)
@@ -63,6 +68,8 @@ def unpair_gate(call: Call, *, door: Text, destroyed: bool = False) -> list[Expo
     return [ExposedPerson(one.person.name, one.person.id, one.exposed) for one in exposures]
 
 
-def _view(gate: GateStatus) -> GateView:
-    unconfirmed = sum(not one.confirmed for one in gate.revocations)
-    return convert(vars(gate) | {"unconfirmed": unconfirmed}, GateView)
+def _view(gate: GateStatus, person_id: str | None) -> GateView:
+    theirs = (one for one in gate.revocations if person_id in (None, one.subject))
+    kinds = [one.kind for one in theirs if not one.confirmed]
+    counts = {"unconfirmed": len(kinds), "unconfirmed_badges": kinds.count("badge")}
+    return convert(vars(gate) | counts, GateView)

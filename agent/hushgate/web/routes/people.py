@@ -63,44 +63,44 @@ def add_person(call: Call, body: NewPerson) -> SavedPerson:
 
 @ApiRoute("GET people/{person_id}", "viewer")
 def read_person(call: Call, person_id: str) -> PersonView:
-    return call.site.person_view(_known(call, person_id))
+    return call.site.person_view(known(call, person_id))
 
 
 @ApiRoute("PATCH people/{person_id}", "desk", per_minute=600)
 def change_person(call: Call, person_id: str, body: PersonEdit) -> SavedPerson:
     """With the record's `sequence` as `if_sequence`, one that has changed since is refused."""
-    call.site.change_person(_known(call, person_id), body, if_sequence=body.if_sequence)
+    call.site.change_person(known(call, person_id), body, if_sequence=body.if_sequence)
     return _saved(call, person_id, body)
 
 
 @ApiRoute("DELETE people/{person_id}", "admin")
 def erase_person(call: Call, person_id: str) -> ErasedPerson:
     """Erase their name and credentials. Only their random ID stays."""
-    return ErasedPerson(call.site.revoke(_known(call, person_id)).id)
+    return ErasedPerson(call.site.revoke(known(call, person_id)).id)
 
 
 @ApiRoute("POST people/{person_id}/suspend", "desk")
 def suspend_person(call: Call, person_id: str) -> PersonView:
     """Refuse them at every door, and keep their credentials."""
-    return call.site.person_view(call.site.suspend(_known(call, person_id)).id)
+    return call.site.person_view(call.site.suspend(known(call, person_id)).id)
 
 
 @ApiRoute("POST people/{person_id}/resume", "desk")
 def resume_person(call: Call, person_id: str) -> PersonView:
     """End a suspension. A leaver comes back with no credential and no group."""
-    return call.site.person_view(call.site.resume(_known(call, person_id)).id)
+    return call.site.person_view(call.site.resume(known(call, person_id)).id)
 
 
 @ApiRoute("POST people/{person_id}/offboard", "desk")
 def offboard_person(call: Call, person_id: str) -> PersonView:
     """Erase their credentials, and keep their name for the log."""
-    return call.site.person_view(call.site.offboard(_known(call, person_id)).id)
+    return call.site.person_view(call.site.offboard(known(call, person_id)).id)
 
 
 @ApiRoute("DELETE people/{person_id}/lockout", "desk")
 def clear_lockout(call: Call, person_id: str) -> PersonView:
     """Forget their wrong keypad codes and PINs."""
-    return call.site.person_view(call.site.clear_lockout(_known(call, person_id)).id)
+    return call.site.person_view(call.site.clear_lockout(known(call, person_id)).id)
 
 
 @ApiRoute("GET people/{person_id}/why", "viewer")
@@ -108,25 +108,25 @@ def explain_access(
     call: Call, person_id: str, *, door: str | None = None, at: str | None = None
 ) -> list[DoorAnswer]:
     """Say for one door, or for each, whether they would get in now or `at` another time."""
-    return call.site.why(_known(call, person_id), door=door, at=at)
+    return call.site.why(known(call, person_id), door=door, at=at)
 
 
 @ApiRoute("GET people/{person_id}/export", "desk", schema=PersonExport, per_minute=120)
 def export_person(call: Call, person_id: str) -> dict[str, Any]:
     """Their record, a description of their credentials, and their events."""
     # A browser's list of downloads outlives an erased person, so the file is not named after them.
-    call.name_download(f"person-{_known(call, person_id)[:8]}.json")
+    call.name_download(f"person-{known(call, person_id)[:8]}.json")
     return call.site.export_person(person_id)
 
 
 @ApiRoute("GET people/{person_id}/export.html", "desk", media_type="text/html", per_minute=120)
 def export_person_as_page(call: Call, person_id: str) -> bytes:
     """The same, as a page that the person can read."""
-    call.name_download(f"person-{_known(call, person_id)[:8]}.html")
+    call.name_download(f"person-{known(call, person_id)[:8]}.html")
     return call.site.access_request_page(person_id).encode()
 
 
-def _known(call: Call, person_id: str) -> str:
+def known(call: Call, person_id: str) -> str:
     """Refuse anything but an ID, since `Site` would also take a name."""
     if call.site.store.person_with_id(person_id) is None:
         raise UsageError("unknown_person", "Nobody has that ID.", "They may have been erased.")

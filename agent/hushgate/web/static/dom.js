@@ -31,9 +31,11 @@ function isPresent(value) {
   return value !== null && value !== undefined && value !== false;
 }
 
+const sheets = {};
+
 /** Load a page's own style sheet, once. A page awaits this at the top of its module. */
 export function stylesheet(url) {
-  return new Promise((done) => {
+  return (sheets[url] ??= new Promise((done) => {
     document.head.append(h("link", { rel: "stylesheet", href: url, onload: done, onerror: done }));
-  });
+  }));
 }

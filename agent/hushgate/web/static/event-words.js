@@ -29,7 +29,7 @@ const DENIED = {
   too_brief: "they left too soon",
   no_usable_frame: "the face was not seen clearly",
   unknown_card: "unknown card",
-  unknown_badge: "unknown badge",
+  unknown_badge: "unknown or cancelled badge",
   card_not_enough: "their card alone is not enough",
   wrong_code: "wrong keypad code",
   abandoned: "they did not finish",
@@ -156,7 +156,7 @@ const ADMIN = {
   door_normal: "Told to go back to normal",
   backup_downloaded: "Backup downloaded",
   restored: "Restored from a backup",
-  revocation_reapplied: "Erased again after a restore",
+  revocation_reapplied: "An erasure or a cancelled badge applied again after a restore",
   narrowing_reapplied: "Access narrowed again after a restore",
 };
 

@@ -52,10 +52,10 @@ export function form(label, act, children, { kind = "primary", beside = [] } = {
 }
 
 /** Ask in a dialog. Resolves to true once `act(FormData)` has succeeded, or false on Cancel. */
-export function ask(title, children, label, act = () => {}, { danger = false } = {}) {
+export function ask(title, children, label, act = () => {}, { danger = false, dismiss = "Cancel" } = {}) {
   return new Promise((resolve) => {
     const close = () => dialog.close();
-    const cancel = h("button", { type: "button", autofocus: danger, onclick: close }, "Cancel");
+    const cancel = h("button", { type: "button", autofocus: danger, onclick: close }, dismiss);
     const submit = async (values) => {
       await act(values);
       resolve(true);

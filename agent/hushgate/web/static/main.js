@@ -9,6 +9,7 @@ import { action, openDialog } from "./forms.js";
 import { icon } from "./icons.js";
 import { can, session } from "./session.js";
 import { changePassword, signInForm, welcomeForm } from "./sign-in.js";
+import { isHeld, mayLeave, release } from "./unsaved.js";
 import { empty, messageOf, notice, pageHeader } from "./widgets.js";
 
 // Each page, and the least role that sees it.
@@ -43,7 +44,7 @@ function sidebar(current) {
   const link = (name) =>
     h("a", { href: `#/${name}`, "aria-current": name === current && "page" }, icon(name), inWords(name));
   const { name, role } = session.operator;
-  const signOut = async () => begin(await api("DELETE", "session"));
+  const signOut = async () => (await mayLeave()) && begin(await api("DELETE", "session"));
   return h(
     "header.sidebar",
     brand(),
@@ -75,6 +76,7 @@ async function pageContent(name, context) {
 }
 
 async function route() {
+  release();
   leaving.abort();
   const { signal } = (leaving = new AbortController());
   document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
@@ -135,7 +137,14 @@ connection.addEventListener("signed-out", () => {
 connection.addEventListener("offline", () => (offline.hidden = false));
 connection.addEventListener("online", () => (offline.hidden = true));
 setInterval(() => offline.hidden || api("GET", "session").catch(() => {}), RETRY_MILLISECONDS);
-addEventListener("hashchange", route);
+addEventListener("hashchange", async ({ oldURL, newURL }) => {
+  if (isHeld()) {
+    history.replaceState(null, "", oldURL);
+    if (!(await mayLeave())) return;
+    history.replaceState(null, "", newURL);
+  }
+  route();
+});
 
 api("GET", "session").then(begin, (error) => {
   showEntrance("Not available", notice(messageOf(error), "bad"), action("Reload", () => location.reload()));

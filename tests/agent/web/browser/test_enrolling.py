@@ -64,12 +64,13 @@ def test_a_new_person_gets_a_badge_once(console, visit, tmp_path):
     page.get_by_role("button", name="Save").dblclick()
     expect(page.get_by_role("heading", name=f"{MARKUP} is enrolled")).to_be_visible()
     check_page(page, "enrol-badge")
-    picture = page.get_by_alt_text("QR code")
+    picture = page.get_by_role("img", name="QR code")
     for badge in b64decode(picture.get_attribute("src").partition(",")[2]), picture.screenshot():
         assert site.verify(PROBE, badge=badge).person == MARKUP
     assert (site.person(MARKUP).groups, site.person(MARKUP).card) == (("Lab",), "13")
     assert len(console.console.captures) == 0
 
+    press(page, "They have it")
     press(page, "Enrol someone else")
     page.get_by_label("Full name").fill("Di")
     press(page, "Continue")
@@ -105,10 +106,9 @@ def test_someone_who_is_here_adds_samples_and_is_asked_before_losing_a_pin(conso
     press(page, "Continue")
     answer_consent(page)
     page.get_by_label("Walk-up").check()
-    expect(page.get_by_text("This replaces their fingerprint with a PIN")).to_be_visible()
     press(page, "Continue")
     expect(page.get_by_role("dialog")).to_contain_text("lose the protection of their PIN")
-    press(page, "Lower it")
+    press(page, "Go on")
     page.get_by_label("Choose pictures").set_input_files(PRINTS[0])
     expect(page.get_by_text("1 sample so far")).to_be_visible()
     assert len(console.console.captures) == 1

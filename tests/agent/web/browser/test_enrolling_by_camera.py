@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from hushgate.capture import Frame, read_frames
 from hushgate.capture.live import camera
 from tests import fleet
+from tests.agent.web.browser.test_badges import shown_badge
 from tests.agent.web.browser.test_enrolling import begin, press
 from tests.console import RunningConsole, check_page
 from tests.support import shared
@@ -34,11 +35,15 @@ PREVIEW_RATE = """async (preview) => {
 }"""
 
 
+def visits():
+    """Each person's visits to a webcam."""
+    return [sorted(one.iterdir()) for one in sorted(shared("data/faces/nuaa/live").iterdir())]
+
+
 @pytest.fixture(scope="module")
 def clip():
     """One visit to a webcam, at 640 x 480."""
-    visit = min(min(shared("data/faces/nuaa/live").iterdir()).iterdir())
-    return [next(read_frames(file)).pixels for file in sorted(visit.iterdir())]
+    return [next(read_frames(file)).pixels for file in sorted(visits()[0][0].iterdir())]
 
 
 @pytest.fixture(scope="module")
@@ -66,11 +71,13 @@ def watch_and_save(page, console, clip, record_property):
     expect(page.get_by_text("The test was recognised. 5 samples")).to_be_visible(timeout=60_000)
     assert "Cy" not in fleet.names(console.site)
     press(page, "Save")
-    badge = page.get_by_alt_text("QR code").screenshot()
+    badge = shown_badge(page)
     assert console.site.verify(clip[0], badge=badge).person == "Cy"
+    return badge
 
 
 def test_the_browsers_camera_is_denied_and_then_allowed(console, visit, clip, record_property):
+    fleet.set_tables(console.site, walk_up=False)
     page = visit(console, "enrol", "desk")
     begin(page, "Cy")
     press(page, "Continue")
@@ -80,8 +87,12 @@ def test_the_browsers_camera_is_denied_and_then_allowed(console, visit, clip, re
     page.context.grant_permissions(["camera"])
     press(page, "Start again")
     stream = page.get_by_label("Live preview").evaluate_handle("video => video.srcObject")
-    watch_and_save(page, console, clip, record_property)
+    badge = watch_and_save(page, console, clip, record_property)
     assert not stream.evaluate("stream => stream.active")
+    (_, *later), (stranger, *_) = visits()[:2]
+    assert any(console.site.verify(min(one.iterdir()), badge=badge) for one in later)
+    assert not console.site.verify(min(stranger.iterdir()), badge=badge)
+    assert not console.site.verify(clip[0])
 
 
 def test_the_kiosks_camera_guides_and_is_released(

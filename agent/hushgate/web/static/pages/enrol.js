@@ -1,5 +1,6 @@
 // Enrols a new person, or with ?person=ID someone who is here already, one step at a time.
 import { api } from "../api.js";
+import { issuing } from "../badges/new-badge.js";
 import { fill, h, stylesheet } from "../dom.js";
 import { loaded, pageHeader } from "../widgets.js";
 import { Capture } from "./enrol/capture.js";
@@ -52,7 +53,8 @@ function begin(choices, leaving, restart) {
     },
     async save() {
       const body = { ...flow.form, capture: flow.capture.id };
-      flow.saved = await api("POST", "enrolment", { body });
+      const send = () => api("POST", "enrolment", { body });
+      flow.saved = await (body.way === "badge" ? issuing(flow.name, send) : send());
       flow.capture.drop();
       flow.go("done");
     },

@@ -37,7 +37,8 @@ export function captureStep(flow) {
     const kind = capture.is_recognised ? "primary" : "";
     const canSave = capture.taken && (capture.is_recognised || !capture.failed_tests);
     back.hidden = Boolean(canSave);
-    fill(ending, canSave ? form(label, () => save(flow), summary, { kind, beside: backButton(flow, "mode") }) : null);
+    const unchecked = flow.duplicates && notice(flow.duplicates.message, "warn");
+    fill(ending, canSave ? form(label, () => save(flow), [summary, unchecked], { kind, beside: backButton(flow, "mode") }) : null);
     if (capture.is_recognised) ending.querySelector("button").focus();
   };
   const start = async (source, button) => {

@@ -22,35 +22,44 @@ export function detailsStep(flow) {
   return card("Who is it?", form("Continue", next, [flow.editor.fields, note]));
 }
 
-/** For someone who is here already: add to one of their credentials, or enrol afresh. */
+/** For someone who is here already: add to one of their credentials or to their badge, or enrol afresh. */
 export function taskStep(flow) {
-  const { name, credentials, offboarded } = flow.person;
+  const { id, name, credentials, badges, offboarded } = flow.person;
   if (offboarded) return card(name, notice("They have left. Bring them back under People first.", "warn"));
-  const kinds = [...new Map(credentials.map((one) => [credentialInWords(one), one]))];
+  const allowed = credentials.filter((one) => flow.walk_up || one.mode === "badge");
+  const kinds = [...new Map(allowed.map((one) => [credentialInWords(one), one]))];
   const radio = (value) => ({ type: "radio", name: "task", value, required: true });
   const next = (values) => {
-    const held = kinds[values.get("task")]?.[1];
+    const task = values.get("task");
+    const held = kinds[task]?.[1];
     flow.capture.drop();
     flow.addingTo = held;
-    const { modality, finger: which } = held ?? credentials[0] ?? {};
-    flow.form = { person_id: flow.person.id, way: held && "more", modality, which };
+    flow.duplicates = null;
+    const lacking = flow.modalities.find((kind) => !credentials.some((one) => one.modality === kind.name));
+    const likeliest = task === "present-badge" ? { modality: lacking?.name } : (held ?? credentials[0] ?? {});
+    const way = held ? "more" : task;
+    flow.form = { person_id: id, way, modality: likeliest.modality, which: likeliest.finger };
     flow.go(held ? "mode" : "consent");
   };
+  const isNew = !credentials.length;
+  const again = badges.length
+    ? "For a lost badge, when they have no other. It asks before it ends or erases anything."
+    : "For a badge, a forgotten PIN, or another face or finger. It asks before it erases anything.";
   return card(
     name,
-    h("p.muted", kinds.length ? `Enrolled: ${listed(credentials)}.` : "They have no face or finger enrolled."),
+    h("p.muted", isNew ? "They have no face or finger enrolled." : `Enrolled: ${listed(credentials)}.`),
     form("Continue", next, h(
       "fieldset",
       h("legend", "What do they need?"),
+      badges.length > 0 &&
+        choice("Add a finger or face", radio("present-badge"), "Under the badge that they have, which keeps working."),
       kinds.map(([words], place) =>
         choice(`Add samples: ${words}`, radio(place), "For someone who is often refused. All else stays."),
       ),
-      choice(
-        kinds.length ? "Enrol again" : "Enrol",
-        { ...radio("again"), checked: !kinds.length },
-        kinds.length > 0 && "For a lost badge, a forgotten PIN, or another face or finger.",
-      ),
+      choice(isNew ? "Enrol" : "Enrol again", { ...radio("badge"), checked: isNew }, !isNew && again),
     )),
+    badges.length > 1 &&
+      h("p.muted", "If only one of their badges is lost, ", h("a", { href: `#/people/${id}` }, "cancel it on their record"), "."),
   );
 }
 

@@ -1,5 +1,6 @@
 // Guided capture from this device's camera, or from the kiosk's camera or reader.
-import { api, followJob, pause, refusal, request } from "../../api.js";
+import { api, followJob, pause, request } from "../../api.js";
+import { snapshot, withCamera } from "../../camera.js";
 import { fill, h } from "../../dom.js";
 import { spinner } from "../../widgets.js";
 
@@ -7,10 +8,6 @@ const MILLISECONDS_TO_MOVE = 900;
 const MILLISECONDS_BETWEEN_TRIES = 200;
 const SAMPLE_MILLISECONDS = 60_000;
 const OTHERWISE = "Or choose another source above.";
-const CAMERA_FAULTS = {
-  NotAllowedError: "The browser may not use the camera. Allow it beside the address bar, and start again.",
-  NotFoundError: "This device has no camera. Plug one in, and start again.",
-};
 
 /** Show the preview with its guidance. Returns a function that says what to do next. */
 function guide(stage, { prompts }, preview) {
@@ -28,33 +25,9 @@ function guide(stage, { prompts }, preview) {
   };
 }
 
-async function openCamera() {
-  if (!navigator.mediaDevices) throw refusal(`A browser gives its camera only to a secure address. ${OTHERWISE}`);
-  try {
-    const video = { facingMode: "user", width: { ideal: 960 }, height: { ideal: 720 } };
-    return await navigator.mediaDevices.getUserMedia({ video });
-  } catch (error) {
-    const busy = "The camera did not start. Close any other program that uses it, and start again.";
-    throw refusal(`${CAMERA_FAULTS[error.name] ?? busy} ${OTHERWISE}`);
-  }
-}
-
-function snapshot(video) {
-  if (!video.srcObject.active) throw refusal("The camera was unplugged or turned off.");
-  const canvas = new OffscreenCanvas(video.videoWidth, video.videoHeight);
-  canvas.getContext("2d").drawImage(video, 0, 0);
-  return canvas.convertToBlob({ type: "image/jpeg", quality: 0.92 });
-}
-
 export async function fromBrowserCamera({ capture, modality, stage, signal, offerSave }) {
   fill(stage, spinner("Allow the camera if the browser asks."));
-  const stream = await openCamera();
-  const stop = () => stream.getTracks().forEach((track) => track.stop());
-  signal.addEventListener("abort", stop);
-  try {
-    signal.throwIfAborted();
-    const video = h("video", { playsinline: true, "aria-label": "Live preview" });
-    Object.assign(video, { srcObject: stream, muted: true });
+  await withCamera({ facing: "user", otherwise: OTHERWISE, signal }, async (video) => {
     const tell = guide(stage, modality, video);
     await video.play();
     while (!capture.is_recognised) {
@@ -64,9 +37,7 @@ export async function fromBrowserCamera({ capture, modality, stage, signal, offe
       const send = async () => capture.send(purpose, await snapshot(video), signal);
       await untilUsable(send, (advice) => tell(capture.taken, advice));
     }
-  } finally {
-    stop();
-  }
+  });
   fill(stage);
   offerSave();
 }

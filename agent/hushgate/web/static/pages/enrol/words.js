@@ -2,7 +2,12 @@
 import { h } from "../../dom.js";
 
 const NOUNS = { finger: "fingerprint" };
-const MODES = { badge: "with a badge", pin: "with a PIN", "chosen-by-face": "after their face" };
+const MODES = {
+  badge: "with a badge",
+  pin: "with a PIN",
+  "card-first": "after their card",
+  "chosen-by-face": "after their face",
+};
 
 export function noun(modality) {
   return NOUNS[modality] ?? modality;
@@ -19,11 +24,4 @@ export function listed(credentials) {
 
 export function backButton(flow, step) {
   return h("button", { type: "button", onclick: () => flow.go(step) }, "Back");
-}
-
-/** Split the person's credentials into those that this enrolment replaces, and the others. */
-export function heldCredentials({ person, form }) {
-  const isSame = (one) => one.modality === form.modality && one.finger === (form.which ?? null);
-  const all = person?.credentials ?? [];
-  return { same: all.filter(isSame), others: all.filter((one) => !isSame(one)) };
 }

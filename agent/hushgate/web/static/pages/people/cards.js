@@ -7,6 +7,7 @@ import { action, field } from "../../forms.js";
 import { can } from "../../session.js";
 import { card, loaded, tag, toast } from "../../widgets.js";
 import { credentialInWords, mayEdit } from "./common.js";
+import { nameOf, removal } from "./removing.js";
 
 const RECENT_EVENTS = 8;
 
@@ -30,12 +31,19 @@ function doorAnswer({ door, allowed, message, notes, last_attempt: last }) {
   );
 }
 
-export function credentialsCard(person, acted) {
-  const item = (what, detail) => h("li.row.spread", h("strong", what), h("span.muted", detail));
-  const samples = new Map(person.credentials.map((one) => [credentialInWords(one), one.enrolled]));
+export function credentialsCard(person, acted, removed) {
+  const item = (title, detail, what) =>
+    h(
+      "li.row.spread",
+      h("div", h("strong", title), h("p.muted.small", detail)),
+      what && mayEdit() && removal(person, { what }, removed),
+    );
+  const samples = new Map(person.credentials.map((one) => [credentialInWords(one), one]));
+  const hasPin = person.credentials.some(({ mode }) => mode === "pin");
   const typesNumber = person.code || person.credentials.some(({ mode }) => ["pin", "name"].includes(mode));
   const items = [
-    ...[...samples].map(([what, enrolled]) => item(what, `Enrolled ${day(enrolled)}`)),
+    ...[...samples].map(([title, one]) => item(title, `Enrolled ${day(one.enrolled)}`, nameOf(one))),
+    hasPin && item("PIN", "They type it before their sample", "pin"),
     person.card && item("Card", person.card_alone ? "Opens doors by itself" : "Only says who they are"),
     person.code && item("Keypad code", "Opens doors by itself"),
     typesNumber && item("Keypad number", `They start by typing ${person.number}*`),
@@ -44,10 +52,10 @@ export function credentialsCard(person, acted) {
     acted(await api("DELETE", `people/${person.id}/lockout`));
     toast("Their wrong tries are forgotten.");
   };
-  const hasSecret = person.code || person.credentials.some(({ mode }) => mode === "pin");
+  const hasSecret = person.code || hasPin;
   const enrol = { href: `#/enrol?person=${person.id}` };
   const buttons = [
-    mayEdit() && !person.offboarded && h("a.button", enrol, samples.size ? "Add samples" : "Enrol a face or finger"),
+    mayEdit() && !person.offboarded && h("a.button", enrol, samples.size ? "Add or enrol again" : "Enrol a face or finger"),
     can("desk") && hasSecret && action("Clear lock-out", clear),
   ].filter(Boolean);
   return card(

@@ -15,6 +15,7 @@ export const STATUSES = {
 const MODES = {
   badge: " with a badge",
   pin: " with a PIN",
+  "card-first": " after their card",
   name: " for logging in",
   "chosen-by-face": " after their face",
 };

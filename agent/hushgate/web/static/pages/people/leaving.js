@@ -19,7 +19,7 @@ export function leavingActions(person, acted) {
     return action("Bring back", post("resume", "They are back. Give them groups and a way in."));
   }
   const leaving = [
-    h("p", "Their face, fingers, card, code and groups are erased, and cannot be brought back."),
+    h("p", "Their face, fingers, badges, card, code and groups are erased, and cannot be brought back."),
     h("p", `Their name stays on past events. ${GATES}`),
   ];
   const offboard = post("offboard", "Offboarded.");

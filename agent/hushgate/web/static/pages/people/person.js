@@ -3,10 +3,12 @@ import { api, refusal } from "../../api.js";
 import { fill, h } from "../../dom.js";
 import { action, form } from "../../forms.js";
 import { card, empty, messageOf, notice, pageHeader, toast } from "../../widgets.js";
+import { anotherBadge, badgesCard } from "./badges.js";
 import { accessCard, credentialsCard, eventsCard } from "./cards.js";
 import { groupNames, mayEdit, statusTag } from "./common.js";
 import { BLANK, Editor } from "./editor.js";
 import { dataCard, leavingActions } from "./leaving.js";
+import { gateNews } from "./removing.js";
 
 const MEANWHILE =
   "Someone else changed this person meanwhile, so nothing was saved. " +
@@ -51,10 +53,11 @@ export async function newPerson(signal) {
   }
 }
 
-export async function personPage(id, signal) {
+export async function personPage(id, part, signal) {
   try {
     const asked = [api("GET", `people/${id}`, { signal }), groupNames(signal)];
-    return drawPerson(...(await Promise.all(asked)), signal);
+    const [person, groups] = await Promise.all(asked);
+    return part === "badge" ? anotherBadge(person, signal) : drawPerson(person, groups, signal);
   } catch (error) {
     return failed(error);
   }
@@ -63,20 +66,25 @@ export async function personPage(id, signal) {
 function drawPerson(person, groups, signal) {
   const path = `people/${person.id}`;
   const editor = new Editor(person, groups);
-  const [title, state, actions, held] = [h("h1", { tabindex: -1 }), h("span"), h("div.row"), h("div")];
+  const [title, state, actions, held] = [h("h1", { tabindex: -1 }), h("span"), h("div.row"), h("div.stack")];
+  const news = gateNews(person.id, signal);
   const [access, events] = [accessCard(path, signal), eventsCard(person.id, signal)];
   const show = () => {
     const hadFocus = actions.contains(document.activeElement);
     fill(title, editor.person.name);
     fill(state, statusTag(editor.person));
     fill(actions, mayEdit() && leavingActions(editor.person, acted));
-    fill(held, credentialsCard(editor.person, acted));
+    fill(held, badgesCard(editor.person, removed), credentialsCard(editor.person, acted, removed));
     if (hadFocus) actions.querySelector("button").focus();
   };
   const showAll = () => [show(), access.reload(), events.reload()];
   const acted = (newer) => {
     editor.merge(newer, { isOwn: true });
     showAll();
+  };
+  const removed = (newer) => {
+    acted(newer);
+    news.removed();
   };
   const save = async () => {
     const changes = editor.changes();
@@ -101,7 +109,7 @@ function drawPerson(person, groups, signal) {
     h(
       "div.columns",
       card("Details", details),
-      h("div.stack", access, held, events, dataCard(() => editor.person)),
+      h("div.stack", news, access, held, events, dataCard(() => editor.person)),
     ),
   ];
 }

@@ -26,11 +26,12 @@ export function gatesCard(signal) {
   return cardWithAction("Gates", can("admin") && action("Pair a gate", () => pair(box.reload), "compact"), box);
 }
 
-function state({ up_to_date, fault, unconfirmed, follows_old_key, advice }) {
+function state({ up_to_date, fault, unconfirmed, unconfirmed_badges: badges, follows_old_key, advice }) {
   return h(
     "div.row",
     up_to_date ? tag("Up to date", "good") : tag("Behind", "warn"),
-    unconfirmed > 0 && tag(`${counted(unconfirmed, "removal")} not confirmed`, "warn"),
+    badges > 0 && tag(`${counted(badges, "cancelled badge")} not confirmed`, "warn"),
+    unconfirmed > badges && tag(`${counted(unconfirmed - badges, "removal")} not confirmed`, "warn"),
     follows_old_key && tag("Still follows the old key", "bad"),
     fault && tag(eventInWords({ kind: "fault", reason: fault }), "bad"),
     advice && h("p.small", withCommands(advice)),
