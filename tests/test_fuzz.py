@@ -83,6 +83,7 @@ def test_a_sheet_of_finder_squares_does_not_stall_the_search_for_a_badge():
         square = np.pad(square, 1, constant_values=grey)
     start = time.process_time()
     assert find_badge(np.tile(square.repeat(4, 0).repeat(4, 1), (18, 18))) is None
+    assert find_badge(np.tile(square.repeat(4, 0).repeat(4, 1), (200, 200))) is None
     assert time.process_time() - start < 1
 
 

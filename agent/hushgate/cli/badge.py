@@ -8,7 +8,7 @@ import click
 
 from hushgate.cli.options import at_terminal, json_option, open_site, read_secret
 from hushgate.cli.output import counted, say, say_json, warn
-from hushgate.credentials.badge_pictures import badge_lines
+from hushgate.credentials.badge_pictures import as_badge, badge_lines
 from hushgate.credentials.badges import Badge
 from hushgate.records.results import Enrolment, NewBadge, Removal
 from hushgate.site import Site
@@ -84,8 +84,8 @@ def report_removal(site: Site, removal: Removal) -> None:
         warn("Gates accept it until `hushgate sync` reaches each. See `hushgate gates`.")
 
 
-def present_badge(given: str) -> Badge | str:
-    return Badge.require(read_secret("Scan the badge")) if given == "-" else given
+def present_badge(given: str) -> Badge:
+    return Badge.require(read_secret("Scan the badge")) if given == "-" else as_badge(given, warn)
 
 
 def can_show_badge() -> bool:

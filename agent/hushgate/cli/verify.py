@@ -1,7 +1,6 @@
 """The commands `verify` and `prove`."""
 
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
@@ -18,6 +17,7 @@ from hushgate.cli.options import (
     read_secret,
 )
 from hushgate.cli.output import progress_bar, say_each, say_json, warn
+from hushgate.credentials.badge_pictures import as_badge
 from hushgate.errors import RefusedError, UnusableSampleError
 from hushgate.records.results import Decision, Verification
 
@@ -32,7 +32,7 @@ EXIT_CODES = {
 @click.command()
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1)
 @click.option("--as", "name", metavar="NAME", help="Check against this person alone.")
-@click.option("--badge", type=click.Path(path_type=Path), metavar="FILE", help="A picture of one.")
+@click.option("--badge", metavar="BADGE", help="A picture of their badge, or a camera.")
 @click.option("--pin", "has_pin", is_flag=True, help="Ask for a PIN. Default: if NAME has one.")
 @click.option("--each", is_flag=True, help="Decide on every file alone, one line each.")
 @click.option("--door", metavar="DOOR", help="Apply this door's rules. Default: this machine's.")
@@ -65,6 +65,8 @@ def verify(
         result = site.verify(sources, prompt=warn, **by_modality, **options)
         say_each([result], _words, as_json=as_json)
         sys.exit(EXIT_CODES[result.decision])
+    if options["badge"]:  # It is shown once, for all the files.
+        options["badge"] = as_badge(options["badge"], warn)
     files = [(kind, file) for kind, given in kinds for file in expand(given)]
     if not files:
         raise UnusableSampleError("unreadable", "The folder has no files.", "Check the path.")
@@ -80,7 +82,7 @@ def _words(result: Verification) -> str:
 
 @click.command()
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
-@click.option("--badge", type=click.Path(path_type=Path), required=True, metavar="FILE")
+@click.option("--badge", required=True, metavar="BADGE", help="A picture of it, or a camera.")
 @click.option("--verifier", required=True, metavar="NAME", help="Whom the proof is for.")
 @click.option("--challenge", metavar="TEXT", help="The verifier's fresh challenge.")
 @click.option("--register", is_flag=True, help="Print the identity for the verifier to keep.")

@@ -83,7 +83,7 @@ def _draw_margins(canvas: Canvas, layout: Layout, page: str) -> None:
     canvas.setStrokeGray(0.85)
     canvas.grid(across, down)
     canvas.setFont("Helvetica", 3)
-    canvas.drawCentredString(PAGE_WIDTH / 2, bottom - 2 * MARK_END, f"{page}    {ADVICE}")
+    canvas.drawCentredString(PAGE_WIDTH / 2, bottom - MARK_END - 3, f"{page}    {ADVICE}")
 
 
 def _draw_code(canvas: Canvas, badge: Badge, left: float, bottom: float, side: float) -> None:

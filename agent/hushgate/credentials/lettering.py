@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import subprocess
 import unicodedata
@@ -24,6 +25,8 @@ LEFT_OUT = "\u2026"
 TRIAL_PIXELS = 24
 MIN_PIXELS = 8
 SHRINK = 0.9
+# A long word is broken once the letters have shrunk to this share of their full size.
+BREAK_BELOW = 0.55
 LINE_HEIGHT = 1.4
 DETAIL_SIZE = 0.7
 CJK = re.compile("[\u1100-\u11ff\u2e80-\ud7ff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]")
@@ -61,7 +64,9 @@ def draw_name(name: str, detail: str, size: tuple[int, int], max_pixels: int) ->
     width, height = size
     pixels = float(max_pixels)
     while True:
-        lines = _lines(name, pixels, width) + _lines(detail, DETAIL_SIZE * pixels, width)
+        may_break = pixels < BREAK_BELOW * max_pixels
+        lines = _lines(name, pixels, width, may_break=may_break)
+        lines += _lines(detail, DETAIL_SIZE * pixels, width, may_break=may_break)
         needed = LINE_HEIGHT * sum(face.size for _, face in lines)
         fits = needed <= height and all(face.getlength(text) <= width for text, face in lines)
         if fits or pixels * SHRINK < MIN_PIXELS:
@@ -74,12 +79,14 @@ def draw_name(name: str, detail: str, size: tuple[int, int], max_pixels: int) ->
     return picture
 
 
-def _lines(text: str, pixels: float, width: int) -> list[tuple[str, FreeTypeFont]]:
+def _lines(
+    text: str, pixels: float, width: int, *, may_break: bool
+) -> list[tuple[str, FreeTypeFont]]:
     """Each font starts a line, so that Pillow alone orders what runs from right to left."""
     lines = []
     for run, font in _runs(text):
         face, line = _face(font or Font(), round(pixels)), ""
-        for piece in _pieces(run if font else LEFT_OUT, face, width):
+        for piece in _pieces(run if font else LEFT_OUT, face, width if may_break else math.inf):
             if line.strip() and face.getlength((line + piece).strip()) > width:
                 lines.append((line.strip(), face))
                 line = ""
@@ -89,11 +96,11 @@ def _lines(text: str, pixels: float, width: int) -> list[tuple[str, FreeTypeFont
     return lines
 
 
-def _pieces(text: str, face: FreeTypeFont, width: int) -> list[str]:
-    """Split where a line may end. Only a word that is far too long is broken, and not shrunk."""
+def _pieces(text: str, face: FreeTypeFont, max_width: float) -> list[str]:
+    """Split into words, and a word that is too wide into letters."""
     pieces = []
     for word in re.split("(?<=[ -])", text):
-        pieces += _letters(word) if face.getlength(word) > 3 * width else [word]
+        pieces += _letters(word) if face.getlength(word) > max_width else [word]
     return pieces
 
 

@@ -92,7 +92,7 @@ class VerifyMethods(SiteBase):
     ) -> Prover:
         """Release the person's login secret. Raises NoMatchError unless sample and badge fit."""
         device, request = self.device, SampleRequest(sources, **options)
-        claimed = device.authenticator.present_badge(as_badge(badge))
+        claimed = device.authenticator.present_badge(as_badge(badge, request.prompt, device.clock))
         for matcher, files in request.by_matcher(device.config).items():
             samples = take_samples(matcher, files, request, device.clock, enrolling=False).samples
             if isinstance(claimed, Failed):
@@ -129,7 +129,7 @@ def _authenticate(
         has_card = uses_factor(device.store, named, Factor.CARD)
         claimed = Pending(Claim(named, Factor.CARD if has_card else None))
     if badge is not None:
-        claimed = authenticator.present_badge(as_badge(badge), named)
+        claimed = authenticator.present_badge(as_badge(badge, request.prompt, device.clock), named)
     if pin is not None:
         check_digits(pin)
     samples = {

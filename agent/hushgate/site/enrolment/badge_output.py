@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -15,7 +14,7 @@ from hushgate.records.names import name_key
 from hushgate.site.enrolment.badges import Destination, refuse_site_folder
 from hushgate.support.files import PRIVATE_FOLDER, sync_to_disk, write_new, write_private, writing
 
-Captioned = Sequence[tuple[Badge, Caption]]
+Captioned = list[tuple[Badge, Caption]]
 
 # What a path, or a memory stick's file system, would misread.
 UNSAFE = re.compile(r'[/\\:*?"<>|]|^[.\-]|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))', re.IGNORECASE)
@@ -29,7 +28,7 @@ class BadgeOutput:
         self._path = None if destination is True else Path(destination)
         self._is_sheet = self._path is None or self._path.suffix.lower() == ".pdf"
         self._layout = STICKERS if stickers else CARDS
-        self._written: Captioned = ()
+        self._written: Captioned = []
         self._files: dict[Badge, Path] = {}
         self._has_made_path = False
         self.sheet: bytes | None = None  # Only if there is no file.
@@ -60,7 +59,7 @@ class BadgeOutput:
         """Remove what a failed first write left."""
         if self._path and not self._is_sheet:
             with suppress(OSError):
-                self._write_folder(self._path, ())
+                self._write_folder(self._path, [])
 
     def _check_path(self, path: Path) -> None:
         is_folder = not self._is_sheet and os.path.isdir(path)
@@ -72,12 +71,12 @@ class BadgeOutput:
             raise UsageError("bad_path", problem, "Check the path.")
 
     def _write_sheet(self, path: Path, badges: Captioned) -> None:
-        if not badges:
-            path.unlink()
-        elif self._written:
+        if not self._written:
+            write_new(path, badge_sheet(badges, self._layout))
+        elif badges:
             write_private(path, badge_sheet(badges, self._layout))
         else:
-            write_new(path, badge_sheet(badges, self._layout))
+            path.unlink()
 
     def _write_folder(self, folder: Path, badges: Captioned) -> None:
         if not folder.is_dir():

@@ -85,7 +85,8 @@ class PreparedEnrolment:
         given_id = request.employee_id
         self._employee_id = None if given_id is None else clean_employee_id(given_id)
         _check_protection(device.folder, self._parts, protection, request)
-        self._present_badge = None if request.with_badge is None else as_badge(request.with_badge)
+        held = request.with_badge
+        self._present_badge = None if held is None else as_badge(held, request.prompt, device.clock)
         # Checked again when it is saved; this spares the wait for encoding.
         known, claim = self._check()
         if claim:

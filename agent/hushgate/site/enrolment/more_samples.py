@@ -109,7 +109,8 @@ def _claim(device: DeviceContext, person: Person, mode: Mode, request: Enrolment
         check_digits(request.pin)
         outcome = authenticator.present_pin(person, request.pin)
     elif mode.factor is Factor.BADGE and request.with_badge is not None:
-        outcome = authenticator.present_badge(as_badge(request.with_badge), person)
+        badge = as_badge(request.with_badge, request.prompt, device.clock)
+        outcome = authenticator.present_badge(badge, person)
     elif mode.factor in (Factor.PIN, Factor.BADGE):
         raise UsageError(f"needs_{mode.factor}", f"Adding to this needs their {mode.factor}.")
     else:
