@@ -13,14 +13,17 @@ from gpiozero.pins.mock import MockFactory
 
 from hushgate import Site
 from hushgate.cli import setup as setup_command
+from hushgate.cli.hints import WALK_UP_COST
 from hushgate.config.site import read_settings
+from hushgate.crypto.custody import read_key
 from hushgate.install import steps
+from hushgate.install.machine import STATE, WRAPPER
 from hushgate.install.nightly_backup import back_up
 from hushgate.install.units import RULES_FILE, UNIT_FOLDER
 from tests import fleet
 from tests.simulators.broker import HOST, Broker, system_program
 from tests.simulators.tpm import SoftwareTpm
-from tests.support import ShiftedClock, file_bytes
+from tests.support import ShiftedClock, file_bytes, key_file
 
 CAMERA = "/dev/v4l/by-id/usb-Cam-video-index0"
 KEYBOARD = "/dev/input/by-id/usb-Cards-event-kbd"
@@ -126,6 +129,7 @@ def test_a_kiosk_that_gives_up_its_door_stays_without_it(machine, set_up):
     ("words", "message"),
     [
         ("--role gate", "has to be paired"),
+        ("--role gate --walk-up", "takes no walk up"),
         ("--join-code ABC", "needs the kiosk's broker"),
         ("--role kiosk --relay-pin 0", "takes no relay pin"),
         ("--relay-pin 17 --contact-pin 17", "are both 17"),
@@ -176,6 +180,34 @@ def test_a_relay_that_fails_its_test_leaves_the_gate_off(machine, set_up, relay,
     output = set_up("--source", "fprint:", "--relay-pin", 17, "--test-relay", input="n\n", exits=4)
     assert "relay test failed" in output
     assert enabled(machine) == KIOSK_UNITS
+
+
+def test_the_last_resort_is_a_key_file_that_units_and_wrapper_reach(machine, set_up, key_folder):
+    set_up("--modality", "face", exits=4)
+    assert "Recovery code" not in set_up()  # The run that failed showed it.
+    assert list(machine.key_folder.iterdir()) == [key_file(machine.site)]
+    assert read_key(machine.site).secret not in file_bytes(machine.root)
+    assert not key_folder.exists()
+    assert f"export XDG_STATE_HOME={STATE}\n" in machine.path(WRAPPER).read_text()
+    assert f"ReadWritePaths=-{STATE}\n" in machine.path(f"{GATE_UNIT}.d/custody.conf").read_text()
+
+
+@pytest.mark.parametrize("custody", ["state", "file"])
+def test_a_site_from_init_keeps_a_plain_key_and_gets_a_key_file_in_reach(machine, set_up, custody):
+    with Site.init(machine.site, modality="finger") as site:
+        site.seal_key(custody)
+    assert ("Recovery code" in set_up()) == (custody == "state")
+    assert Site.custody_of(machine.site).kind == custody
+    assert custody == "file" or key_file(machine.site).parent == machine.key_folder
+
+
+def test_walk_up_is_allowed_on_request_and_its_cost_said_once(machine, set_up):
+    said = set_up()
+    assert "a badge" in said and WALK_UP_COST not in said
+    assert not read_settings(machine.site).walk_up
+    assert set_up("--walk-up").count(WALK_UP_COST) == 1
+    assert WALK_UP_COST not in set_up()
+    assert read_settings(machine.site).walk_up
 
 
 def test_a_tpm_comes_before_systemd_and_is_sealed_to_once(machine, set_up):
@@ -239,6 +271,7 @@ def test_one_command_pairs_a_gate_and_can_be_repeated(machine, set_up, kiosk, tm
         finally:
             stop.set()
     assert "already paired" in set_up(*words)
+    assert key_file(machine.site).parent == machine.key_folder
     assert "# The broker" in (machine.site / "site.toml").read_text()
     assert enabled(machine) == {"hushgate-gate.service", "hushgate-sync.service"}
     with Site(machine.site) as gate:

@@ -38,7 +38,10 @@ def inviting(kiosk, *doors):
 def test_each_code_pairs_its_own_door_however_it_is_typed(kiosk, broker):
     with inviting(kiosk, "front", "back") as (codes, done):
         typed = codes["back"].lower().replace("-", " ").replace("o", "0")
-        assert Site.join_over_mqtt("b", broker, typed) == "back"
+        shown = []
+        assert Site.join_over_mqtt("b", broker, typed, show_code=shown.append) == "back"
+        with Site("b", recovery_code=shown[0]) as gate:
+            assert gate.key_custody().kind == "state"
         assert Site.join_over_mqtt("f", broker, codes["front"]) == "front"
         assert done.result(20) == ["front", "back"]
     with Site("b") as gate:
