@@ -38,7 +38,7 @@ from hushgate.encode.face.liveness import liveness_hashes
 from hushgate.errors import SiteError
 from hushgate.matching.capture_check import TARGET
 from hushgate.rcph import SCHEMES
-from hushgate.records.modes import MODES
+from hushgate.records.modes import MODES, Factor
 from hushgate.site import Site
 from hushgate.support.extras import missing_extra
 from hushgate.support.files import write_private
@@ -274,7 +274,8 @@ def audit(folder: Path, out: Path, as_json: bool, **options: Any) -> None:
         say("This site is not pan-private. In its other modes, against a thief with the key:")
     for one in found.modes:
         if not MODES[one.mode].survives_theft:
-            say(f"  {one.mode}: {_picks(one.with_key)}.")
+            after = ", once it is guessed" if MODES[one.mode].factor is Factor.PIN else ""
+            say(f"  {one.mode}{after}: {_picks(one.with_key)}.")
     say(store_verdict(found.store_thefts))
     return say(f"The full report is {out}.")
 

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -96,7 +97,11 @@ class Report:
 
 def examine(device: DeviceContext) -> Report:
     folder, store, config = device.folder, device.store, device.config
-    checks = [*_check_key(folder, store), *_check_store(store), _check_permissions(folder)]
+    is_private = False
+    with suppress(SiteError):  # The check of the store reports it.
+        is_private = is_pan_private(config.settings, store)
+    checks = _check_key(folder, store, is_private=is_private)
+    checks += [*_check_store(store), _check_permissions(folder)]
     expectations, remaining = [], []
     for matcher in config.matchers_in_use():
         subject = f"{matcher.modality} models"
@@ -120,7 +125,7 @@ def examine(device: DeviceContext) -> Report:
         faces = [matcher for matcher in config.matchers_in_use() if matcher.modality == "face"]
         groups = [group for matcher in faces for group in alike_groups(store, matcher)]
         checks += _check_alike(groups)
-        checks += _check_privacy(store, config) + _check_protection(store)
+        checks += _check_privacy(config, is_private=is_private) + _check_protection(store)
         checks += _check_access(store, config) + _check_schemes(config)
         remaining = _remaining(store, config, set().union(*groups))
     except SiteError as error:
@@ -153,10 +158,10 @@ def _check_schemes(config: Configuration) -> list[Check]:
     return checks
 
 
-def _check_privacy(store: Store, config: Configuration) -> list[Check]:
+def _check_privacy(config: Configuration, *, is_private: bool) -> list[Check]:
     if config.link or config.settings.walk_up:  # The kiosk decides, or the owner has decided.
         return []
-    if is_pan_private(config.settings, store):
+    if is_private:
         return [Check("privacy", True, "Pan-private: a face or finger is kept only under a badge.")]
     detail = (
         "Walk-up is off, but some people have records with no badge, which a thief with the key "
@@ -288,7 +293,7 @@ def expect(matcher: Matcher, calibration: Calibration, searched: int | None) -> 
     )
 
 
-def _check_key(folder: Path, store: Store) -> list[Check]:
+def _check_key(folder: Path, store: Store, *, is_private: bool) -> list[Check]:
     try:
         store.hashing_keys()
         custody, faults = read_custody(folder), leftovers(folder)
@@ -297,8 +302,11 @@ def _check_key(folder: Path, store: Store) -> list[Check]:
         return [Check("key", False, str(error))]
     mend = f"Run `hushgate key seal {custody.kind}` again."
     advice = " Move it with `hushgate key seal`." if is_exposed else ""
+    # The default is sound while the key opens no face or finger.
+    is_default = is_private and custody.kind == "state"
+    detail = f"Opens the store. {custody.protection}{advice}"
     return [
-        Check("key", True, f"Opens the store. {custody.protection}{advice}", is_exposed),
+        Check("key", True, detail, is_exposed and not is_default),
         *(Check("key", False, f"{fault} {mend}") for fault in faults),
         *(Check("key", True, note, True) for note in set_aside_keys(folder)),
     ]

@@ -42,7 +42,7 @@ def test_a_default_site_is_told_the_rates_of_one_comparison(default_site):
     (expected,) = report.expectations
     assert not expected.is_search and expected.advice is None
     assert expected.threshold == default_site.matcher().salted_threshold(1)
-    assert report and set(warnings(default_site)) <= {"key"}
+    assert report and warnings(default_site) == {}
     assert any(one.detail.startswith("Pan-private") for one in report.checks)
     assert [one.guard for one in default_site.theft().losses] == ["badge"]
 
@@ -62,6 +62,7 @@ def test_turning_walk_up_off_does_not_make_its_records_private(default_site):
         settings["walk_up"] = False
     with Site(default_site.folder) as site:
         assert "records with no badge" in warnings(site)["privacy"]
+        assert "key" in warnings(site)
 
 
 def test_it_warns_until_a_pairing_is_confirmed_at_the_gate(front):
