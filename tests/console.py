@@ -1,6 +1,8 @@
 """A running console with an operator and a token of each role, and a browser that watches it."""
 
 import os
+import subprocess
+import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -8,11 +10,12 @@ import httpx
 import msgspec
 from nacl import pwhash
 
-from hushgate import Site
+from hushgate import Badge, Site
 from hushgate.site.operators import ROLES, Account
 from hushgate.web.app import console_app
 from hushgate.web.console import Console
 from hushgate.web.server import Address, serving
+from tests.simulators.broker import system_program
 
 PASSWORD = "four unrelated words here"
 SIZES = {"phone": (375, 740), "tablet": (820, 1100), "desktop": (1280, 800)}
@@ -65,6 +68,22 @@ class RunningConsole(ExitStack):
     def sign_in_link(self, role):
         secret = self.console.sign_ins.new_link(self.site.operators.named(role))
         return f"{self.url}/#/sign-in/{secret}"
+
+
+def badges_on(sheet):
+    """Print a PDF with poppler, and read its badges in the order of the page."""
+    import zxingcpp
+    from PIL import Image
+
+    with tempfile.TemporaryDirectory() as folder:
+        command = [system_program("pdftoppm"), "-r", "150", "-gray", "-", f"{folder}/page"]
+        subprocess.run(command, input=sheet, check=True)
+        pages = [zxingcpp.read_barcodes(Image.open(one)) for one in sorted(Path(folder).iterdir())]
+
+    def place(code):
+        return code.position.top_left.y // 50, code.position.top_left.x
+
+    return [Badge.require(code.text) for page in pages for code in sorted(page, key=place)]
 
 
 def watch_for_errors(page, errors):

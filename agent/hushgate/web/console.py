@@ -18,6 +18,7 @@ from hushgate.site import Site
 from hushgate.site.enrolment.capture import SampleCapture
 from hushgate.site.operators import Operator
 from hushgate.web.answers import ErrorAnswer, HttpError, as_known
+from hushgate.web.sheets import Sheets
 
 # In seconds.
 SIGN_IN_LIFE = 10 * 3600
@@ -26,7 +27,7 @@ MAX_SIGN_INS = 1000
 MAX_UNKNOWN_NAMES = 10_000
 
 MAX_JOBS = 32
-# A result may hold a badge, so one that nobody fetches is soon dropped.
+# A result may hold people's details, so one that nobody fetches is soon dropped.
 RESULT_SECONDS = 120
 Progress = TypeVar("Progress")
 Result = TypeVar("Result")
@@ -252,9 +253,10 @@ class Console:
     large_bodies: int = 0  # How many are in memory.
     streams: int = 0  # How many streams of events are open.
     sign_ins: SignIns = field(init=False)
+    sheets: Sheets = field(init=False)
 
     def __post_init__(self) -> None:
-        self.sign_ins = SignIns(self.site)
+        self.sign_ins, self.sheets = SignIns(self.site), Sheets(self.background_site)
 
     def warm_up(self) -> None:
         """Read the people now, so that the first search need not. A fault will show on a page."""
@@ -266,3 +268,4 @@ class Console:
         self.closing.set()
         self.jobs.close()
         self.captures.close()
+        self.sheets.close()

@@ -1,5 +1,6 @@
 """Imports and exports spreadsheets of people. Files are base64 in JSON, and stay in memory."""
 
+from functools import partial
 from threading import Event
 from typing import Annotated, Literal
 
@@ -10,6 +11,7 @@ from hushgate.site.roster.importing import RosterPreview, RosterResult
 from hushgate.web.answers import HttpError
 from hushgate.web.console import Job
 from hushgate.web.routing import ApiRoute, Call, Input
+from hushgate.web.sheets import Sheet, SheetView
 
 MAX_ROSTER_BYTES = 32 * 2**20
 MAX_IMPORT_BYTES = 128 * 2**20
@@ -32,6 +34,8 @@ class ImportRequest(RosterUpload):
     photos: Annotated[dict[str, bytes], Meta(max_length=MAX_PHOTOS)] | None = None
     modality: str | None = None
     consent: bool = False
+    badges: bool = False
+    stickers: bool = False
 
 
 class ImportProgress(Struct):
@@ -48,10 +52,12 @@ def preview_roster(call: Call, body: RosterUpload) -> RosterPreview:
 
 @ApiRoute("POST roster", "desk", 202, max_bytes=MAX_IMPORT_BYTES, per_minute=120)
 def import_roster(call: Call, body: ImportRequest) -> Job[ImportProgress, RosterResult]:
-    """Start a job that applies all rows or none, and then enrols `photos` as walk-up credentials.
+    """Start a job that applies all rows or none, and then enrols `photos`.
 
     `photos` maps file names to their content, which a dry run does not read. If the result has
-    `faults`, nothing was changed. Stopping the job keeps the photos that were enrolled by then.
+    `faults`, nothing was changed. With `badges`, each person gets one, on a sheet of cards or
+    `stickers` that `badge-sheets` lists; stopping the job enrols nobody, unless saving has begun.
+    Without, they are walk-up credentials, and stopping keeps those that were enrolled by then.
     """
 
     def work(job: Job[ImportProgress, RosterResult], stop: Event) -> RosterResult:
@@ -60,9 +66,40 @@ def import_roster(call: Call, body: ImportRequest) -> Job[ImportProgress, Roster
             if stop.is_set():
                 raise HttpError(409, "stopped", "The import was stopped.", "Import it again.")
 
-        return call.background_site.roster(**asdict(body), progress=report)
+        options = asdict(body) | {"badges": body.badges or None}
+        run = partial(call.background_site.roster, **options, progress=report)
+        if body.dry_run or not body.badges:
+            return run()
+        with call.console.sheets.making(call.caller) as sheet:
+            sheet.keep(result := run())
+        return result.with_sheet(None)  # The job may outlive the sheet's use.
 
     return call.console.jobs.start(call.caller, work)
+
+
+@ApiRoute("GET badge-sheets", "desk")
+def list_sheets(call: Call) -> list[SheetView]:
+    """The caller's own print sheets that are not yet confirmed. Nobody else can see them."""
+    return call.console.sheets.of(call.caller)
+
+
+@ApiRoute("GET badge-sheets/{sheet_id}", "desk", media_type="application/pdf", per_minute=60)
+def download_sheet(call: Call, sheet_id: str) -> bytes:
+    """It is kept in memory for an hour. If it is never downloaded, its badges are cancelled."""
+    call.name_download("badges.pdf")
+    return call.console.sheets.find(call.caller, sheet_id).download()
+
+
+@ApiRoute("DELETE badge-sheets/{sheet_id}", "desk")
+def confirm_sheet(call: Call, sheet_id: str) -> None:
+    """Say that it has printed, so that the console forgets it. Its badges keep working."""
+    call.console.sheets.settle(call.caller, sheet_id, Sheet.confirm)
+
+
+@ApiRoute("POST badge-sheets/{sheet_id}/cancel", "desk", per_minute=60)
+def cancel_sheet(call: Call, sheet_id: str) -> None:
+    """Cancel every badge on a sheet that was lost, so that the photos can be imported again."""
+    call.console.sheets.settle(call.caller, sheet_id, Sheet.cancel)
 
 
 @ApiRoute("GET roster", "desk", media_type="text/csv", per_minute=60)

@@ -29,6 +29,8 @@ class SessionView(Struct):
     modalities: list[str] | UnsetType = UNSET
     is_kiosk: bool | UnsetType = UNSET
     demo_screen: str | UnsetType | None = UNSET
+    walk_up: bool | UnsetType = UNSET
+    badge_sheets: int | UnsetType = UNSET  # How many of theirs wait to be printed.
 
 
 @ApiRoute("GET session", "anyone")
@@ -87,4 +89,7 @@ def _sign_in(call: Call, operator: Operator) -> SessionView:
 def _session(call: Call, operator: Operator) -> SessionView:
     site, screen = call.site, call.console.demo_screen
     modalities, is_kiosk = list(site.matchers()), site.link is None
-    return SessionView(operator, __version__, site.rules.timezone, modalities, is_kiosk, screen)
+    zone, sheets = site.rules.timezone, len(call.console.sheets.of(operator.logged_as))
+    return SessionView(
+        operator, __version__, zone, modalities, is_kiosk, screen, site.settings.walk_up, sheets
+    )

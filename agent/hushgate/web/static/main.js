@@ -57,10 +57,12 @@ function sidebar(current) {
   );
 }
 
-function banners() {
+function banners(current) {
   const screen = { href: session.demo_screen, target: "_blank", rel: "noreferrer" };
   const demo = ["Demo data, deleted when you stop. ", h("a", screen, "Open the simulated door")];
-  return h("aside.banners", { "aria-label": "Notices" }, offline, session.demo_screen && notice(demo));
+  const sheet = ["Your import's badges are not confirmed as printed. ", h("a", { href: "#/import" }, "See the sheet")];
+  const waiting = session.badge_sheets > 0 && current !== "import" && notice(sheet, "warn");
+  return h("aside.banners", { "aria-label": "Notices" }, offline, waiting, session.demo_screen && notice(demo));
 }
 
 async function pageContent(name, context) {
@@ -94,7 +96,7 @@ async function route() {
   const side = sidebar(name);
   side.prepend(skip);
   document.title = `${inWords(name)} · Hushgate`; // No person's name goes into a browser's history.
-  fill(app, h("div.frame", side, h("div", banners(), main)));
+  fill(app, h("div.frame", side, h("div", banners(name), main)));
   scrollTo(0, 0);
   focusTitle();
 }

@@ -1,4 +1,5 @@
-// What GET session last said: operator, version, timezone, modalities, is_kiosk and demo_screen.
+// What GET session last said: operator, version, timezone, modalities, is_kiosk, demo_screen,
+// walk_up and badge_sheets.
 export const session = { operator: null };
 
 const ROLES = ["viewer", "desk", "admin"];

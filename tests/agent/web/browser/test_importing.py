@@ -5,7 +5,8 @@ from playwright.sync_api import expect
 
 from tests import fleet
 from tests.agent.web.browser.test_enrolling import MARKUP, PRINTS, PROBE, press
-from tests.console import check_page
+from tests.agent.web.test_badge_routes import LOOP, LOOP_PROBE
+from tests.console import badges_on, check_page
 
 ROSTER = f"""Name,Staff no,Door teams,Left the firm
 Zoë,1042,Lab,no
@@ -36,6 +37,7 @@ def test_a_roster_is_mapped_mended_reviewed_applied_and_exported(console, visit)
             page.get_by_label("Meaning of Left the firm").select_option("inactive")
             page.get_by_label("Meaning of Door teams").select_option("groups")
         page.get_by_label("Everyone in the photos").check()
+        page.get_by_label("Walk-up").check()
         press(page, "See what would change")
 
     photos = {"1042.png": PRINTS[0].read_bytes(), "1043.png": b"no picture", "who.png": b"?"}
@@ -68,3 +70,59 @@ def test_a_roster_is_mapped_mended_reviewed_applied_and_exported(console, visit)
     expect(page.get_by_text("of 4 rows")).to_be_visible()
     press(page, "See what would change")
     expect(page.get_by_text("Nothing would change")).to_be_visible()
+
+
+@pytest.mark.slow
+def test_a_sheet_of_badges_outlives_a_lost_answer_and_a_closed_tab(console, visit):
+    site = console.site
+    fleet.set_tables(site, walk_up=False)
+    site.enroll("Ed", PRINTS[1], badge=True)
+
+    def apply(page, way):
+        photos = upload("1.png", PRINTS[0].read_bytes()), upload("2.png", LOOP[0].read_bytes())
+        roster = upload("staff.csv", "Name,Employee ID\nZoë,1\nDi,2\n".encode())
+        page.get_by_label("Drop a roster").set_input_files([roster, *photos])
+        page.get_by_label("Everyone in the photos").check()
+        expect(page.get_by_label("printed as a card")).to_be_checked()
+        expect(page.get_by_label("Walk-up")).to_have_count(0)
+        page.get_by_label(way).check()
+        press(page, "See what would change")
+        expect(page.get_by_text("nothing can check whether one is already")).to_be_visible()
+        press(page, "Apply")
+        expect(page.get_by_role("heading", name="A sheet of 2 badges")).to_be_visible()
+
+    def downloaded(page):
+        with page.expect_download() as download:
+            press(page, "Download the sheet")
+        return badges_on(Path(download.value.path()).read_bytes())
+
+    page = visit(console, "import", "desk")
+    apply(page, "printed as a sticker")
+    check_page(page, "import-badges")
+    lost, _ = downloaded(page)
+    assert site.verify(PROBE, badge=lost).person == "Zoë"
+    press(page, "Cancel these badges")
+    press(page, "Cancel the badges")
+    expect(page.get_by_text("A sheet of 2 badges")).to_have_count(0)
+    assert not site.verify(PROBE, badge=lost)
+
+    def lose_the_answer(route):
+        answer = route.fetch()
+        if route.request.post_data_json.get("dry_run"):
+            return route.fulfill(response=answer)
+        while not console.console.sheets.of("desk"):
+            page.wait_for_timeout(20)
+        return route.abort()
+
+    page.reload()
+    page.route("**/api/v1/roster", lose_the_answer)
+    apply(page, "printed as a card")
+    page.close()
+    page = visit(console, "today", "desk")
+    page.get_by_role("link", name="See the sheet").click()
+    zoe, di = downloaded(page)
+    assert site.verify(PROBE, badge=zoe) and site.verify(LOOP_PROBE, badge=di).person == "Di"
+    press(page, "It has printed")
+    press(page, "Forget the sheet")
+    expect(page.get_by_text("A sheet of 2 badges")).to_have_count(0)
+    assert console.console.sheets.of("desk") == [] and site.badges("Di")

@@ -1,5 +1,5 @@
 // Reads the badge that someone already has: by this device's camera, a scanner or a picture.
-import { api, pause, refusal } from "../api.js";
+import { api, pause } from "../api.js";
 import { snapshot, withCamera } from "../camera.js";
 import { fill, h, stylesheet } from "../dom.js";
 import { base64Of, dropZone } from "../files.js";
@@ -70,7 +70,9 @@ export function badgeReader(person, leaving) {
   const read = async () => {
     await fromScanner();
     if (shown) return shown;
-    throw refusal("Read their present badge first.");
+    // It is said here and not by the form, so that it goes once the badge is read.
+    if (!stage.querySelector("video, .loading, .bad")) fill(stage, notice("Read their present badge first.", "bad"));
+    throw new DOMException("No badge is read.", "AbortError");
   };
   return Object.assign(element, { read });
 }

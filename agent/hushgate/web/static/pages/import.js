@@ -7,6 +7,7 @@ import { action } from "../forms.js";
 import { card, loaded, pageHeader } from "../widgets.js";
 import { columnsCard, readingFields } from "./import/columns.js";
 import { review } from "./import/review.js";
+import { sheetCards } from "./import/sheets.js";
 
 await stylesheet("pages/import/import.css");
 
@@ -16,6 +17,7 @@ const MAX_ROSTER_MEGABYTES = 24;
 export default function importPage({ signal }) {
   // The choices of `meanings` and `options` outlast the file, which may be mended and dropped again.
   const work = { roster: null, photos: new Map(), reading: {}, meanings: new Map(), options: { add: true }, signal };
+  work.sheets = sheetCards(signal);
   const [chosen, reading, body] = [h("div.row", { role: "status" }), h("div"), h("div.stack")];
 
   const read = async () => {
@@ -62,6 +64,6 @@ export default function importPage({ signal }) {
   refresh();
   return [
     pageHeader("Import", action("Export everyone", () => download("GET", "roster"))),
-    h("div.stack.import", card("1. Choose files", zone, chosen, reading), body),
+    h("div.stack.import", work.sheets, card("1. Choose files", zone, chosen, reading), body),
   ];
 }

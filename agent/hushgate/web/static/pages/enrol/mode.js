@@ -102,10 +102,11 @@ async function next(flow, values) {
 async function askThenCapture(flow) {
   const { questions, duplicates } = await api("POST", "enrolment/effects", { body: flow.form });
   const list = h("ul.enrol-effects", questions.map(({ message }) => h("li", message)));
-  const words = [list, h("p.muted", "Nothing changes until you save.")];
+  const has = (start) => questions.some(({ reason }) => reason.startsWith(start));
+  const keep = has("would_cancel_badges") && "If they still have a badge, “Add a finger or face” in the first step keeps it. ";
+  const words = [list, h("p.muted", keep, "Nothing changes until you save.")];
   const options = { danger: true, dismiss: "Go back" };
   if (questions.length && !(await ask(`Change how ${flow.name} gets in?`, words, "Go on", undefined, options))) return;
-  const has = (start) => questions.some(({ reason }) => reason.startsWith(start));
   Object.assign(flow.form, { drop_protection: has("would_drop_"), erase_others: has("would_erase") });
   flow.duplicates = duplicates;
   flow.go("capture");

@@ -78,25 +78,41 @@ export function columnsCard(preview, work, check, outdate) {
       date_order: values.get("date_order") || null,
       modality: values.get("modality"),
     };
+    const way = values.get("way");
+    work.way = way ?? work.way;
+    const sheet = { badges: ["cards", "stickers"].includes(way), stickers: way === "stickers" };
     const meanings = Object.fromEntries(rows.map((row) => [row.heading, row.control.value]));
-    return check({ ...work.options, columns: meanings });
+    return check({ ...work.options, ...sheet, columns: meanings });
   };
   const element = form("See what would change", submit, [table("Columns", columns, rows), options(work)]);
   element.addEventListener("change", outdate);
   return card(`2. Match the columns of ${counted(preview.rows, "row")}`, element);
 }
 
-function options({ options: chosen, photos }) {
+function ways(chosen = "cards") {
+  const radio = (value, label, hint) => choice(label, { type: "radio", name: "way", value, checked: value === chosen }, hint);
+  return h(
+    "fieldset",
+    h("legend", "How will the people in the photos get in?"),
+    radio("cards", "With a badge, printed as a card", "You get a sheet to print and cut, with their names."),
+    radio("stickers", "With a badge, printed as a sticker", "Smaller, for the cards that they already carry."),
+    session.walk_up
+      ? radio("walk-up", "Walk-up, with no badge", "A thief with this machine and its key can recover their faces or fingers.")
+      : h("p.muted.small", "This site is pan-private, so it stores a face or finger only under a badge."),
+  );
+}
+
+function options({ options: chosen, photos, way }) {
   const box = (name, label, hint, more) => choice(label, { name, checked: chosen[name], ...more }, hint);
   const kinds = session.modalities.map((one) => [one, inWords(one)]);
-  const walkUp = "Photos are enrolled as walk-up, with no badge or PIN. For a badge, use Enrol.";
   return [
     h(
       "div",
       box("add", "Add people who are not here yet"),
       box("resume", "End the suspension of anyone whom the file calls active"),
-      photos.size > 0 && box("consent", "Everyone in the photos has agreed to be enrolled", walkUp, { required: true }),
+      photos.size > 0 && box("consent", "Everyone in the photos has agreed to be enrolled", null, { required: true }),
     ),
+    photos.size > 0 && ways(way),
     h(
       "div.fields.import-options",
       field("Dates", select({ name: "date_order" }, DATE_ORDERS, chosen.date_order)),

@@ -4,6 +4,7 @@ import { fill, h } from "../../dom.js";
 import { base64Of } from "../../files.js";
 import { counted, headcount } from "../../format.js";
 import { action, ask, form } from "../../forms.js";
+import { session } from "../../session.js";
 import { card, empty, notice, spinner, table, tag } from "../../widgets.js";
 import { fieldInWords } from "./columns.js";
 
@@ -49,7 +50,8 @@ function planCard(plan, photos, apply) {
   if (plan.faults.length) return faultsCard(plan);
   const used = plan.photos.flatMap((one) => one.files).length;
   const unused = `${counted(photos.size - used, "photo")} will not be used: no row has that name, or the person is suspended or enrolled already.`;
-  const notes = [problems("Notes", plan.warnings), photos.size > used && notice(unused, "warn")];
+  const ofFile = plan.warnings.filter((one) => !one.line).map((one) => notice(one.message, "warn"));
+  const notes = [ofFile, problems("Notes", plan.warnings.filter((one) => one.line)), photos.size > used && notice(unused, "warn")];
   if (!plan.changes.length && !plan.photos.length) {
     return card("3. Review", empty("Nothing would change.", "Everyone is already as the file says."), notes);
   }
@@ -100,6 +102,7 @@ async function apply(box, bar, plan, request, photos, work) {
   const earlier = [...box.closest(".import").querySelectorAll(".card")].filter((one) => !box.contains(one));
   earlier.forEach((one) => (one.inert = true));
   fill(bar, words, progress);
+  if (request.badges) session.badge_sheets += 1; // For the banner, if this page is left meanwhile.
   try {
     // It has no signal: leaving the page does not leave an import half done.
     const result = await run({ ...request, photos: await photoContents(photos, wanted) }, { onProgress });
@@ -107,6 +110,12 @@ async function apply(box, bar, plan, request, photos, work) {
   } finally {
     fill(bar);
     earlier.forEach((one) => (one.inert = false));
+    // Also after a lost answer, since the badges may have been made.
+    if (request.badges) await work.sheets.reload();
+    if (work.sheets.hasChildNodes()) {
+      box.closest(".import")?.append(work.sheets);
+      work.sheets.scrollIntoView({ block: "nearest" });
+    }
   }
 }
 
@@ -118,7 +127,7 @@ function resultCard(result) {
     notice(summary(result, enrolled, "added", "changed", "enrolled from photos"), "good"),
     failed.length > 0 && notice(`The photos of ${headcount(failed.length)} could not be used. Their details were saved.`, "warn"),
     problems("Photos", [...failed, ...result.photos.filter((one) => one.reason === "enrolled" && one.message)]),
-    problems("Notes", result.warnings),
+    problems("Notes", result.warnings.filter((one) => one.reason !== "duplicates_unchecked")),
     h("div.row", h("a.button", { href: "#/people" }, "See people")),
   );
 }
