@@ -122,11 +122,16 @@ async function apply(box, bar, plan, request, photos, work) {
 function resultCard(result) {
   const failed = result.photos.filter((one) => one.reason !== "enrolled");
   const enrolled = result.photos.length - failed.length;
+  const advised = result.photos.filter((one) => one.reason === "enrolled" && one.message);
+  // Most people get the same advice, which must not bury the failures or the sheet.
+  const advice = ([message, rows]) =>
+    h("details", h("summary", `${headcount(rows.length)}: ${message}`), h("p", rows.map((one) => one.person).join(", ")));
   return card(
     "Imported",
     notice(summary(result, enrolled, "added", "changed", "enrolled from photos"), "good"),
     failed.length > 0 && notice(`The photos of ${headcount(failed.length)} could not be used. Their details were saved.`, "warn"),
-    problems("Photos", [...failed, ...result.photos.filter((one) => one.reason === "enrolled" && one.message)]),
+    problems("Photos", failed),
+    [...Map.groupBy(advised, (one) => one.message)].map(advice),
     problems("Notes", result.warnings.filter((one) => one.reason !== "duplicates_unchecked")),
     h("div.row", h("a.button", { href: "#/people" }, "See people")),
   );
