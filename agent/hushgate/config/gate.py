@@ -33,6 +33,8 @@ class GateSettings(Table, frozen=True):
         default=None, name="most_offline_hours"
     )
     screen: ScreenSettings | None = None
+    # How long an admission by badge and sample lets the sample pass alone.
+    hands_free_hours: Annotated[float, Meta(ge=0, le=24)] = 0
 
     def __post_init__(self) -> None:
         left, top, right, bottom = self.zone

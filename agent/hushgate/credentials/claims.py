@@ -48,6 +48,11 @@ class Claim:
         """Return True if this claim can derive the key of a salted credential in this mode."""
         return not mode.is_searchable and mode.factor in (None, self.factor)
 
+    def repeats(self, other: "Claim") -> bool:
+        """Return True if both are the same card or badge. A PIN is a new guess each time."""
+        own, others = ((one.person, one.factor, one.value, one.badge) for one in (self, other))
+        return self.factor in (Factor.CARD, Factor.BADGE) and own == others
+
     def secret_for(self, mode: Mode) -> Secret:
         return self._secrets.setdefault(mode, Secret(mode, self.value if mode.factor else b""))
 

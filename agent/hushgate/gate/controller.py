@@ -1,18 +1,21 @@
 """Carries out the authenticator's outcomes. An admission is logged before the door opens."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from hushgate.credentials.claims import Claim
 from hushgate.device.context import DeviceContext
 from hushgate.door import Door
-from hushgate.errors import SiteError
+from hushgate.encode import Sample
+from hushgate.errors import HushgateError, SiteError
 from hushgate.gate.door_modes import DoorModes
 from hushgate.gate.health import SITE, HealthMonitor
 from hushgate.gate.reporter import Reporter
-from hushgate.matching.authenticator import LOCKED_OUT, Denied, Failed, Outcome, Pending
-from hushgate.matching.recognition import Samples, opens_any
+from hushgate.matching.authenticator import LOCKED_OUT, Denied, Failed, Granted, Outcome, Pending
+from hushgate.matching.hands_free import HandsFree
+from hushgate.matching.matcher import Matcher
+from hushgate.matching.recognition import opens_any
 from hushgate.policy.throttle import RateCap
 from hushgate.records.modes import Factor
 from hushgate.records.people import Person
@@ -25,6 +28,8 @@ PROMPTS = {"face": "look_at_camera", "finger": "present_finger", "image": "prese
 
 CLAIM_SECONDS = 15
 MAX_TRIES = 3  # Of one claim.
+# The latest credentials tell whether to ask for a badge, or for a card or a PIN too.
+MODES_READ = 200
 
 
 class AccessController:
@@ -41,7 +46,29 @@ class AccessController:
         reporter.door = self.door = Door(
             settings, device.folder, self.record, clock=self.clock, relay_line=relay_line
         )
-        self.modes = DoorModes(device, reporter, self.door)
+        hours = device.config.settings.gate.hands_free_hours
+        self.hands_free = HandsFree(device.store, self.clock, hours, device.door_rules.denial)
+        self.modes = DoorModes(device, reporter, self.door, self.hands_free.forget_everyone)
+        self.inputs: tuple[str, ...] = ()  # What the sources that work can take.
+        self.has_only_badges = False  # It chooses the words of prompts, and decides nothing.
+        self._matchers, self._revision = self.health.matchers, object()
+
+    def review(self) -> None:
+        """Do what must happen with nobody at the door. The gate calls this every second."""
+        self.pending.expire()
+        if self.health.matchers is not self._matchers:
+            self._matchers = self.health.matchers
+            self.hands_free.forget_everyone()
+        with suppress(HushgateError):  # The health check reports a site that cannot be read.
+            self.hands_free.review()
+            store = self.device.store
+            if (revision := store.revision()) != self._revision:
+                has_others = store.families() or store.can_be_undone_by_theft(MODES_READ)
+                self.has_only_badges = store.has_salted() and not has_others
+                self._revision = revision
+
+    def ask_for_claim(self) -> None:
+        self.prompt("show_badge" if self.has_only_badges else "present_badge_or_pin", again=True)
 
     def new_failure_cap(self) -> RateCap:
         """Each source has its own, so that failures at one cannot hold up another."""
@@ -59,15 +86,20 @@ class AccessController:
             self.health.decision_made(source)
 
     def identify(
-        self, samples: Samples, claim: Claim | None, *, may_search: bool = True
+        self,
+        matcher: Matcher,
+        samples: Sequence[Sample],
+        claim: Claim | None,
+        *,
+        may_search: bool = True,
     ) -> tuple[Outcome, Claim | None]:
         """Return the outcome, and the claim that it answers.
 
         Someone else's badge or PIN must not keep out a person who needs none.
         """
-        outcome = self.authenticator.present_samples(samples, claim)
+        outcome = self.authenticator.present_at_gate(matcher, samples, claim, self.hands_free)
         if claim and may_search and isinstance(outcome, Failed):
-            searched = self.authenticator.present_samples(samples)
+            searched = self.authenticator.present_at_gate(matcher, samples, None, self.hands_free)
             if not isinstance(searched, Failed) and searched.person.id != claim.person.id:
                 return searched, None
         return outcome, claim
@@ -85,16 +117,17 @@ class AccessController:
             self.refuse("too_late", outcome.person.id)
         elif isinstance(outcome, Pending):
             self.pending.hold(outcome.claim)
-            if modality := next(filter(self.pending.waiting_for, PROMPTS), None):
+            at_hand_first = sorted(PROMPTS, key=lambda one: one not in self.inputs)
+            if modality := next(filter(self.pending.waiting_for, at_hand_first), None):
                 self.prompt(PROMPTS[modality], again=True)
         elif isinstance(outcome, Denied):
             self.refuse(outcome.reason, outcome.person.id)
         else:
-            self._admit(outcome.person, outcome.reason, presented)
+            self._admit(outcome, presented)
 
     def refuse(self, reason: str, person_id: str | None = None) -> None:
         self.door.refuse()
-        self.reporter.display.denied()
+        self.reporter.display.denied(reason)
         self.record("denied", reason, person_id)
 
     def refuse_visit(self, reason: str, claim: Claim | None) -> None:
@@ -131,10 +164,13 @@ class AccessController:
         self.stopping.set()
         self.modes.stop()
         self.door.lock()
+        self.hands_free.forget_everyone()
         with self._lock:  # Also ends an admission that was under way.
             self.door.lock()
 
-    def _admit(self, person: Person, reason: str, presented: float) -> None:
+    def _admit(self, granted: Granted, presented: float) -> None:
+        person, reason = granted.person, granted.reason
+
         def obstacle() -> str | None:
             return self._obstacle() or ("too_late" if self._is_late(presented) else None)
 
@@ -153,6 +189,8 @@ class AccessController:
         self.reporter.announce(event)
         with suppress(SiteError):  # The health check reports a state that cannot be written.
             self.device.door_rules.note_arrival(person)
+        if granted.vouched:
+            self.hands_free.remember(granted.vouched)
         return None
 
     def _obstacle(self) -> str | None:
@@ -177,7 +215,7 @@ class AccessController:
 
 
 class PendingClaim:
-    """Holds a badge, a PIN or a recognised face until the sample that it waits for arrives.
+    """Holds a badge, card, PIN or recognised face until the sample that it waits for arrives.
 
     It calls `dropped(claim, was_tried)` for each claim that ends without being taken.
     """
@@ -192,6 +230,9 @@ class PendingClaim:
         """Drop the claim that is waiting, and wait with this one."""
         with self._lock:
             earlier, tries = self._claim, self._tries
+            if claim and earlier and claim.repeats(earlier):  # It gains time, and no tries.
+                self._since = self._clock.monotonic()
+                return
             self._claim, self._since, self._tries = claim, self._clock.monotonic(), 0
         if earlier:
             self._dropped(earlier, tries > 0)

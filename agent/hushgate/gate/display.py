@@ -1,7 +1,7 @@
 """What the person at the door is told and shown. The gate never waits for a screen."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import TYPE_CHECKING, Literal
 
@@ -20,7 +20,8 @@ NEXT_STEPS = {
     "look_at_camera": "Now look at the camera.",
     "present_finger": "Now put your finger on the reader.",
     "present_sample": "Now hold it up to the camera.",
-    "present_badge_or_pin": "If you have a badge or a PIN, use it now.",
+    "show_badge": "Show your badge.",
+    "present_badge_or_pin": "If you have a badge, a card or a PIN, use it now.",
 }
 ADVICE = {
     "too_far": "Come closer.",
@@ -33,7 +34,9 @@ ADVICE = {
 }
 WORDS = NEXT_STEPS | ADVICE
 
-# Every refusal is one kind, with no reason: a stranger must not learn how near they came.
+# No other refusal gives its reason: a stranger must not learn how near they came.
+REFUSALS = {"unknown_badge": "This badge is cancelled, or is not for this door."}
+
 MessageKind = Literal["granted", "unlocked", "denied", "next_step", "advice"]
 DisplayMode = DoorMode | Literal["out_of_service", "away"]
 
@@ -58,6 +61,7 @@ class DisplayView:
     # Of "face", "finger", "image", "badge" and "keypad", those that this door takes.
     inputs: tuple[str, ...] = ()
     message: DisplayMessage | None = None
+    has_only_badges: bool = False
 
 
 def advice_for(fault: str) -> str:
@@ -84,17 +88,20 @@ class Display:
     def unlocked(self) -> None:
         self._show("unlocked")
 
-    def denied(self) -> None:
-        self._show("denied")
+    def denied(self, reason: str = "") -> None:
+        self._show("denied", REFUSALS.get(reason, ""))
 
     def prompt(self, prompt: str) -> None:
         self._show("next_step" if prompt in NEXT_STEPS else "advice", WORDS[prompt])
 
-    def running(self, mode: DisplayMode, inputs: tuple[str, ...]) -> None:
+    def running(
+        self, mode: DisplayMode, inputs: tuple[str, ...], *, has_only_badges: bool = False
+    ) -> None:
         """The gate calls this on every tick. If it stops, the screen shows `away`."""
         if mode != self._view[0].mode and mode in ("lockdown", "out_of_service"):
             self._message = None, -math.inf  # A welcome is no longer true.
-        self._view = DisplayView(mode, inputs), self._clock.monotonic() + SILENCE
+        view = DisplayView(mode, inputs, has_only_badges=has_only_badges)
+        self._view = view, self._clock.monotonic() + SILENCE
 
     def stopped(self) -> None:
         self._view = DisplayView("away"), -math.inf
@@ -112,7 +119,7 @@ class Display:
         now, (view, view_ends), (message, ends) = self._clock.monotonic(), self._view, self._message
         if now > view_ends:
             return DisplayView("away")
-        return DisplayView(view.mode, view.inputs, message if now <= ends else None)
+        return replace(view, message=message if now <= ends else None)
 
     def picture(self) -> Pixels | None:
         pixels, ends = self._picture

@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
 
@@ -21,7 +22,10 @@ ENDINGS = {"held": "hold_ended", "scheduled": "schedule_ended", "lockdown": "loc
 class DoorModes:
     """Any thread may call any method. Locking never waits for the disk; unlocking does."""
 
-    def __init__(self, device: DeviceContext, reporter: Reporter, door: Door) -> None:
+    def __init__(
+        self, device: DeviceContext, reporter: Reporter, door: Door, on_lockdown: Callable[[], None]
+    ) -> None:
+        self._on_lockdown = on_lockdown  # Called for as long as one lasts.
         self._device, self._clock, self._reporter, self._door = device, device.clock, reporter, door
         self._lock, self._saving = threading.RLock(), threading.Lock()
         self._hold: tuple[float, datetime] | None = None  # Its end, by both clocks.
@@ -117,6 +121,7 @@ class DoorModes:
             self._hold, self._is_scheduled = None, False
         if self.is_locked_down:
             self._door.lock()
+            self._on_lockdown()
         if self._hold and now >= self._hold[0]:
             self._hold = None
         left = math.inf if self._is_scheduled else self._hold[0] - now if self._hold else 0

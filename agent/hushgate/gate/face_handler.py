@@ -7,6 +7,7 @@ import numpy as np
 from hushgate.capture import Frame
 from hushgate.capture.images import as_rgb
 from hushgate.capture.live import LiveSource
+from hushgate.credentials.claims import Claim
 from hushgate.encode import Sample
 from hushgate.encode.face import quality
 from hushgate.encode.face.detect import Face
@@ -65,7 +66,8 @@ class FaceHandler(Handler):
             controller.record("gate", "no_liveness", words=NO_LIVENESS)
         self._scene, self._memory = Scene(), FrameMemory()
         self._camera = _CameraCheck(controller, self._encoder, source.label)
-        self._cap = controller.new_failure_cap()
+        # Glances that search the hands-free memory must not hold up someone with a badge.
+        self._cap, self._glance_cap = controller.new_failure_cap(), controller.new_failure_cap()
         self._badges = BadgeHandler(controller, source)
         self._next_far_look = float("-inf")
         self._visit: Visit | None = None
@@ -78,13 +80,14 @@ class FaceHandler(Handler):
         self._end_what_is_over(now)
         if frame is None or now - (frame.taken or now) > STALE:
             return
-        rgb = as_rgb(frame.pixels)
+        rgb, taken = as_rgb(frame.pixels), frame.taken or now
         try:
-            self._watch(rgb, frame.taken or now)
+            # First, so that the face in the same frame counts towards the badge.
+            if not (self._visit and self._visit.evidence.claim and self._is_in_first_attempt()):
+                self._badges.look(rgb, taken)
+            self._watch(rgb, taken)
         finally:
             self._remember(frame)
-        if not self._is_in_first_attempt():
-            self._badges.look(rgb)
 
     def finish(self) -> None:
         """Decide on whoever is at the camera as its source ends."""
@@ -99,7 +102,11 @@ class FaceHandler(Handler):
                 raise SiteError("frozen", "The picture has stopped changing.", "Check the camera.")
             return
         if visit and visit.identity:
-            is_due = taken >= visit.next_look or self._is_in_first_attempt()
+            is_due = (
+                taken >= visit.next_look
+                or self._is_in_first_attempt()
+                or self._new_claim(visit) is not None
+            )
         else:
             is_due = self._scene.is_worth_a_look(rgb, taken) or bool(
                 visit and taken >= visit.next_look
@@ -144,14 +151,15 @@ class FaceHandler(Handler):
         if (visit := self._visit_of(sample, taken)) is None:
             return None
         visit.follow(rgb, face, sample, taken)
-        claim = self._controller.pending.waiting_for("face")
-        if claim and claim is not visit.evidence.claim:  # A badge or a PIN asks for a new decision.
-            visit.evidence = Evidence(self._settings.min_liveness, claim)
-            visit.may_search = visit.may_search and not visit.is_decided
-            visit.is_decided, visit.refuse_at = False, None
-        if visit.is_collecting and not self._cap.wait(taken):
+        if claim := self._new_claim(visit):
+            visit.start_again(claim, taken)
+        if not visit.is_decided:
             self._weigh(visit, rgb, face, sample, taken)
         return None
+
+    def _new_claim(self, visit: Visit) -> Claim | None:
+        claim = self._controller.pending.waiting_for("face")
+        return None if claim is visit.evidence.claim else claim
 
     def _visit_at(self, now: float) -> Visit:
         # After an absence this may be someone else, unless a badge or a PIN has come meanwhile.
@@ -161,7 +169,11 @@ class FaceHandler(Handler):
             self._end_visit()
             self._previous = None
         if self._visit is None:
-            self._visit = Visit(Evidence(self._settings.min_liveness), now, now, self._memory.count)
+            evidence = Evidence(self._settings.min_liveness)
+            needs_claim = (
+                self._controller.device.store.has_salted() and not self._matcher.searchable()
+            )
+            self._visit = Visit(evidence, now, now, self._memory.count, needs_claim)
         self._visit.seen = now
         return self._visit
 
@@ -193,7 +205,13 @@ class FaceHandler(Handler):
         sample = EncoderVersions(self._matcher).with_earlier(
             sample, lambda encoder: cast(FaceEncoder, encoder).encode_face(rgb, face)
         )
-        evidence.add(sample, self._liveness.score(rgb, face) if self._liveness else 1)
+        liveness = self._liveness.score(rgb, face) if self._liveness else 1
+        visit.recent.append((taken, sample, liveness))
+        if visit.is_glance and self._glance_cap.wait(taken):
+            return self._ask_for_claim(visit)
+        if evidence.is_exhausted or (not visit.is_glance and self._cap.wait(taken)):
+            return None
+        evidence.add(sample, liveness)
         if evidence.take_attempt():
             visit.is_decided = True  # It stays so if the search raises, which is a refusal.
             with self._controller.attempt(self.source.label):
@@ -204,10 +222,9 @@ class FaceHandler(Handler):
 
     def _search(self, visit: Visit, taken: float) -> None:
         controller, evidence = self._controller, visit.evidence
-        samples = {self._matcher: evidence.live}
         try:
             outcome, claim = controller.identify(
-                samples, evidence.claim, may_search=visit.may_search
+                self._matcher, evidence.live, evidence.claim, may_search=visit.may_search
             )
         except UnusableSampleError:  # The frames show more than one person.
             outcome, claim = Failed("not_recognised"), None
@@ -226,6 +243,11 @@ class FaceHandler(Handler):
         if visit.is_decided:
             return
         controller = self._controller
+        if visit.is_glance:
+            if controller.hands_free.count(self._matcher):
+                self._glance_cap.count(controller.clock.monotonic())
+            self._ask_for_claim(visit)
+            return
         self._cap.count(controller.clock.monotonic())
         if not visit.is_diagnosed and (fault := self._encoder.diagnose(rgb, face)):
             self._camera.note_fault(fault.reason, str(fault))
@@ -235,9 +257,19 @@ class FaceHandler(Handler):
             return
         if visit.evidence.claim is None and controller.device.store.has_salted():
             visit.refuse_at = controller.clock.monotonic() + TIME_FOR_A_CLAIM
-            controller.prompt("present_badge_or_pin")
+            self._ask_for_claim(visit)
         else:
             self._refuse(visit, visit.refusal())
+
+    def _ask_for_claim(self, visit: Visit) -> None:
+        """Ask once, and not over the words that refuse their badge or ask for their finger."""
+        controller = self._controller
+        is_answered = controller.pending.waiting_for(
+            "finger"
+        ) or self._badges.is_refused_badge_in_view(controller.clock.monotonic())
+        if not (visit.was_asked_for_claim or is_answered):
+            controller.ask_for_claim()
+        visit.was_asked_for_claim = True
 
     def _note_unusable(self, visit: Visit, fault: str) -> None:
         visit.faults[fault] += 1
@@ -265,7 +297,14 @@ class FaceHandler(Handler):
         visit, self._visit = self._visit, None
         if visit is None or visit.is_decided:
             return
-        if visit.evidence.scores:
+        if visit.is_glance:
+            # Only what might have opened the door hands-free is logged, and nothing is shown.
+            is_tried = visit.evidence.is_exhausted and self._controller.hands_free.count(
+                self._matcher
+            )
+            if is_tried and visit.refusal() in ("spoof", "ambiguous"):
+                self._controller.record("denied", visit.refusal())
+        elif visit.evidence.scores:
             self._refuse(visit, visit.refusal())
         elif visit.faults.keys() != {"too_far"} or visit.seen - visit.began >= LINGERING:
             # If no frame had a fault, the cap on failures is why none was used.

@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 
 from hushgate.capture import Frame
 from hushgate.capture.frames import Sensor
-from hushgate.capture.images import as_rgb
 from hushgate.capture.keypad import Keypad
 from hushgate.capture.live import LiveSource
 from hushgate.credentials.badge_pictures import find_badge
@@ -15,14 +14,12 @@ from hushgate.crypto.keys import new_key
 from hushgate.errors import UnusableSampleError
 from hushgate.gate.controller import MAX_DECISION_SECONDS, AccessController
 from hushgate.gate.replay import PictureMemory
-from hushgate.gate.scene import Scene
 from hushgate.matching.authenticator import Failed, Outcome, Pending
 from hushgate.matching.encoder_versions import EncoderVersions
 from hushgate.records.modes import Factor
 from hushgate.support.arrays import Pixels
 
 POLL_SECONDS = 0.25
-SECONDS_BETWEEN_BADGE_LOOKS = 0.2
 # A badge is presented again only after it has been out of view this long.
 BADGE_GONE_SECONDS = 3
 # The longest that the cap on failures may hold an entry back, which leaves time to decide.
@@ -30,6 +27,8 @@ MAX_WAIT_SECONDS = 1.5
 CARD_REFUSALS = ("unknown_card", "card_not_enough")
 # Numeric keypads differ in which of these keys they have.
 NUMBER_AND_DIGITS = re.compile(r"([0-9]{1,9})[*+./-]([0-9]*)")
+# A scanner that is set to a German or Central European layout swaps these keys.
+QWERTZ = str.maketrans("YZyz", "ZYzy")
 
 
 class Handler(ABC):
@@ -50,26 +49,31 @@ class BadgeHandler(Handler):
 
     def __init__(self, controller: AccessController, source: LiveSource) -> None:
         self.source, self._controller = source, controller
-        self._scene, self._key = Scene(), new_key()
-        self._next_look = self._seen_at = float("-inf")
-        self._seen = b""
+        self._key, self._cap = new_key(), controller.new_failure_cap()
+        self._seen, self._seen_at, self._is_refused = b"", float("-inf"), False
 
     def step(self) -> None:
         if frame := self.source.next_frame(POLL_SECONDS):
-            self.look(as_rgb(frame.pixels))
+            self.look(frame.pixels, frame.taken or self._controller.clock.monotonic())
 
-    def look(self, rgb: Pixels) -> None:
+    def look(self, pixels: Pixels, taken: float) -> None:
         controller = self._controller
-        if (now := controller.clock.monotonic()) < self._next_look:
+        if (badge := find_badge(pixels)) is None:
             return
-        self._next_look = now + SECONDS_BETWEEN_BADGE_LOOKS
-        is_worth_it = controller.device.store.has_salted() and self._scene.is_worth_a_look(rgb, now)
-        if is_worth_it and (badge := find_badge(rgb)):
-            seen = sodium.derive(self._key, "hushgate seen", badge.text().encode())
-            if seen != self._seen or now - self._seen_at > BADGE_GONE_SECONDS:
-                with controller.attempt(self.source.label):
-                    controller.act_on(controller.authenticator.present_badge(badge), now)
-            self._seen, self._seen_at = seen, now
+        seen = sodium.derive(self._key, "hushgate seen", badge.text().encode())
+        if seen != self._seen or taken - self._seen_at > BADGE_GONE_SECONDS:
+            with controller.attempt(self.source.label):
+                outcome = controller.authenticator.present_badge(badge)
+                self._is_refused = isinstance(outcome, Failed)
+                if self._is_refused:
+                    if self._cap.wait(taken):  # A film of false badges must not fill the log.
+                        return
+                    self._cap.count(taken)
+                controller.act_on(outcome, taken)
+        self._seen, self._seen_at = seen, taken
+
+    def is_refused_badge_in_view(self, now: float) -> bool:
+        return self._is_refused and now - self._seen_at <= BADGE_GONE_SECONDS
 
 
 class TouchHandler(Handler):
@@ -108,12 +112,15 @@ class TouchHandler(Handler):
         if self._memory.has_seen(frame.pixels):
             return controller.refuse("replay")
         waiting = controller.pending.waiting_for(self._matcher.modality)
-        outcome, claim = controller.identify({self._matcher: [sample]}, waiting)
+        outcome, claim = controller.identify(self._matcher, [sample], waiting)
         if isinstance(outcome, Failed):
             self._cap.count(controller.clock.monotonic())
         elif not self._may_open:
             return controller.refuse("no_liveness", outcome.person.id)
-        return controller.act_on(outcome, taken, claim)
+        controller.act_on(outcome, taken, claim)
+        if isinstance(outcome, Failed) and not waiting and controller.has_only_badges:
+            controller.ask_for_claim()
+        return None
 
 
 class KeypadHandler(Handler):
@@ -160,8 +167,9 @@ class KeypadHandler(Handler):
 
     def _present(self, line: str) -> Outcome:
         authenticator = self._controller.authenticator
-        if badge := Badge.parse(line):
-            return authenticator.present_badge(badge)
+        if badges := list(filter(None, map(Badge.parse, (line, line.translate(QWERTZ))))):
+            outcomes = list(map(authenticator.present_badge, badges))
+            return next((one for one in outcomes if isinstance(one, Pending)), outcomes[0])
         if entry := NUMBER_AND_DIGITS.fullmatch(line):
             return authenticator.present_keypad_entry(int(entry[1]), entry[2])
         return authenticator.present_card(line)

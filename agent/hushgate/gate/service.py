@@ -128,6 +128,13 @@ def _handler(controller: AccessController, source: LiveSource | Keypad) -> Handl
 
 def _serve(controller: AccessController, runners: list["_Runner"], stop: threading.Event) -> None:
     controller.health.check()
+    controller.review()
+    config = controller.device.config
+    is_first_hit = any(one.scheme.first_hit for one in controller.health.matchers.values())
+    if is_first_hit and config.settings.gate.hands_free_hours:
+        words = "Nobody passes hands-free under the paper preset, which has no threshold to raise."
+        controller.record("gate", "no_hands_free", words=words)
+    _note_inputs(controller, runners)
     controller.record("gate", "started")
     controller.modes.review()
     for runner in runners:
@@ -140,21 +147,29 @@ def _serve(controller: AccessController, runners: list["_Runner"], stop: threadi
     ):
         time.sleep(TICK)
         controller.modes.tick()
-        _update_display(controller, running)
+        _note_inputs(controller, running)
+        _update_display(controller)
         if controller.clock.monotonic() - checked >= HEALTH_CHECK:
             checked = controller.clock.monotonic()
-            controller.pending.expire()
             controller.health.check()
             controller.modes.review()
+            controller.review()
             if all(checked - runner.stepped < HUNG for runner in running):
                 _notify_systemd("WATCHDOG=1")
 
 
-def _update_display(controller: AccessController, runners: list["_Runner"]) -> None:
-    faults, mode = controller.reporter.faults, controller.modes.mode
-    inputs = tuple(sorted({one.handler.takes for one in runners if one.label not in faults}))
-    is_out = SITE in faults or not inputs
-    controller.reporter.display.running("out_of_service" if is_out else mode, inputs)
+def _note_inputs(controller: AccessController, runners: list["_Runner"]) -> None:
+    working = (one for one in runners if one.label not in controller.reporter.faults)
+    controller.inputs = tuple(sorted({one.handler.takes for one in working}))
+
+
+def _update_display(controller: AccessController) -> None:
+    is_out = SITE in controller.reporter.faults or not controller.inputs
+    controller.reporter.display.running(
+        "out_of_service" if is_out else controller.modes.mode,
+        controller.inputs,
+        has_only_badges=controller.has_only_badges,
+    )
 
 
 def _notify_systemd(state: str) -> None:

@@ -20,6 +20,8 @@ MIN_DIFFERENCE = 0.4
 # After this many repeats in a row, the frames before them were a still picture.
 MAX_REPEATS = 5
 WINDOW_REACH = 0.35
+# In seconds. A face's frames count towards a badge, card or PIN that comes this soon after them.
+BEFORE_A_CLAIM = 2.0
 
 Window = tuple[tuple[slice, slice], Pixels]
 
@@ -70,6 +72,8 @@ class Visit:
     seen: float
     # How many frames the gate had remembered when it began. Seeing one of those again is a replay.
     earlier_frames: int
+    # True at a site whose store knows no face without a claim.
+    needs_claim: bool = False
     next_look: float = 0
     is_decided: bool = False
     # False after a decision, so that a later badge or PIN cannot earn a second one by search.
@@ -80,16 +84,35 @@ class Visit:
     identity: Sample | None = None
     unlike_frames: int = 0
     is_diagnosed: bool = False
+    was_asked_for_claim: bool = False
     # Why frames could not be used, and how often the person has been told each thing.
     faults: Counter[str] = field(default_factory=Counter)
     prompts: Counter[str] = field(default_factory=Counter)
     changed: float = 0
     repeats: int = 0
     _windows: deque[Window] = field(default_factory=lambda: deque(maxlen=MAX_FRAMES))
+    # The latest frames' times, samples and liveness. A claim needs one frame more, of its own time.
+    recent: deque[tuple[float, Sample, float]] = field(
+        default_factory=lambda: deque(maxlen=FRAMES_PER_ATTEMPT - 1)
+    )
 
     @property
     def is_collecting(self) -> bool:
         return not self.is_decided and self.refuse_at is None
+
+    @property
+    def is_glance(self) -> bool:
+        """True while the face has no claim where it needs one. That is nobody's failure."""
+        return self.needs_claim and self.evidence.claim is None
+
+    def start_again(self, claim: Claim, now: float) -> None:
+        """Begin the new decision that a claim asks for, with the frames from just before it."""
+        self.evidence = Evidence(self.evidence.min_liveness, claim)
+        for taken, sample, liveness in self.recent:
+            if now - taken <= BEFORE_A_CLAIM:
+                self.evidence.add(sample, liveness)
+        self.may_search = self.may_search and not self.is_decided
+        self.is_decided, self.refuse_at = False, None
 
     def mean_sample(self) -> Sample | None:
         summed = self.identity
@@ -116,8 +139,10 @@ class Visit:
 
     def note_repeat(self) -> None:
         self.repeats += 1
-        if self.repeats == MAX_REPEATS and not self.evidence.failure:
-            self.evidence.live.clear()
+        if self.repeats == MAX_REPEATS:
+            self.recent.clear()
+            if not self.evidence.failure:
+                self.evidence.live.clear()
 
     def refusal(self) -> str:
         if not self.evidence.scores:

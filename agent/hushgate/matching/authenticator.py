@@ -1,14 +1,17 @@
 """The one access decision. `verify`, `prove` and every reader at a gate ask it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from hushgate.credentials.badges import Badge
 from hushgate.credentials.claims import Claim
 from hushgate.credentials.issuing import live_badges, open_badge
 from hushgate.credentials.keypad_codes import DIGITS, is_right_code
+from hushgate.encode import Sample
 from hushgate.errors import UsageError
+from hushgate.matching.hands_free import HandsFree, VouchedSamples
+from hushgate.matching.matcher import Matcher
 from hushgate.matching.recognition import (
     Samples,
     identify,
@@ -23,10 +26,12 @@ from hushgate.store import Store
 
 @dataclass(frozen=True)
 class Granted:
-    """The person may pass. `reason` is what they were known by: a modality, card or code."""
+    """The person may pass. `reason` is how: a modality, card, code or hands-free."""
 
     person: Person
     reason: str
+    # For a hands-free gate to remember, once its door has opened.
+    vouched: VouchedSamples | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,8 @@ class Pending:
 
 Outcome = Granted | Denied | Failed | Pending
 LOCKED_OUT = "locked_out"
+UNKNOWN_BADGE = "unknown_badge"
+HANDS_FREE = "hands_free"
 
 
 class Throttle(Protocol):
@@ -78,23 +85,30 @@ class Authenticator:
     def present_samples(self, samples: Samples, claim: Claim | None = None) -> Outcome:
         """Decide on samples: against the claim if there is one, else among everyone."""
         people = identify(self._store, samples, claim)
-        if len(people) != 1:
-            return Failed("ambiguous" if people else "not_recognised")
-        person, shown = people[0], [matcher.modality for matcher in samples]
-        if claim and self._is_withdrawn(claim, person):
-            return Failed(f"unknown_{claim.factor}")
-        if claim and claim.factor is Factor.PIN:
-            self._throttle.reset_failures(person.id)
-        lacks_finger = Factor.FACE in shown and CHOSEN_BY_FACE.modality not in shown
-        if lacks_finger and person.needs_finger:
-            return Pending(Claim(person, Factor.FACE))
-        return self._apply_rules(person, shown[-1])
+        return self._decide(people, [matcher.modality for matcher in samples], claim)
+
+    def present_at_gate(
+        self, matcher: Matcher, samples: Sequence[Sample], claim: Claim | None, memory: HandsFree
+    ) -> Outcome:
+        """Decide on one sensor's samples. With no claim, whoever is remembered is searched too."""
+        if claim:
+            vouched = memory.vouch(claim, matcher, samples)
+            outcome = self.present_samples({matcher: samples}, claim)
+            return replace(outcome, vouched=vouched) if isinstance(outcome, Granted) else outcome
+        stored = identify(self._store, {matcher: samples}, None, memory.count(matcher))
+        people = {one.id: one for one in (*stored, *memory.recognise(matcher, samples))}
+        outcome = self._decide(list(people.values()), [matcher.modality], None)
+        if isinstance(outcome, Denied):
+            memory.forget(outcome.person)
+        if isinstance(outcome, Granted) and not stored:
+            return Granted(outcome.person, HANDS_FREE)
+        return outcome
 
     def present_badge(self, badge: Badge, named: Person | None = None) -> Pending | Failed:
         claim = open_badge(self._store, badge)
         if claim and (named is None or named.id == claim.person.id):
             return Pending(claim)
-        return Failed("unknown_badge")
+        return Failed(UNKNOWN_BADGE)
 
     def present_pin(self, person: Person, digits: str) -> Pending | Failed:
         """Hold a PIN as a claim. It counts as wrong until a sample shows that it is right."""
@@ -133,6 +147,20 @@ class Authenticator:
             self._throttle.reset_failures(person.id)
             return self._apply_rules(person, "code")
         return as_pin if has_pin and DIGITS.fullmatch(digits) else Failed("wrong_code", person)
+
+    def _decide(self, people: list[Person], shown: list[str], claim: Claim | None) -> Outcome:
+        """Decide on the people whom samples of these modalities have matched."""
+        if len(people) != 1:
+            return Failed("ambiguous" if people else "not_recognised")
+        (person,) = people
+        if claim and self._is_withdrawn(claim, person):
+            return Failed(f"unknown_{claim.factor}")
+        if claim and claim.factor is Factor.PIN:
+            self._throttle.reset_failures(person.id)
+        lacks_finger = Factor.FACE in shown and CHOSEN_BY_FACE.modality not in shown
+        if lacks_finger and person.needs_finger:
+            return Pending(Claim(person, Factor.FACE))
+        return self._apply_rules(person, shown[-1])
 
     def _is_withdrawn(self, claim: Claim, person: Person) -> bool:
         """Return True if the badge or card has been taken from them since they showed it."""

@@ -1,10 +1,11 @@
 """One pinned encoder with its hashing scheme and threshold, searching the store."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from math import isqrt
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -21,12 +22,13 @@ from hushgate.policy.threshold import (
     quorum_candidates,
     threshold,
 )
-from hushgate.rcph import CODE_BITS, SCHEMES, Hasher, Probe, Scheme, known_answers
+from hushgate.rcph import CODE_BITS, SCHEMES, Anchor, Hasher, Probe, Scheme, known_answers
 from hushgate.rcph.digests import TabulatedHasher, hasher_for
 from hushgate.records.people import Person
 from hushgate.store import Store
 from hushgate.support.arrays import Floats
 
+T = TypeVar("T")
 # By person ID: for each of their credentials, the probe and the places in it that hit.
 Hits = dict[str, list[tuple[Probe, NDArray[np.intp]]]]
 
@@ -155,16 +157,36 @@ class Matcher:
             size for name, size in self._store.families().items() if name in self._all_families
         )
 
-    def best_candidates(self, codes: Sequence[Floats], claimed: Person | None = None) -> list[str]:
-        """Return the IDs of the people who match best. Exactly one is a match."""
+    def best_candidates(
+        self, codes: Sequence[Floats], claimed: Person | None = None, in_memory: int = 0
+    ) -> list[str]:
+        """Return the IDs of the people who match best. Exactly one is a match.
+
+        `in_memory` is how many anchors outside the store the same attempt is compared with.
+        """
         with self._store.transaction():
             hits = self._hits(codes, claimed, only_best=True)
-            searched = 1 if claimed else self.searchable()
+            searched = 1 if claimed else self.searchable() + in_memory
         if self.scheme.first_hit:
             return first_hit_candidates(
                 {person: np.concatenate([at for _, at in found]) for person, found in hits.items()}
             )
-        return quorum_candidates(_best_counts(hits), self.threshold(searched * len(codes)))
+        return quorum_candidates(_best_counts(hits), self._search_threshold(codes, searched))
+
+    def matches_in_memory(
+        self, hasher: Hasher, anchors: Mapping[T, Anchor], codes: Sequence[Floats]
+    ) -> list[T]:
+        """Return each anchor that matches, for an attempt that also searches the store."""
+        needed = self._search_threshold(codes, self.searchable() + len(anchors))
+        probes = list(map(hasher.probe, codes))
+        return [
+            owner
+            for owner, anchor in anchors.items()
+            if any(probe.count(probe.hits(anchor)) >= needed for probe in probes)
+        ]
+
+    def _search_threshold(self, codes: Sequence[Floats], searched: int) -> int:
+        return self.threshold(searched * len(codes))
 
     def everyone_matching(self, code: Floats) -> set[str]:
         with self._store.transaction():

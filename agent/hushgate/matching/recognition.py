@@ -16,7 +16,9 @@ from hushgate.support.arrays import Floats
 Samples = Mapping[Matcher, Sequence[Sample]]
 
 
-def identify(store: Store, samples: Samples, claim: Claim | None = None) -> list[Person]:
+def identify(
+    store: Store, samples: Samples, claim: Claim | None = None, in_memory: int = 0
+) -> list[Person]:
     """Return who matches best. With several modalities, each must find the same person."""
     found: list[set[str]] = []
     # A PIN or badge that no credential checks must not pass for a right one.
@@ -33,9 +35,8 @@ def identify(store: Store, samples: Samples, claim: Claim | None = None) -> list
                 is_secret_unchecked = False
         else:
             claimed = claim.person if claim else None
-            found.append(
-                {id_ for one, theirs in codes for id_ in one.best_candidates(theirs, claimed)}
-            )
+            searches = (one.best_candidates(theirs, claimed, in_memory) for one, theirs in codes)
+            found.append({id_ for ids in searches for id_ in ids})
     people = map(store.person_with_id, () if is_secret_unchecked else set.intersection(*found))
     return [person for person in people if person]
 

@@ -117,10 +117,14 @@ class CredentialStore(StoreBase):
     def has_salted(self) -> bool:
         return bool(self._counters(SALTED))
 
-    def can_be_undone_by_theft(self) -> bool:
-        """Return True if any credential is in a mode that a thief with the key can undo."""
+    def can_be_undone_by_theft(self, latest: int = -1) -> bool:
+        """Return True if any credential is in a mode that a thief with the key can undo.
+
+        No index holds the modes, so a caller that cannot wait reads only the `latest` few.
+        """
+        query = f"SELECT {blobs('record')} FROM credentials ORDER BY id DESC LIMIT ?"
         with self.transaction() as connection:
-            for (record,) in connection.execute(f"SELECT {blobs('record')} FROM credentials"):
+            for (record,) in connection.execute(query, (latest,)):
                 with suppress(SiteError):  # `check` reports a damaged one.
                     if not parse(record, Credential).protection.survives_theft:
                         return True

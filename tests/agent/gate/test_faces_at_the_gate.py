@@ -42,9 +42,9 @@ def test_each_of_a_queue_gets_one_decision_of_their_own(gate, camera, people, st
 def test_a_visit_gets_three_searches_on_ever_more_frames(gate, camera, stranger, monkeypatch):
     searches, identify = [], authenticator.identify
 
-    def counted(store, samples, claim):
+    def counted(store, samples, *others):
         searches.extend(map(len, samples.values()))
-        return identify(store, samples, claim)
+        return identify(store, samples, *others)
 
     monkeypatch.setattr(authenticator, "identify", counted)
     camera.hold(view(stranger), 2, until=lambda: gate.decisions)

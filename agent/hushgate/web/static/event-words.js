@@ -18,6 +18,7 @@ const GRANTED = {
   image: "by picture",
   card: "by card",
   code: "by keypad code",
+  hands_free: "hands-free, after an earlier badge",
 };
 
 const DENIED = {

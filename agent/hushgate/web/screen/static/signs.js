@@ -28,6 +28,8 @@ const INPUTS = {
   keypad: [CARD, "use your card or code"],
 };
 const ASK = "Please ask at the front desk.";
+const TRY_AGAIN = "Try again, or ask at the front desk.";
+const SAMPLES = ["face", "finger", "image"];
 const OPEN = ["good", CIRCLE, OPEN_LOCK, "The door is open", "Please come in."];
 
 // Each is a tone, an outline, a mark, a title and a line of detail.
@@ -41,7 +43,7 @@ const MODES = {
 const MESSAGES = {
   granted: (name) => ["good", CIRCLE, TICK, name ? `Welcome, ${name}` : "Welcome", "Please come in."],
   unlocked: () => ["good", CIRCLE, OPEN_LOCK, "Unlocked", "Please come in."],
-  denied: () => ["bad", OCTAGON, CROSS, "Not admitted", "Try again, or ask at the front desk."],
+  denied: (why) => ["bad", OCTAGON, CROSS, "Not admitted", why ? `${why} ${ASK}` : TRY_AGAIN],
   next_step: (words) => ["next", SQUARE, ARROW, words, ""],
   advice: (words) => ["advice", TRIANGLE, EXCLAMATION, words, ""],
 };
@@ -59,6 +61,10 @@ export function signFor(state) {
   if (message) return MESSAGES[message.kind](message.words);
   if (state.mode !== "normal") return MODES[state.mode];
   const inputs = Object.keys(INPUTS).filter((name) => state.inputs.includes(name));
+  const samples = inputs.filter((name) => SAMPLES.includes(name)).map((name) => INPUTS[name][1]);
+  if (state.has_only_badges && samples.length) {
+    return ["ready", CORNERS, CARD, "Show your badge", `And ${samples.join(", or ")}.`];
+  }
   const [first, ...others] = inputs.map((name) => INPUTS[name][1]);
   const title = first[0].toUpperCase() + first.slice(1);
   const detail = others.length ? `Or ${others.join(", or ")}.` : "";
