@@ -68,7 +68,8 @@ def rotate(world: World) -> Operation:
             site.rotate_key()
 
     def has_old_key() -> bool:
-        return any(old_key in content for content in _files(world.kiosk))
+        held = (unseal_key(world.kiosk).secret, *_files(world.kiosk))
+        return any(old_key in content for content in held)
 
     def settle(acknowledged: bool) -> None:
         world.check(world.kiosk, world.truth.kiosk, exactly=True)

@@ -69,7 +69,7 @@ EXISTING = click.Path(exists=True, path_type=Path)
 )
 @click.option("--walk-up", is_flag=True, help="Allow enrolling with no badge. It is less private.")
 @click.pass_obj
-def init(folder: Path | None, modality: str | None, **options: Any) -> None:
+def init(folder: Path | None, /, modality: str | None, **options: Any) -> None:
     """Make a site, or add a modality to one."""
     if modality is None and options["liveness"] is None:
         context = click.get_current_context()

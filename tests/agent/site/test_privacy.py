@@ -7,7 +7,7 @@ import pytest
 
 from hushgate import Site
 from hushgate.capture import read_frames
-from tests.support import FINGERS, key_file, occurrences, site_bytes
+from tests.support import FINGERS, PACKAGE, key_file, occurrences, site_bytes
 
 WATCHED_RUN = """
 import sys
@@ -93,7 +93,8 @@ def test_no_library_keeps_telemetry_in_the_home_folder(tmp_path):
         "--modality",
         "finger",
     ]
-    subprocess.run(command, env={"HOME": str(home)}, check=True, capture_output=True)
+    bare = {"HOME": str(home), "PYTHONPATH": str(PACKAGE.parent)}
+    subprocess.run(command, env=bare, check=True, capture_output=True)
     assert [one for one in home.rglob("*") if one.is_file()] == [key_file(tmp_path / "new")]
     assert key_file(tmp_path / "new").parent == home / ".local/state/hushgate"
 

@@ -77,7 +77,7 @@ def test_a_choice_that_would_mislead_is_refused(finger_site, custody, options):
 def test_a_service_reads_the_credential_it_is_handed(
     finger_site, systemd_creds, tmp_path, monkeypatch
 ):
-    (note,) = finger_site.seal_key("systemd", with_key="host").notes
+    note = finger_site.seal_key("systemd", with_key="host").notes[0]
     name, path = note.split("LoadCredentialEncrypted=")[1].split(":")
     (handed := tmp_path / "credentials").mkdir()
     monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(handed))

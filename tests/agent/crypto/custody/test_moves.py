@@ -10,7 +10,7 @@ import pytest
 
 from hushgate import HushgateError, Site, SiteError, UsageError
 from hushgate.crypto.custody import read_key
-from tests.support import FINGERS
+from tests.support import FINGERS, copy_site
 
 WORDS = "crème brûlée at the gate"
 OTHER_WORDS = "another set of words"
@@ -167,13 +167,15 @@ def test_a_damaged_sealed_file_is_an_error(finger_site, code):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("target", ["passphrase", "file"])
-def test_a_kill_at_any_step_of_a_move_loses_nothing(finger_site, tmp_path, target):
-    if target == "file":
-        finger_site.seal_key("passphrase", passphrase=WORDS)
+@pytest.mark.parametrize(
+    ("source", "target"), [("file", "passphrase"), ("passphrase", "file"), ("state", "state")]
+)
+def test_a_kill_at_any_step_of_a_move_loses_nothing(finger_site, tmp_path, source, target):
+    finger_site.seal_key(source, passphrase=WORDS if source == "passphrase" else None)
     finger_site.close()
     for step in itertools.count():
-        folder = shutil.copytree(finger_site.folder, tmp_path / str(step))
+        copy = copy_site if source == "state" else shutil.copytree
+        folder = copy(finger_site.folder, tmp_path / str(step))
         command = [sys.executable, "-c", DYING, str(step), "--site", folder, "key", "seal", target]
         done = subprocess.run(command, input=WORDS, capture_output=True, encoding="utf-8")
         with Site(folder, passphrase=WORDS) as site:
