@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sqlite3
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
@@ -15,10 +14,12 @@ from benchmarks.faults.world import World
 from hushgate import Site
 from hushgate.crypto.custody.sealed import unseal_key
 from hushgate.events import database as log_database
+from hushgate.store import database as store_database
+from hushgate.support.formats import FORMAT
 from hushgate.support.paths import STAGING_FOLDER, SWAP_FOLDER
 
-# Sites that the release with format 1 wrote.
-FORMAT_1 = Path(__file__).parents[2] / "tests/fixtures/formats/1"
+# Sites that earlier releases wrote.
+RELEASED = Path(__file__).parents[2] / "tests/fixtures/formats"
 STORE_ROWS = (
     "SELECT id, person_id, record, digests FROM credentials",
     "SELECT credential_id, shares FROM shares",
@@ -32,13 +33,15 @@ Rows = set[tuple[Any, ...]]
 
 
 def migrate(world: World) -> Operation:
-    """The first opening of a format 1 kiosk or gate. Plain SQLite says what must survive it."""
-    folder = world.root / "format 1"
+    """The first opening of a kiosk or gate of an earlier format, whose rows must survive it."""
+    folder, role = world.root / "earlier", world.chance.choice(["kiosk", "gate-front"])
+    version = world.chance.choice(range(1, FORMAT))
     shutil.rmtree(folder, ignore_errors=True)
-    shutil.copytree(FORMAT_1 / world.chance.choice(["kiosk", "gate-front"]), folder)
-    with closing(sqlite3.connect(folder / "store.sqlite")) as store:
+    shutil.copytree(RELEASED / str(version) / role, folder)
+    key = unseal_key(folder)
+    with closing(store_database.FORMAT.connect(folder / "store.sqlite", key, version)) as store:
         stored = _stored(store.execute)
-    with closing(sqlite3.connect(folder / "events.sqlite")) as log:
+    with closing(log_database.FORMAT.connect(folder / "events.sqlite", key, version)) as log:
         events = set(log.execute(EVENTS))
 
     def settle(acknowledged: bool) -> None:
@@ -89,7 +92,7 @@ def rotate(world: World) -> Operation:
 
 
 def _stored(execute: Callable[[str], Iterable[tuple[Any, ...]]]) -> Rows:
-    """A person is taken field by field, since format 2 adds one."""
+    """A person is taken field by field, since later formats add some."""
     people = execute("SELECT id, record FROM people")
     fields = {(id_, repr(field)) for id_, record in people for field in json.loads(record).items()}
     return fields | {row for query in STORE_ROWS for row in execute(query)}
