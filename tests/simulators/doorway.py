@@ -37,6 +37,14 @@ def view(photo=None, side=480, left=None):
     return frame
 
 
+def with_badge(frame, picture, side=130):
+    """The frame with a badge held in its lower left corner."""
+    badge, frame = cv2.imread(picture), frame.copy()
+    square = badge[: badge.shape[1]]  # Without the name beneath.
+    frame[-side:, :side] = cv2.resize(square, (side, side), interpolation=cv2.INTER_AREA)
+    return frame
+
+
 def noisy(pixels):
     return cv2.add(pixels, _NOISE.integers(3, size=pixels.shape, dtype=np.uint8))
 

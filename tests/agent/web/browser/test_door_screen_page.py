@@ -22,7 +22,7 @@ def test_each_state_has_its_own_words_shape_and_sound(open_page):
 
     def gate():
         while not stop.wait(0.1):
-            display.running(mode[0], ("face", "keypad"))
+            display.running(mode[0], ("face", "keypad"), has_only_badges=len(mode) > 1)
             display.show_frame(Frame(ramp.copy()))
 
     def shows(words):
@@ -56,6 +56,10 @@ def test_each_state_has_its_own_words_shape_and_sound(open_page):
             check_page(page, f"screen-{name}")
         assert len(set(shapes)) == 5
         assert page.evaluate("window.notes") == 7
+        display.denied("unknown_badge")
+        expect(page.locator("#detail")).to_contain_text("This badge is cancelled")
+        mode.append("only badges")
+        shows("Show your badge")
         mode[0] = "held"
         shows("The door is open")
         mode[0] = "lockdown"
