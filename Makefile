@@ -40,6 +40,9 @@ benchmark: .venv/dev
 	$(BIN)/python -m benchmarks.fingers --version 1
 	$(BIN)/python -m benchmarks.scheme_fingers
 	$(BIN)/python -m benchmarks.gate
+	$(BIN)/python -m benchmarks.gate_badges times
+	$(BIN)/python -m benchmarks.gate_badges hands-free
+	$(BIN)/python -m benchmarks.gate_badges crowd
 	$(BIN)/python -m benchmarks.door_control
 	$(BIN)/python -m benchmarks.door_screen
 	$(BIN)/python -m benchmarks.capture_check
