@@ -35,7 +35,8 @@ class KeyTheft:
 
 def steal_keys(like: Matcher, codes: Sequence[Floats]) -> tuple[KeyTheft, ...]:
     """Enrol the codes under the settings of `like`. The first theft is of new badge records."""
-    needed, now, thefts = like.salted_threshold(1), SYSTEM_CLOCK.whole_seconds(), []
+    needed, now = like.salted_threshold(1), SYSTEM_CLOCK.whole_seconds()
+    thefts: list[KeyTheft] = []
 
     def steal(case: str, held: Sequence[Badge] = (), *, is_control: bool = False) -> None:
         scores = _line_up(thief, [store.person(one.id) for one in people], codes, held)
@@ -88,5 +89,5 @@ def _line_up(
     for place, person in enumerate(people):
         tried = (place - steps) % len(codes)
         badge = held[place] if held else None
-        scores[tried, steps] = thief.hits(person, [codes[at] for at in tried], badge)
+        scores[tried, steps] = thief.hits(person, [codes[at] for at in tried.tolist()], badge)
     return scores
