@@ -1,7 +1,7 @@
 """Badges and hands-free returns at the real gate, on the default models."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from unittest.mock import patch
 
@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from gpiozero import Device
 from gpiozero.pins.mock import MockFactory
+from numpy.typing import NDArray
 
 from benchmarks import common
 from benchmarks.faces import lfw
@@ -28,13 +29,16 @@ from hushgate import Event, Site, UnusableSampleError, throw_away_folder
 from hushgate.capture import read_frames
 from hushgate.config.site import editing_settings
 from hushgate.crypto.keys import new_key
+from hushgate.events import database as log_database
 from hushgate.gate.handlers import BADGE_GONE_SECONDS
 from hushgate.matching.matcher import Matcher
 from hushgate.rcph import Anchor, Hasher
+from hushgate.store import database as store_database
 from hushgate.support.arrays import Floats
-from tests.support import occurrences, site_bytes
+from hushgate.support.sqlite import file_format
 
 BADGE_SIDE = 130
+DATABASES = {"store.sqlite": store_database.FORMAT, "events.sqlite": log_database.FORMAT}
 
 Results = list[tuple[list[Event], float]]
 
@@ -164,13 +168,27 @@ def refusals(site: Site) -> Rows:
     ]
 
 
+def stolen_words(site: Site, place: Path) -> NDArray[np.uint64]:
+    """Return each run of eight bytes in the files, and in the databases' decrypted pages."""
+    parts = [path.read_bytes() for path in place.rglob("*") if path.is_file()]
+    for name, kind in DATABASES.items():
+        path = site.folder / name
+        with closing(kind.connect(path, site.key, file_format(path))) as connection:
+            size = connection.pragma("page_size")
+            starts = range(0, path.stat().st_size, size)
+            parts += [connection.read("main", 0, start, size)[1] for start in starts]
+    content = b"".join(parts)
+    runs = (np.frombuffer(content, "<u8", (len(content) - at) // 8, at) for at in range(8))
+    return np.concatenate(list(runs))
+
+
 def in_files(site: Site, place: Path, remembered: list[Anchor]) -> Rows:
     """Look for neighbouring digests, since four bytes alone occur in any file by chance."""
     stored = [site.store.credential(one)[1] for one in site.store.all_credential_ids()]
-    content, rows = site_bytes(place), []
+    words, rows = stolen_words(site, place), []
     for label, anchors in ("Hands-free", remembered), ("Control: enrolled", stored):
         pairs = np.concatenate([np.frombuffer(one.digests, "<u8") for one in anchors])
-        found: list[object] = [f"{occurrences(pairs, content):,} of {len(pairs):,}", ""]
+        found: list[object] = [f"{np.isin(pairs, words).sum():,} of {len(pairs):,}", ""]
         rows.append([f"{label} pairs of digests in any file, decrypted too", *found])
     return rows
 
@@ -187,7 +205,7 @@ def hands_free() -> None:
     with throw_away_folder() as place, face_site(place / "site", hours=8) as site:
         with patch.object(Hasher, "anchor", noting):
             rows = returns(site) + refusals(site)
-        rows += in_files(site, place, remembered)
+        rows += in_files(site, place.parent, remembered)  # The key file is there too.
     common.print_table(["NUAA visits", "Admitted or found", "Decisions"], rows)
 
 

@@ -8,7 +8,7 @@ from hushgate.credentials.claims import Claim
 from hushgate.device.context import DeviceContext
 from hushgate.door import Door
 from hushgate.encode import Sample
-from hushgate.errors import HushgateError, SiteError
+from hushgate.errors import SiteError
 from hushgate.gate.door_modes import DoorModes
 from hushgate.gate.health import SITE, HealthMonitor
 from hushgate.gate.reporter import Reporter
@@ -59,8 +59,8 @@ class AccessController:
         if self.health.matchers is not self._matchers:
             self._matchers = self.health.matchers
             self.hands_free.forget_everyone()
-        with suppress(HushgateError):  # The health check reports a site that cannot be read.
-            self.hands_free.review()
+        self.hands_free.review()
+        with suppress(SiteError):  # The health check reports a store that cannot be read.
             store = self.device.store
             if (revision := store.revision()) != self._revision:
                 has_others = store.families() or store.can_be_undone_by_theft(MODES_READ)

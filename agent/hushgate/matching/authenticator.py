@@ -99,7 +99,7 @@ class Authenticator:
         people = {one.id: one for one in (*stored, *memory.recognise(matcher, samples))}
         outcome = self._decide(list(people.values()), [matcher.modality], None)
         if isinstance(outcome, Denied):
-            memory.forget(outcome.person)
+            memory.forget(outcome.person.id)
         if isinstance(outcome, Granted) and not stored:
             return Granted(outcome.person, HANDS_FREE)
         return outcome

@@ -12,6 +12,7 @@ from hushgate.credentials.claims import Claim
 from hushgate.credentials.issuing import badge_credentials, live_badges
 from hushgate.crypto.keys import new_key
 from hushgate.encode import Sample
+from hushgate.errors import HushgateError
 from hushgate.matching.matcher import Matcher
 from hushgate.rcph import Anchor, Hasher
 from hushgate.records.people import Credential, IssuedBadge, Person
@@ -101,11 +102,16 @@ class HandsFree:
         unchecked = self._unchecked or list(self._anchors)
         self._unchecked = unchecked[CHECKS_PER_REVIEW:]
         for basis in unchecked[:CHECKS_PER_REVIEW]:
-            if (person := self._holder(basis)) and self._denial(person):
-                self.forget(person)
+            try:
+                person = self._holder(basis)
+                is_over = bool(person and self._denial(person))
+            except HushgateError:  # What cannot be checked is not kept.
+                is_over = True
+            if is_over:
+                self.forget(basis.person_id)
 
-    def forget(self, person: Person) -> None:
-        self._forget(lambda one: one.person_id == person.id)
+    def forget(self, person_id: str) -> None:
+        self._forget(lambda one: one.person_id == person_id)
 
     def forget_everyone(self) -> None:
         with self._lock:

@@ -137,6 +137,12 @@ def test_a_change_applies_at_once_and_drops_the_digests(door, change, reason, is
     assert door.held == 0
 
 
+def test_whoever_cannot_be_checked_is_forgotten(door):
+    (door.site.folder / "site.toml").write_text("[rules")
+    door.memory.review()
+    assert door.held == 0
+
+
 def test_another_badge_or_finger_comes_and_goes_without_ending_it(door):
     door.site.add_badge("Ana", "ana.png", out="phone.png")
     door.site.cancel_badge("Ana", 2)
@@ -205,7 +211,7 @@ def test_a_lockdown_the_hour_and_a_stop_empty_a_running_gate(site, keypad, memor
         CLOCK.advance(HOUR)
         wait_for(lambda: not memories[0]._anchors)
         enter(gate)
-    assert not memories[0]._anchors  # A tamper alarm stops the gate in the same way.
+    assert not memories[0]._anchors
     logged = [one.reason for one in site.events.read() if one.kind == "granted"]
     assert logged == ["finger", "hands_free"] * 3
 

@@ -16,6 +16,7 @@ from hushgate import Site, SiteError
 from hushgate.crypto.custody import holders, read_key
 from hushgate.crypto.custody.key_files import is_latched, set_latch
 from hushgate.gate import tamper
+from hushgate.matching.hands_free import HandsFree
 from tests.agent.gate.test_keypad import enter
 from tests.fleet import PASSPHRASE
 from tests.simulators.broker import HOST, Broker
@@ -199,6 +200,19 @@ def test_a_trip_ends_an_admission_before_anything_else(kiosk, pin, keypad, monke
     assert (wait_for(lambda: gate.reason), levels) == ("tampered", [False])
     with pytest.raises(SiteError, match="tamper"):
         kiosk.gate([f"keypad:{keypad.name}"])
+
+
+def test_a_trip_forgets_who_may_pass_hands_free(kiosk, pin, keypad, monkeypatch):
+    forgotten_by = []
+    monkeypatch.setattr(tamper, "end_other_holders", lambda _: True)
+    monkeypatch.setattr(
+        HandsFree, "forget_everyone", lambda _: forgotten_by.append(threading.current_thread())
+    )
+    gate = Watched(kiosk, f"keypad:{keypad.name}")
+    assert not forgotten_by
+    pin(26).drive_low()
+    assert wait_for(lambda: gate.reason) == "tampered"
+    assert len(set(forgotten_by)) == 2  # The input's own thread does not wait for the gate's.
 
 
 def test_an_unreadable_input_stops_the_gate_without_latching(kiosk, pin, keypad, monkeypatch):
