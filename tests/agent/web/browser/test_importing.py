@@ -57,7 +57,7 @@ def test_a_roster_is_mapped_mended_reviewed_applied_and_exported(console, visit)
     console.start()
     page.get_by_role("button", name="Apply").dblclick()
     expect(page.get_by_text("2 people added, 1 person changed, 1 person enrolled")).to_be_visible()
-    expect(page.get_by_role("group", name="Photos")).to_contain_text(MARKUP)
+    expect(page.get_by_role("group", name="Photos", exact=True)).to_contain_text(MARKUP)
     check_page(page, "import-done")
     assert site.person("Ana").suspended
     assert site.verify(PROBE).person == "Zoë"

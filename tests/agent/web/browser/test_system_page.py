@@ -17,7 +17,7 @@ def test_health_theft_and_gates(console, kiosk, visit, tmp_path):
     page = visit(console, "system")
     dialog = page.get_by_role("dialog")
     expect(page.get_by_text("Records and index are intact")).to_be_visible()
-    expect(page.get_by_text("has the key too")).to_be_visible()
+    expect(page.get_by_text("Without the key, a copy of the site")).to_be_visible()
     check_page(page, "system")
     press(page, "Pair a gate")
     page.get_by_label("Door's name").fill("<b>back</b>")
