@@ -5,7 +5,6 @@ import csv
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from io import BytesIO
@@ -17,7 +16,7 @@ import zxingcpp
 from PIL import Image
 
 from benchmarks import common
-from hushgate import Site
+from hushgate import Site, throw_away_folder
 from hushgate.credentials.badge_pictures import Caption, badge_png, find_badge
 from hushgate.credentials.badges import Badge
 from hushgate.credentials.issuing import open_badge
@@ -56,8 +55,8 @@ def held_up(badge: Badge, kind: Kind, background: Pixels, random: np.random.Gene
     dark, light = random.uniform(20, 70), random.uniform(170, 245)
     shown = dark + (light - dark) * (1 - shown if kind.is_inverted else shown)
     scale = kind.side / shown.shape[1]
-    shown = cv2.resize(shown, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    phone = np.pad(shown, kind.side // 20, constant_values=15)
+    small = cv2.resize(shown, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    phone = np.pad(small, kind.side // 20, constant_values=15)
     height, width = phone.shape
     corners = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
     angle = np.radians(random.uniform(-MAX_TURN_DEGREES, MAX_TURN_DEGREES))
@@ -107,8 +106,8 @@ def roster_to_sheet(people: int) -> None:
     lfw, rows = common.shared("data/faces/lfw"), []
     photos = [min(one.iterdir()) for one in sorted((lfw / "enrol").iterdir())]
     photos = (photos + sorted((lfw / "strangers").iterdir()))[:people]
-    with tempfile.TemporaryDirectory() as scratch:
-        folder, sheet = Path(scratch), Path(scratch, "badges.pdf")
+    with throw_away_folder() as folder:
+        sheet = folder / "badges.pdf"
         (folder / "photos").mkdir()
         with open(folder / "staff.csv", "w", newline="") as file:
             csv.writer(file).writerow(["Name", "Employee ID"])
@@ -139,10 +138,9 @@ def badges_that_open(site: Site, sheet: Path) -> int:
         sys.exit("Install poppler-utils.")
     subprocess.run(["pdftoppm", "-r", "100", "-gray", sheet, sheet.with_name("page")], check=True)
     pages = map(Image.open, sheet.parent.glob("page*.pgm"))
+    qr = zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.QRCode)
     codes = (
-        Badge.require(code.text)
-        for page in pages
-        for code in zxingcpp.read_barcodes(page, zxingcpp.BarcodeFormat.QRCode)
+        Badge.require(code.text) for page in pages for code in zxingcpp.read_barcodes(page, qr)
     )
     return len({claim.person.id for code in codes if (claim := open_badge(site.store, code))})
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from hushgate.cli.hints import with_hint
 from hushgate.cli.options import at_terminal, json_option, open_site, read_secret
 from hushgate.cli.output import counted, say, say_json, warn
 from hushgate.credentials.badge_pictures import as_badge, badge_lines
@@ -55,8 +56,7 @@ def add(name: str, present: str, out: Path | None) -> None:
     site = open_site()
     result = site.add_badge(name, present_badge(present), out or True)
     deliver(result, out)
-    for one in result.warnings:
-        warn(f"Warning: {one.message}")
+    report_warnings(result)
     say(f"Issued badge {result.number} to {result.person.name}.")
     if site.has_gates():
         warn("Paired gates know it after the next `hushgate sync`.")
@@ -106,6 +106,13 @@ def deliver(result: Enrolment | NewBadge, file: object) -> None:
             click.echo(OWN_SCREEN, nl=False, err=True, color=True)
     elif file:
         warn_to_print(file)
+
+
+def report_warnings(result: Enrolment | NewBadge) -> None:
+    for one in result.warnings:
+        # A terminal shows the name in its own fonts.
+        if not (result.badge_text and one.reason == "name_not_printed"):
+            warn(f"Warning: {with_hint(one.message, one.reason)}")
 
 
 def warn_to_print(file: object) -> None:

@@ -6,8 +6,15 @@ from typing import Any, get_args
 
 import click
 
-from hushgate.cli.badge import WITH_HELP, can_show_badge, deliver, present_badge, warn_to_print
-from hushgate.cli.hints import explain, with_hint
+from hushgate.cli.badge import (
+    WITH_HELP,
+    can_show_badge,
+    deliver,
+    present_badge,
+    report_warnings,
+    warn_to_print,
+)
+from hushgate.cli.hints import explain
 from hushgate.cli.options import (
     at_terminal,
     batch_options,
@@ -168,8 +175,7 @@ def _report(result: Enrolment | FailedEnrolment, *, as_json: bool) -> None:
             say_json({"person": result.name, "enrolled": False, "reason": result.error.reason})
         return
     warn_skipped(result.skipped)
-    for one in result.warnings:
-        warn(f"Warning: {with_hint(one.message, one.reason)}")
+    report_warnings(result)
     if as_json:
         line = {"person": result.person.name, "enrolled": True, "reason": "enrolled"}
         say_json(line | {"warnings": [one.reason for one in result.warnings]})

@@ -85,7 +85,7 @@ def find_badge(pixels: Pixels) -> Badge | None:
     height, width = pixels.shape[:2]
     if (factor := math.ceil(math.sqrt(height * width / MAX_SEARCHED_PIXELS))) > 1:
         pixels = np.asarray(Image.fromarray(pixels).reduce(factor))
-    found = zxingcpp.read_barcodes(pixels, zxingcpp.BarcodeFormat.QRCode)
+    found = zxingcpp.read_barcodes(pixels, zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.QRCode))
     badges = set(filter(None, (Badge.parse(one.text) for one in found)))
     return badges.pop() if len(badges) == 1 else None
 

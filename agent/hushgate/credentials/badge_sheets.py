@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from hushgate.credentials.badge_pictures import Caption, modules
 from hushgate.credentials.badges import Badge
@@ -21,7 +21,7 @@ POINTS = 72 / 25.4
 PAGE_WIDTH, PAGE_HEIGHT = 210, 297
 MARK_START, MARK_END, MARK_WIDTH = 1.5, 6, 0.15
 NAME_PIXELS_PER_MM = 16
-INVISIBLE = 3
+INVISIBLE: Final = 3
 ADVICE = "Print at actual size, cut at the marks, and delete this file."
 
 

@@ -98,7 +98,7 @@ def _lines(
 
 def _pieces(text: str, face: FreeTypeFont, max_width: float) -> list[str]:
     """Split into words, and a word that is too wide into letters."""
-    pieces = []
+    pieces: list[str] = []
     for word in re.split("(?<=[ -])", text):
         pieces += _letters(word) if face.getlength(word) > max_width else [word]
     return pieces

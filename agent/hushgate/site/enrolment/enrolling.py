@@ -163,7 +163,7 @@ class PreparedEnrolment:
             known, card = None, request.details.card
         else:
             known = person_for(store, self._name, self._employee_id)
-            card = known and known.card
+            card = known.card if known else None
         if request.card_first and not card:
             raise UsageError("no_card", f"{self._name} has no card.", "Give them one first.")
         if known:

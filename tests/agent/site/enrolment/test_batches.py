@@ -155,6 +155,22 @@ def finger_site_elsewhere():
         yield site
 
 
+def test_a_batch_of_faces_finds_the_duplicates_that_a_walk_up_site_finds(face_models, people):
+    Path("faces").mkdir()
+    for letter, (_, photos, probes) in zip("abcd", people, strict=False):
+        shutil.copytree(photos[0].parent, f"faces/first {letter}")
+        Path(f"faces/second {letter}").mkdir()
+        shutil.copy(probes[0], f"faces/second {letter}")
+    with Site.init("site", modality="face", models=face_models, walk_up=True) as site:
+        with_badges = site.enroll_from_dir("faces", badges=True)
+    with Site.init("other", modality="face", models=face_models, walk_up=True) as site:
+        walk_up = site.enroll_from_dir("faces")
+    ours, theirs = (
+        [bool(one) or one.error.reason for one in all_] for all_ in (with_badges, walk_up)
+    )
+    assert ours == theirs and ours[:4] == [True] * 4 and ours.count("duplicate") >= 3
+
+
 def test_one_person_under_two_spellings_gets_one_badge(site):
     site.add_person("Ana", employee_id="11")
     add_photo("11", "tented-arch")
