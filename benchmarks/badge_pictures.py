@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import math
 import shutil
 import subprocess
 import sys
@@ -47,6 +48,8 @@ MAX_CORNER_SHIFT = 0.06
 BLUR_PIXELS = (0.5, 1.0)
 NOISE_LEVELS = 6
 JPEG_QUALITY = 80
+# Large frames are slow to make, so there are fewer of them.
+MAX_PIXELS_OF_A_KIND = 30 * 1920 * 1080
 
 
 def held_up(badge: Badge, kind: Kind, background: Pixels, random: np.random.Generator) -> Pixels:
@@ -81,11 +84,12 @@ def with_opencv(pixels: Pixels) -> Badge | None:
     return Badge.parse(cv2.QRCodeDetector().detectAndDecode(pixels)[0])
 
 
-def reading(phones: int, seed: int) -> None:
+def reading(most_phones: int, seed: int) -> None:
     backgrounds = sorted(common.shared("data/faces/nuaa/live").rglob("*.jpg"))
     random, rows = np.random.default_rng(seed), []
     cv2.setNumThreads(1)
     for label, kind in (KINDS | HARDER_KINDS).items():
+        phones = min(most_phones, MAX_PIXELS_OF_A_KIND // math.prod(kind.frame))
         read, seconds = np.zeros((phones, 2), int), np.zeros((phones, 2))
         for phone in range(phones):
             badge = Badge(random.bytes(16))
@@ -96,8 +100,8 @@ def reading(phones: int, seed: int) -> None:
                 read[phone, place] = reader(frame) == badge
                 seconds[phone, place] = time.process_time() - began
         times = (f"{1000 * one:.0f} ms" for one in np.median(seconds, axis=0))
-        rows.append([label, *read.sum(axis=0), *times])
-    header = [f"Hushgate, of {phones}", "OpenCV", "Hushgate's time", "OpenCV's time"]
+        rows.append([label, phones, *read.sum(axis=0), *times])
+    header = ["Phones", "Hushgate", "OpenCV", "Hushgate's time", "OpenCV's time"]
     common.print_table(["Badge's width, and frame", *header], rows)
 
 
