@@ -156,7 +156,7 @@ def _can_shape(character: str) -> bool:
 def _system_font(code_points: str) -> Font | None:
     """Return fontconfig's nearest font, which may still lack the characters."""
     pattern = f"sans-serif:scalable=true:color=false:charset={code_points}"
-    command = ["fc-match", "--format", "%{index} %{file}", pattern]
+    command = ["fc-match", "-f", "%{index} %{file}", pattern]
     try:
         found = subprocess.check_output(
             command, stderr=subprocess.DEVNULL, text=True, timeout=FONTCONFIG_SECONDS
