@@ -152,7 +152,7 @@ def badges_that_open(site: Site, sheet: Path) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["reading", "sheet"])
-    parser.add_argument("--phones", type=int, default=100)
+    parser.add_argument("--phones", type=int, default=60)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--people", type=int, default=150)
     options = parser.parse_args()
