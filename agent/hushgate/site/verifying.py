@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -32,6 +33,8 @@ from hushgate.site.base import SiteBase
 from hushgate.site.doors import denial_at, require_door
 from hushgate.site.sources import Parts, SampleRequest, Sources, label_of, listed, take_samples
 from hushgate.store.lookup import require_person
+
+NOBODY_WALKS_UP = "Nobody here is known by a sample alone: give their badge, or say who it is."
 
 
 class VerifyMethods(SiteBase):
@@ -64,7 +67,10 @@ class VerifyMethods(SiteBase):
             outcome = _authenticate(device, authenticator, request, parts, name, pin, badge)
         except UnusableSampleError as error:
             return Verification(label, Decision.UNUSABLE, error.reason, str(error))
-        return _in_words(label, outcome)
+        result = _in_words(label, outcome)
+        if name is None and badge is None and self.store.has_salted() and not self.store.families():
+            return replace(result, message=f"{result.message} {NOBODY_WALKS_UP}")
+        return result
 
     def verify_each(self, sources: Sources, **options: Any) -> Iterator[Verification]:
         """Decide on each file alone, in order. A folder stands for its files."""

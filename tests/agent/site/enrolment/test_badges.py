@@ -78,6 +78,7 @@ def test_a_second_badge_and_cancelling_each(site, run):
     assert [one["number"] for one in run("badge", "list", "Ana", "--json").lines] == [1, 2]
     assert all(site.verify(PROBE, badge=one) for one in ("first.png", "phone.png"))
     assert not site.verify(OTHER, badge="phone.png")
+    assert "give their badge" in site.verify(PROBE).message
     assert run("badge", "cancel", "Ana", "--number", "3").exit_code == 2
     run("badge", "cancel", "Ana", "--number", "1")
     assert not site.verify(PROBE, badge="first.png") and site.verify(PROBE, badge="phone.png")
