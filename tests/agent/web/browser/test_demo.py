@@ -23,7 +23,7 @@ def demo(tmp_path):
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         said = "".join(process.stdout.readline() for _ in range(5))
         try:
-            yield *re.findall(r"http://\S+", said), next(place.glob("hushgate-*/site"))
+            yield *re.findall(r"http://\S+", said), next(place.glob("hushgate-*/sites/site"))
         finally:
             process.terminate()
         assert process.wait(30) == 0
