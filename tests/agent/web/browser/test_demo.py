@@ -47,7 +47,7 @@ def test_a_new_user_enrols_a_sample_finger_and_works_the_door(demo, open_page):
     expect(lock).to_have_text("The lock is shut")
     check_page(door, "demo-door")
     for _ in range(2):  # A second touch is no replay.
-        touch("Ana", "Not admitted")
+        touch("Ana", "Show your badge.")
         touch("Ana's badge", "Now put your finger on the reader.")
         touch("Ana", "Welcome, Ana Ribeiro")
     expect(lock).to_have_text("The lock is released")
