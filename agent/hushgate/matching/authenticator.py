@@ -82,21 +82,31 @@ class Authenticator:
     ) -> None:
         self._store, self._throttle, self._denial = store, throttle, denial
 
-    def present_samples(self, samples: Samples, claim: Claim | None = None) -> Outcome:
+    def present_samples(
+        self, samples: Samples, claim: Claim | None = None, share: float = 1
+    ) -> Outcome:
         """Decide on samples: against the claim if there is one, else among everyone."""
-        people = identify(self._store, samples, claim)
+        people = identify(self._store, samples, claim, share=share)
         return self._decide(people, [matcher.modality for matcher in samples], claim)
 
     def present_at_gate(
-        self, matcher: Matcher, samples: Sequence[Sample], claim: Claim | None, memory: HandsFree
+        self,
+        matcher: Matcher,
+        samples: Sequence[Sample],
+        claim: Claim | None,
+        memory: HandsFree,
+        share: float = 1,
     ) -> Outcome:
-        """Decide on one sensor's samples. With no claim, whoever is remembered is searched too."""
+        """Decide on one sensor's samples. With no claim, whoever is remembered is searched too.
+
+        `share` is how much of the stranger rate this attempt may spend.
+        """
         if claim:
             vouched = memory.vouch(claim, matcher, samples)
-            outcome = self.present_samples({matcher: samples}, claim)
+            outcome = self.present_samples({matcher: samples}, claim, share)
             return replace(outcome, vouched=vouched) if isinstance(outcome, Granted) else outcome
-        stored = identify(self._store, {matcher: samples}, None, memory.count(matcher))
-        people = {one.id: one for one in (*stored, *memory.recognise(matcher, samples))}
+        stored = identify(self._store, {matcher: samples}, None, memory.count(matcher), share)
+        people = {one.id: one for one in (*stored, *memory.recognise(matcher, samples, share))}
         outcome = self._decide(list(people.values()), [matcher.modality], None)
         if isinstance(outcome, Denied):
             memory.forget(outcome.person.id)

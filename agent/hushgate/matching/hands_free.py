@@ -88,12 +88,14 @@ class HandsFree:
     def count(self, matcher: Matcher) -> int:
         return len(self._current(matcher))
 
-    def recognise(self, matcher: Matcher, samples: Sequence[Sample]) -> list[Person]:
+    def recognise(
+        self, matcher: Matcher, samples: Sequence[Sample], share: float = 1
+    ) -> list[Person]:
         """Return everyone whom the samples match, and whose badge and credentials still stand."""
         if not (current := self._current(matcher)):
             return []
         codes = matcher.encoder.probe_codes(samples)
-        matched = matcher.matches_in_memory(self._hasher(matcher), current, codes)
+        matched = matcher.matches_in_memory(self._hasher(matcher), current, codes, share)
         return [person for person in map(self._holder, matched) if person]
 
     def review(self) -> None:

@@ -113,8 +113,9 @@ class Matcher:
         key = secret.key(self._keys[key_id or self.key_id], salt)
         return Hasher(self.scheme, key, self.settings.hash.encode())
 
-    def salted_threshold(self, comparisons: int) -> int:
-        return threshold(one_to_one(self.scheme), self.calibration, comparisons, self.stranger_rate)
+    def salted_threshold(self, comparisons: int, share: float = 1) -> int:
+        rate = share * self.stranger_rate
+        return threshold(one_to_one(self.scheme), self.calibration, comparisons, rate)
 
     def salted(self, claim: Claim) -> list[int]:
         """Return the IDs of the claimed person's salted credentials that this claim could open."""
@@ -123,10 +124,10 @@ class Matcher:
             id_ for id_, one in held if one.family in self._families and claim.opens(one.protection)
         ]
 
-    def confirms(self, claim: Claim, codes: Sequence[Floats]) -> bool:
+    def confirms(self, claim: Claim, codes: Sequence[Floats], share: float = 1) -> bool:
         with self._store.transaction():
             held = list(map(self._store.credential, self.salted(claim)))
-        needed = self.salted_threshold(len(held) * len(codes))
+        needed = self.salted_threshold(len(held) * len(codes), share)
         probes: dict[tuple[bytes, int], list[Probe]] = {}  # One person's credentials share a salt.
         for credential, anchor in held:
             if credential.person_id != claim.person.id:
@@ -145,8 +146,8 @@ class Matcher:
         pinned = self.settings
         return pinned.calibration or shipped_calibration(self.modality, self.scheme, pinned.hash)
 
-    def threshold(self, comparisons: int) -> int:
-        return threshold(self.scheme, self.calibration, comparisons, self.stranger_rate)
+    def threshold(self, comparisons: int, share: float = 1) -> int:
+        return threshold(self.scheme, self.calibration, comparisons, share * self.stranger_rate)
 
     def is_in_use(self) -> bool:
         return not self._store.families_in_use().isdisjoint(self._families)
@@ -158,11 +159,16 @@ class Matcher:
         )
 
     def best_candidates(
-        self, codes: Sequence[Floats], claimed: Person | None = None, in_memory: int = 0
+        self,
+        codes: Sequence[Floats],
+        claimed: Person | None = None,
+        in_memory: int = 0,
+        share: float = 1,
     ) -> list[str]:
         """Return the IDs of the people who match best. Exactly one is a match.
 
         `in_memory` is how many anchors outside the store the same attempt is compared with.
+        `share` is how much of the stranger rate the attempt may spend.
         """
         with self._store.transaction():
             hits = self._hits(codes, claimed, only_best=True)
@@ -171,13 +177,13 @@ class Matcher:
             return first_hit_candidates(
                 {person: np.concatenate([at for _, at in found]) for person, found in hits.items()}
             )
-        return quorum_candidates(_best_counts(hits), self._search_threshold(codes, searched))
+        return quorum_candidates(_best_counts(hits), self._search_threshold(codes, searched, share))
 
     def matches_in_memory(
-        self, hasher: Hasher, anchors: Mapping[T, Anchor], codes: Sequence[Floats]
+        self, hasher: Hasher, anchors: Mapping[T, Anchor], codes: Sequence[Floats], share: float = 1
     ) -> list[T]:
         """Return each anchor that matches, for an attempt that also searches the store."""
-        needed = self._search_threshold(codes, self.searchable() + len(anchors))
+        needed = self._search_threshold(codes, self.searchable() + len(anchors), share)
         probes = list(map(hasher.probe, codes))
         return [
             owner
@@ -185,8 +191,8 @@ class Matcher:
             if any(probe.count(probe.hits(anchor)) >= needed for probe in probes)
         ]
 
-    def _search_threshold(self, codes: Sequence[Floats], searched: int) -> int:
-        return self.threshold(searched * len(codes))
+    def _search_threshold(self, codes: Sequence[Floats], searched: int, share: float) -> int:
+        return self.threshold(searched * len(codes), share)
 
     def everyone_matching(self, code: Floats) -> set[str]:
         with self._store.transaction():

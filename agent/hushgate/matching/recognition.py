@@ -17,7 +17,7 @@ Samples = Mapping[Matcher, Sequence[Sample]]
 
 
 def identify(
-    store: Store, samples: Samples, claim: Claim | None = None, in_memory: int = 0
+    store: Store, samples: Samples, claim: Claim | None = None, in_memory: int = 0, share: float = 1
 ) -> list[Person]:
     """Return who matches best. With several modalities, each must find the same person."""
     found: list[set[str]] = []
@@ -29,13 +29,15 @@ def identify(
         opened = _modes_opened(store, claim, matcher.modality) if claim else set()
         chosen = _chosen_by_face(store, found, matcher.modality)
         if salted := chosen or (claim if opened else None):
-            is_them = any(one.confirms(salted, theirs) for one, theirs in codes)
+            is_them = any(one.confirms(salted, theirs, share) for one, theirs in codes)
             found.append({salted.person.id} if is_them else set())
             if not chosen and any(mode.factor for mode in opened):
                 is_secret_unchecked = False
         else:
             claimed = claim.person if claim else None
-            searches = (one.best_candidates(theirs, claimed, in_memory) for one, theirs in codes)
+            searches = (
+                one.best_candidates(theirs, claimed, in_memory, share) for one, theirs in codes
+            )
             found.append({id_ for ids in searches for id_ in ids})
     people = map(store.person_with_id, () if is_secret_unchecked else set.intersection(*found))
     return [person for person in people if person]
