@@ -299,10 +299,9 @@ class FaceHandler(Handler):
             return
         if visit.is_glance:
             # Only what might have opened the door hands-free is logged, and nothing is shown.
-            is_tried = visit.evidence.is_exhausted and self._controller.hands_free.count(
-                self._matcher
-            )
-            if is_tried and visit.refusal() in ("spoof", "ambiguous"):
+            is_tried = len(visit.evidence.scores) >= FRAMES_PER_ATTEMPT
+            is_suspect = is_tried and visit.refusal() in ("spoof", "ambiguous")
+            if is_suspect and self._controller.hands_free.count(self._matcher):
                 self._controller.record("denied", visit.refusal())
         elif visit.evidence.scores:
             self._refuse(visit, visit.refusal())
