@@ -10,13 +10,14 @@ from hushgate.door import Door
 from hushgate.encode import Sample
 from hushgate.errors import SiteError
 from hushgate.gate.door_modes import DoorModes
+from hushgate.gate.failures import Kind, RecentFailures
 from hushgate.gate.health import SITE, HealthMonitor
 from hushgate.gate.reporter import Reporter
 from hushgate.matching.authenticator import LOCKED_OUT, Denied, Failed, Granted, Outcome, Pending
 from hushgate.matching.hands_free import HandsFree
 from hushgate.matching.matcher import Matcher
 from hushgate.matching.recognition import opens_any
-from hushgate.policy.throttle import RateCap
+from hushgate.policy.throttle import RateCap, share_of_rate
 from hushgate.records.modes import Factor
 from hushgate.records.people import Person
 from hushgate.store import Store
@@ -40,6 +41,7 @@ class AccessController:
         self.record, self.prompt, self.reporter = reporter.record, reporter.prompt, reporter
         self.health = HealthMonitor(device, reporter)
         self.pending = PendingClaim(device.store, self.clock, self._claim_dropped)
+        self.failures = RecentFailures(self.clock)
         self.stopping = threading.Event()
         self._lock = threading.RLock()
         settings = device.config.settings.door
@@ -56,6 +58,7 @@ class AccessController:
     def review(self) -> None:
         """Do what must happen with nobody at the door. The gate calls this every second."""
         self.pending.expire()
+        self.failures.expire()
         if self.health.matchers is not self._matchers:
             self._matchers = self.health.matchers
             self.hands_free.forget_everyone()
@@ -97,9 +100,9 @@ class AccessController:
 
         Someone else's badge or PIN must not keep out a person who needs none.
         """
-        outcome = self.authenticator.present_at_gate(matcher, samples, claim, self.hands_free)
+        outcome = self._present(matcher, samples, claim)
         if claim and may_search and isinstance(outcome, Failed):
-            searched = self.authenticator.present_at_gate(matcher, samples, None, self.hands_free)
+            searched = self._present(matcher, samples, None)
             if not isinstance(searched, Failed) and searched.person.id != claim.person.id:
                 return searched, None
         return outcome, claim
@@ -167,6 +170,17 @@ class AccessController:
         self.hands_free.forget_everyone()
         with self._lock:  # Also ends an admission that was under way.
             self.door.lock()
+
+    def _present(self, matcher: Matcher, samples: Sequence[Sample], claim: Claim | None) -> Outcome:
+        """Judge the samples the more strictly, the more often their owner has just failed."""
+        kind: Kind = "claim" if claim else "search"
+        share = share_of_rate(self.failures.count(kind, matcher, samples))
+        memory = self.hands_free
+        outcome = self.authenticator.present_at_gate(matcher, samples, claim, memory, share)
+        # A search among nobody was no try, and its face is not kept.
+        if isinstance(outcome, Failed) and (claim or matcher.searchable() or memory.count(matcher)):
+            self.failures.note(kind, matcher, samples)
+        return outcome
 
     def _admit(self, granted: Granted, presented: float) -> None:
         person, reason = granted.person, granted.reason

@@ -30,6 +30,7 @@ ADVICE = {
     "blurred": "Hold still.",
     "covered": "Uncover your face.",
     "face_the_camera": "Look straight at the camera.",
+    "one_at_a_time": "One at a time, please.",
     "press_again": "Press the middle of your finger on the reader again.",
 }
 WORDS = NEXT_STEPS | ADVICE

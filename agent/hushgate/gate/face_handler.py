@@ -1,5 +1,6 @@
-"""Follows one face across frames, and gives its visit one decision."""
+"""Follows the faces at a camera across frames, and gives each visit one decision."""
 
+from collections import defaultdict
 from typing import cast
 
 import numpy as np
@@ -14,13 +15,15 @@ from hushgate.encode.face.detect import Face
 from hushgate.encode.face.encoder import FaceEncoder
 from hushgate.errors import SiteError, UnusableSampleError
 from hushgate.gate.controller import AccessController
-from hushgate.gate.display import advice_for
+from hushgate.gate.display import MESSAGE_LIFE, advice_for
 from hushgate.gate.handlers import POLL_SECONDS, BadgeHandler, Handler
+from hushgate.gate.places import MAX_FACES, Place, faces_to_try, places_of
 from hushgate.gate.replay import FrameMemory
 from hushgate.gate.scene import Scene
-from hushgate.gate.visit import FRAMES_PER_ATTEMPT, Evidence, Visit
+from hushgate.gate.visit import FRAMES_PER_ATTEMPT, MAX_FRAMES, Evidence, Visit
 from hushgate.matching.authenticator import Failed
 from hushgate.matching.encoder_versions import EncoderVersions
+from hushgate.policy.throttle import RateCap
 from hushgate.support.arrays import Pixels
 
 # In seconds.
@@ -41,6 +44,7 @@ FAR_FACE_SIZE = 0.5
 # One odd frame must not make someone a new visitor, or bring advice.
 ODD_FRAMES = 1
 MAX_PROMPTS_EACH = 3
+RUNS_IN_A_VISIT = MAX_FRAMES // FRAMES_PER_ATTEMPT
 NO_LIVENESS = (
     "Faces will open no door. Run `hushgate init` for liveness, or set allow_photos = true."
 )
@@ -66,13 +70,15 @@ class FaceHandler(Handler):
             controller.record("gate", "no_liveness", words=NO_LIVENESS)
         self._scene, self._memory = Scene(), FrameMemory()
         self._camera = _CameraCheck(controller, self._encoder, source.label)
-        # Glances that search the hands-free memory must not hold up someone with a badge.
-        self._cap, self._glance_cap = controller.new_failure_cap(), controller.new_failure_cap()
+        self._caps: dict[tuple[bool, bool], RateCap] = defaultdict(controller.new_failure_cap)
         self._badges = BadgeHandler(controller, source)
         self._next_far_look = float("-inf")
-        self._visit: Visit | None = None
-        # The last decided visit, until the camera is empty. A turned head can hide it for a while.
-        self._previous: Visit | None = None
+        self._places: list[Place] = []
+        self._is_crowded = False  # The last look that found faces left one untried.
+
+    @property
+    def _visits(self) -> list[Visit]:
+        return [place.visit for place in self._places if place.visit]
 
     def step(self) -> None:
         frame = self.source.next_frame(POLL_SECONDS)
@@ -83,7 +89,7 @@ class FaceHandler(Handler):
         rgb, taken = as_rgb(frame.pixels), frame.taken or now
         try:
             # First, so that the face in the same frame counts towards the badge.
-            if not (self._visit and self._visit.evidence.claim and self._is_in_first_attempt()):
+            if not any(one.evidence.claim and one.is_in_first_attempt for one in self._visits):
                 self._badges.look(rgb, taken)
             self._watch(rgb, taken)
         finally:
@@ -91,106 +97,139 @@ class FaceHandler(Handler):
 
     def finish(self) -> None:
         """Decide on whoever is at the camera as its source ends."""
-        self._end_visit()
+        for place in self._places:
+            self._end_visit(place)
 
     def _watch(self, rgb: Pixels, taken: float) -> None:
-        visit = self._visit
-        if visit and visit.is_repeat(rgb):
-            visit.seen = taken
-            visit.note_repeat()
-            if taken - visit.changed > FROZEN:
+        unchanged = self._unchanged_places(rgb, taken)
+        if unchanged and len(unchanged) == len(self._places):
+            if all(taken - visit.changed > FROZEN for visit in self._visits):
                 raise SiteError("frozen", "The picture has stopped changing.", "Check the camera.")
             return
-        if visit and visit.identity:
-            is_due = (
-                taken >= visit.next_look
-                or self._is_in_first_attempt()
-                or self._new_claim(visit) is not None
-            )
-        else:
-            is_due = self._scene.is_worth_a_look(rgb, taken) or bool(
-                visit and taken >= visit.next_look
-            )
-        if not is_due:
+        if not self._is_look_due(rgb, taken):
             return
-        if face := self._face_in_zone(rgb, self._settings.min_face_size):
-            self._examine(rgb, face, taken)
-        elif not (visit and visit.identity):
+        # One more than are tried, to know that there are too many.
+        if faces := self._faces_in_zone(rgb, self._settings.min_face_size, MAX_FACES + 1):
+            tried = faces_to_try(faces)
+            self._is_crowded = len(tried) < len(faces)
+            new = [face for face in tried if not any(one.holds(face) for one in unchanged)]
+            self._examine(rgb, new, [one for one in self._places if one not in unchanged], taken)
+            if self._is_crowded:
+                self._ask_for_one_at_a_time()
+        elif not any(visit.identity for visit in self._visits):
             self._look_further(rgb, taken)
-        if visit := self._visit:
+        for visit in self._visits:
             visit.next_look = taken + BETWEEN_LOOKS
             if visit.seen == taken:  # The time spent on this frame does not count as absence.
                 visit.seen = self._controller.clock.monotonic()
 
-    def _face_in_zone(self, rgb: Pixels, min_size: float) -> Face | None:
+    def _unchanged_places(self, rgb: Pixels, taken: float) -> list[Place]:
+        unchanged = []
+        for place in self._places:
+            if (visit := place.visit) and visit.is_repeat(rgb):
+                visit.seen = taken
+                visit.note_repeat()
+                unchanged.append(place)
+        return unchanged
+
+    def _is_look_due(self, rgb: Pixels, taken: float) -> bool:
+        visits = self._visits
+        if any(visit.identity for visit in visits):
+            is_urgent = any(
+                one.is_in_first_attempt or self._new_claim(one) for one in visits if one.identity
+            )
+        else:
+            is_urgent = self._scene.is_worth_a_look(rgb, taken)
+        return is_urgent or any(taken >= visit.next_look for visit in visits)
+
+    def _faces_in_zone(self, rgb: Pixels, min_size: float, at_most: int) -> list[Face]:
         low, high = np.reshape(self._settings.zone, (2, 2)) * rgb.shape[1::-1]
-        faces = self._encoder.detector.find(
+        return self._encoder.detector.find(
             rgb,
+            at_most=at_most,
             min_size=min_size * min(rgb.shape[:2]),
             wanted=lambda face: bool(((low <= face.centre) & (face.centre <= high)).all()),
         )
-        return faces[0] if faces else None
 
     def _look_further(self, rgb: Pixels, now: float) -> None:
         """Find out why a scene that has moved shows no face that is near enough."""
         if now - self._scene.moved_at > AFTER_MOVEMENT or now < self._next_far_look:
             return
         self._next_far_look = now + BETWEEN_FAR_LOOKS
-        if self._face_in_zone(rgb, FAR_FACE_SIZE * self._settings.min_face_size):
-            self._note_unusable(self._visit_at(now), "too_far")
+        if far := self._faces_in_zone(rgb, FAR_FACE_SIZE * self._settings.min_face_size, 1):
+            place = self._places[0] if self._places else Place(far[0].centre)
+            self._note_unusable(self._visit_at(place, now), "too_far")
         elif quality.no_face(rgb).reason == "too_dark":
             self._controller.prompt("too_dark")
         else:
             self._camera.search_for_turned_face(rgb, now)
 
-    def _examine(self, rgb: Pixels, face: Face, taken: float) -> None:
-        try:
-            sample = self._encoder.encode_face(rgb, face)
-        except UnusableSampleError as error:
-            return self._note_unusable(self._visit_at(taken), error.reason)
-        if (visit := self._visit_of(sample, taken)) is None:
-            return None
-        visit.follow(rgb, face, sample, taken)
-        if claim := self._new_claim(visit):
-            visit.start_again(claim, taken)
-        if not visit.is_decided:
-            self._weigh(visit, rgb, face, sample, taken)
-        return None
+    def _examine(self, rgb: Pixels, faces: list[Face], free: list[Place], taken: float) -> None:
+        samples: dict[Face, Sample] = {}
+        faults: dict[Face, str] = {}
+        for face in faces:
+            try:
+                samples[face] = self._encoder.encode_face(rgb, face)
+            except UnusableSampleError as error:
+                faults[face] = error.reason
+
+        def is_like(face: Face, place: Place) -> bool:
+            mean = place.visit.mean_sample() if place.visit else None
+            return bool(
+                mean and face in samples and self._encoder.is_same_person(mean, samples[face])
+            )
+
+        followed = []
+        for face, place in places_of(faces, free, is_like).items():
+            place.centre = face.centre
+            if face in faults:
+                self._note_unusable(self._visit_at(place, taken), faults[face])
+            elif visit := self._visit_of(place, samples[face], taken):
+                visit.follow(rgb, face, samples[face], taken)
+                if claim := self._new_claim(visit):
+                    visit.start_again(claim, taken)
+                followed.append((visit, face))
+        # Only now, so that each decision knows who else is there.
+        for visit, face in followed:
+            if not visit.is_decided:
+                self._weigh(visit, rgb, face, samples[face], taken)
 
     def _new_claim(self, visit: Visit) -> Claim | None:
         claim = self._controller.pending.waiting_for("face")
         return None if claim is visit.evidence.claim else claim
 
-    def _visit_at(self, now: float) -> Visit:
+    def _visit_at(self, place: Place, now: float) -> Visit:
         # After an absence this may be someone else, unless a badge or a PIN has come meanwhile.
-        visit = self._visit
+        visit = place.visit
         was_away = visit and visit.refuse_at is not None and now - visit.seen > LOST
         if was_away and not self._controller.pending.waiting_for("face"):
-            self._end_visit()
-            self._previous = None
-        if self._visit is None:
+            self._end_visit(place)
+            place.previous = None
+        if place.visit is None:
             evidence = Evidence(self._settings.min_liveness)
             needs_claim = (
                 self._controller.device.store.has_salted() and not self._matcher.searchable()
             )
-            self._visit = Visit(evidence, now, now, self._memory.count, needs_claim)
-        self._visit.seen = now
-        return self._visit
+            place.visit = Visit(evidence, now, now, self._memory.count, needs_claim)
+        if place not in self._places:
+            self._places.append(place)
+        place.visit.seen = now
+        return place.visit
 
-    def _visit_of(self, sample: Sample, now: float) -> Visit | None:
+    def _visit_of(self, place: Place, sample: Sample, now: float) -> Visit | None:
         """Return the visit that this face belongs to, or None for one odd frame."""
-        visit, previous = self._visit_at(now), self._previous
+        visit, previous = self._visit_at(place, now), place.previous
         if self._is_face_of(visit, sample):
             return visit
         visit.unlike_frames += 1
         if visit.unlike_frames <= ODD_FRAMES:
             return None
         if previous and visit.is_collecting and self._is_face_of(previous, sample):
-            self._visit = previous
+            place.visit = previous
         else:
-            self._end_visit()
-            self._previous = visit if visit.is_decided else previous
-        return self._visit_at(now)
+            self._end_visit(place)
+            place.previous = visit if visit.is_decided else previous
+        return self._visit_at(place, now)
 
     def _is_face_of(self, visit: Visit, sample: Sample) -> bool:
         mean = visit.mean_sample()
@@ -207,9 +246,10 @@ class FaceHandler(Handler):
         )
         liveness = self._liveness.score(rgb, face) if self._liveness else 1
         visit.recent.append((taken, sample, liveness))
-        if visit.is_glance and self._glance_cap.wait(taken):
-            return self._ask_for_claim(visit)
-        if evidence.is_exhausted or (not visit.is_glance and self._cap.wait(taken)):
+        cap = self._cap_for(visit, sample)
+        if cap.wait(taken):
+            return self._ask_for_claim(visit) if visit.is_glance else None
+        if evidence.is_exhausted:
             return None
         evidence.add(sample, liveness)
         if evidence.take_attempt():
@@ -217,8 +257,13 @@ class FaceHandler(Handler):
             with self._controller.attempt(self.source.label):
                 self._search(visit, taken)
         if len(evidence.scores) % FRAMES_PER_ATTEMPT == 0:
-            self._after_a_run_of_frames(visit, rgb, face)
+            self._after_a_run_of_frames(visit, rgb, face, cap)
         return None
+
+    def _cap_for(self, visit: Visit, sample: Sample) -> RateCap:
+        """Keep glances from holding up a badge, and whoever keeps failing from a new face."""
+        failed_runs = self._controller.failures.count("run", self._matcher, [sample])
+        return self._caps[visit.is_glance, failed_runs >= RUNS_IN_A_VISIT]
 
     def _search(self, visit: Visit, taken: float) -> None:
         controller, evidence = self._controller, visit.evidence
@@ -230,28 +275,33 @@ class FaceHandler(Handler):
             outcome, claim = Failed("not_recognised"), None
         if isinstance(outcome, Failed):
             visit.is_decided, evidence.failure = False, outcome.reason
-        elif self._may_open:
+            return
+        visit.recognised_at = taken
+        for other in self._beside(visit):
+            if claim and other.evidence.claim is claim:
+                other.release()
+        if self._may_open:
             self._camera.note_recognition()
             controller.act_on(outcome, taken, claim)
         else:
             controller.refuse("no_liveness", outcome.person.id)
 
-    def _after_a_run_of_frames(self, visit: Visit, rgb: Pixels, face: Face) -> None:
+    def _after_a_run_of_frames(self, visit: Visit, rgb: Pixels, face: Face, cap: RateCap) -> None:
         """Count a failure and advise, in the same way whether matching or liveness failed."""
         if self._liveness:
             self._camera.check_colour(rgb)
         if visit.is_decided:
             return
-        controller = self._controller
+        controller, visit.has_failed = self._controller, True
+        if visit.identity and (not visit.is_glance or controller.hands_free.count(self._matcher)):
+            cap.count(controller.clock.monotonic())
+            controller.failures.note("run", self._matcher, [visit.identity])
         if visit.is_glance:
-            if controller.hands_free.count(self._matcher):
-                self._glance_cap.count(controller.clock.monotonic())
             self._ask_for_claim(visit)
             return
-        self._cap.count(controller.clock.monotonic())
         if not visit.is_diagnosed and (fault := self._encoder.diagnose(rgb, face)):
             self._camera.note_fault(fault.reason, str(fault))
-            controller.prompt(advice_for(fault.reason))
+            self._advise(visit, advice_for(fault.reason))
         visit.is_diagnosed = True
         if not visit.evidence.is_exhausted:
             return
@@ -264,6 +314,8 @@ class FaceHandler(Handler):
     def _ask_for_claim(self, visit: Visit) -> None:
         """Ask once, and not over the words that refuse their badge or ask for their finger."""
         controller = self._controller
+        if self._is_accompanied(visit):
+            return
         is_answered = controller.pending.waiting_for(
             "finger"
         ) or self._badges.is_refused_badge_in_view(controller.clock.monotonic())
@@ -271,30 +323,54 @@ class FaceHandler(Handler):
             controller.ask_for_claim()
         visit.was_asked_for_claim = True
 
+    def _ask_for_one_at_a_time(self) -> None:
+        """Ask only once a face has failed, so that someone waiting behind is no bother."""
+        visits = self._visits
+        if visits and all(one.recognised_at < one.began for one in visits):
+            for visit in [one for one in visits if one.has_failed][:1]:
+                self._advise(visit, "one_at_a_time")
+
     def _note_unusable(self, visit: Visit, fault: str) -> None:
         visit.faults[fault] += 1
-        prompt = advice_for(fault)
-        is_wanted = visit.is_collecting and visit.prompts[prompt] < MAX_PROMPTS_EACH
-        if is_wanted and visit.faults[fault] > ODD_FRAMES and self._controller.prompt(prompt):
+        if visit.is_collecting and visit.faults[fault] > ODD_FRAMES:
+            self._advise(visit, advice_for(fault))
+
+    def _advise(self, visit: Visit, prompt: str) -> None:
+        is_wanted = visit.prompts[prompt] < MAX_PROMPTS_EACH and not self._is_accompanied(visit)
+        if is_wanted and self._controller.prompt(prompt):
             visit.prompts[prompt] += 1
 
+    def _beside(self, visit: Visit) -> list[Visit]:
+        return [other for other in self._visits if other is not visit]
+
+    def _is_accompanied(self, visit: Visit) -> bool:
+        """Return True while the door is answering someone beside them, who was recognised."""
+        since = self._controller.clock.monotonic() - MESSAGE_LIFE
+        return any(other.recognised_at > since for other in self._beside(visit))
+
     def _refuse(self, visit: Visit, reason: str) -> None:
-        visit.is_decided, visit.refuse_at = True, None
-        self._controller.refuse_visit(reason, visit.evidence.claim)
+        visit.is_decided, visit.refuse_at, claim = True, None, visit.evidence.claim
+        # The claim may yet turn out to be that of someone beside them.
+        is_anyone_left = self._is_crowded or any(not one.is_decided for one in self._beside(visit))
+        if is_anyone_left if claim else self._is_accompanied(visit):
+            self._controller.record("denied", reason)
+        else:
+            self._controller.refuse_visit(reason, claim)
 
     def _end_what_is_over(self, now: float) -> None:
-        if (visit := self._visit) is None:
-            return
-        if visit.refuse_at is not None:
-            # They may be looking down at the keypad, so their absence ends nothing yet.
-            if now >= visit.refuse_at and not self._controller.pending.waiting_for("face"):
-                self._refuse(visit, visit.refusal())
-        elif now - visit.seen > LOST:
-            self._end_visit()
-            self._previous = None
+        for place in self._places:
+            if (visit := place.visit) is None:
+                continue
+            if visit.refuse_at is not None:
+                # They may be looking down at the keypad, so their absence ends nothing yet.
+                if now >= visit.refuse_at and not self._controller.pending.waiting_for("face"):
+                    self._refuse(visit, visit.refusal())
+            elif now - visit.seen > LOST:
+                self._end_visit(place)
+        self._places = [place for place in self._places if place.visit]
 
-    def _end_visit(self) -> None:
-        visit, self._visit = self._visit, None
+    def _end_visit(self, place: Place) -> None:
+        visit, place.visit = place.visit, None
         if visit is None or visit.is_decided:
             return
         if visit.is_glance:
@@ -310,17 +386,8 @@ class FaceHandler(Handler):
             fault = max(visit.faults, key=visit.faults.__getitem__, default="too_many_failures")
             self._controller.record("denied", visit.refusal(), words=fault)
 
-    def _is_in_first_attempt(self) -> bool:
-        visit = self._visit
-        return bool(
-            visit
-            and visit.is_collecting
-            and 0 < len(visit.evidence.scores) < FRAMES_PER_ATTEMPT
-            and not visit.repeats
-        )
-
     def _remember(self, frame: Frame) -> None:
-        if self._visit:
+        if self._places:
             for pixels in (*frame.dropped, frame.pixels):
                 self._memory.remember(pixels)
 

@@ -1,6 +1,7 @@
 """What one face has shown during one stay at the camera. Nothing here does I/O."""
 
 from collections import Counter, deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
@@ -24,6 +25,11 @@ WINDOW_REACH = 0.35
 BEFORE_A_CLAIM = 2.0
 
 Window = tuple[tuple[slice, slice], Pixels]
+
+
+def mean_face(samples: Sequence[Sample]) -> Sample:
+    summed = np.sum([one.features for one in samples], axis=0)
+    return Sample(summed / np.linalg.norm(summed))
 
 
 @dataclass
@@ -78,12 +84,15 @@ class Visit:
     is_decided: bool = False
     # False after a decision, so that a later badge or PIN cannot earn a second one by search.
     may_search: bool = True
+    recognised_at: float = float("-inf")
+    # True once a run of frames has come to nothing.
+    has_failed: bool = False
+    is_diagnosed: bool = False
     # When a refusal that waits for a badge or a PIN falls due.
     refuse_at: float | None = None
     # The sum of its embeddings, which tells this face from the next.
     identity: Sample | None = None
     unlike_frames: int = 0
-    is_diagnosed: bool = False
     was_asked_for_claim: bool = False
     # Why frames could not be used, and how often the person has been told each thing.
     faults: Counter[str] = field(default_factory=Counter)
@@ -101,6 +110,11 @@ class Visit:
         return not self.is_decided and self.refuse_at is None
 
     @property
+    def is_in_first_attempt(self) -> bool:
+        has_begun = 0 < len(self.evidence.scores) < FRAMES_PER_ATTEMPT
+        return self.is_collecting and has_begun and not self.repeats
+
+    @property
     def is_glance(self) -> bool:
         """True while the face has no claim where it needs one. That is nobody's failure."""
         return self.needs_claim and self.evidence.claim is None
@@ -114,9 +128,13 @@ class Visit:
         self.may_search = self.may_search and not self.is_decided
         self.is_decided, self.refuse_at = False, None
 
+    def release(self) -> None:
+        """Go on as before the claim, which was someone else's."""
+        self.evidence = Evidence(self.evidence.min_liveness)
+        self.is_decided = self.is_decided or not self.may_search
+
     def mean_sample(self) -> Sample | None:
-        summed = self.identity
-        return summed and Sample(summed.features / np.linalg.norm(summed.features))
+        return self.identity and mean_face([self.identity])
 
     def follow(self, rgb: Pixels, face: Face, sample: Sample, now: float) -> None:
         """Take a distinct frame of this face."""

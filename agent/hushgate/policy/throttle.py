@@ -21,6 +21,14 @@ class Failures(Struct, frozen=True):
         return doublings >= 0 and now < self.last + min(FIRST_DELAY * 2**doublings, MAX_DELAY)
 
 
+def share_of_rate(failures: int) -> float:
+    """Return how much of the stranger rate an attempt may spend after so many recent failures.
+
+    However many attempts there are, their shares add up to less than pi^2 / 6, or 1.65.
+    """
+    return 1 / (failures + 1) ** 2
+
+
 class RateCap:
     """A leaky bucket. It spaces attempts out, and never refuses one."""
 
