@@ -7,7 +7,7 @@ with such a face is matched by strangers who are seen the same way.
 import json
 from collections.abc import Callable
 from functools import cache
-from math import hypot
+from math import hypot, inf
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,12 +56,16 @@ class Limit(NamedTuple):
     usual: float
     worst: float
     reason: str
+    most: float = inf  # Under 1, it needs other signs to refuse a face.
 
     def excess(self, signs: Measurements) -> float:
-        return max(0, (signs.get(self.sign, self.usual) - self.usual) / (self.worst - self.usual))
+        share = (signs.get(self.sign, self.usual) - self.usual) / (self.worst - self.usual)
+        return min(max(0, share), self.most)
+
+    def proves(self, reason: str) -> bool:
+        return self.reason == reason and self.sign not in VAGUE
 
 
-# A cause comes before its effects: noise, for one, also hides the eyes.
 LIMITS = (
     Limit("inversion", -5, 0, "negative"),
     Limit("glare", 0.15, 0.5, "washed_out"),
@@ -82,11 +86,39 @@ LIMITS = (
     Limit("not_narrow", 1.5, -1.5, "squeezed"),
     Limit("not_wide", -1, -6, "squeezed"),
     Limit("eye_spread", 0.88, 0.7, "turned_away"),
-    Limit("confidence", 0.92, 0.892, "unclear"),
+    # The detector is less sure of old and dark faces, so its mild doubt needs other signs.
+    Limit("confidence", 0.92, 0.892, "unclear", most=0.8),
+    Limit("confidence", 0.892, 0.85, "unclear"),
 )
+PARTS = {"mouth", "eyes", "mouth_unused", "eyes_unused"}
+SHAPE = {"yaw", "nose_drop", "eye_spread", "not_narrow", "not_wide"}
+COVER = {"flatness", "blocks", "across_over_down", *SHAPE}
+# The signs of other faults that each fault brings about. Glare, for one, leaves flat areas.
+SIDE_EFFECTS = {
+    "negative": PARTS | SHAPE,
+    "washed_out": {"flatness", *PARTS, *SHAPE},
+    "noisy": PARTS | SHAPE,
+    "coarse": {"flatness", *SHAPE},
+    "blurred": set(),
+    "covered_mouth": COVER,
+    "covered_eyes": COVER,
+    "turned_away": {"eye_spread", "not_narrow", "not_wide", "across_over_down"},
+    "squeezed": {"across_over_down", "sharpness", "least_sharpness", "eye_spread"},
+}
+# Many faults bring these about, so they prove none.
+VAGUE = {"flatness", "eye_spread", "confidence"}
+# A fault is blamed for its side effects only if its own signs reach this excess.
+EVIDENT = 0.4
+# A sign that is far worse than this has a cause of its own.
+MAX_SIDE_EFFECT = 1.5
+# If no fault accounts for this much, the worst sign names the fault.
+EXPLAINS_ENOUGH = 0.7
 ADVICE = {
     "negative": ("The picture is a negative.", "Turn off the effect that inverts it."),
-    "washed_out": ("The face is washed out.", "Move out of glare, or lower the exposure."),
+    "washed_out": (
+        "The face, or a part of it, is washed out.",
+        "Move out of glare or window light, or lower the exposure.",
+    ),
     "noisy": ("The face is drowned in noise.", "Add light from the front, or lower the gain."),
     "coarse": (
         "The picture is too coarse: it is pixelated, or has lost its shades.",
@@ -127,7 +159,16 @@ def _reason(signs: Measurements) -> str | None:
     """Add up the excesses, since damage of a kind that has no sign shows a little in several."""
     if hypot(*(limit.excess(signs) for limit in LIMITS)) < 1:
         return None
-    return max(LIMITS, key=lambda limit: min(limit.excess(signs), 1)).reason
+    cause = max(SIDE_EFFECTS, key=lambda reason: _explained(reason, signs))
+    worst = max(LIMITS, key=lambda limit: limit.excess(signs))
+    return cause if _explained(cause, signs) >= EXPLAINS_ENOUGH else worst.reason
+
+
+def _explained(reason: str, signs: Measurements) -> float:
+    """Return how much of what is wrong this fault would account for."""
+    own = hypot(*(one.excess(signs) for one in LIMITS if one.proves(reason)))
+    effects = (one.excess(signs) for one in LIMITS if one.sign in SIDE_EFFECTS[reason])
+    return hypot(own, *(min(one, MAX_SIDE_EFFECT) for one in effects)) if own >= EVIDENT else 0
 
 
 def _picture_signs(rgb: Pixels, face: Face, crop: Pixels) -> Measurements:
