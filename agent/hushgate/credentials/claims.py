@@ -41,6 +41,8 @@ class Claim:
     factor: Factor | None = None
     value: bytes = field(default=b"", repr=False)
     badge: IssuedBadge | None = field(default=None, repr=False)  # The one that was shown.
+    # The IDs of the only credentials that it is tried on, or None for all of the person's.
+    among: frozenset[int] | None = None
     # Kept, so that a PIN is stretched once however many frames are tried.
     _secrets: dict[Mode, Secret] = field(default_factory=dict, repr=False)
 

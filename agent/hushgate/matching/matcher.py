@@ -24,7 +24,7 @@ from hushgate.policy.threshold import (
 )
 from hushgate.rcph import CODE_BITS, SCHEMES, Anchor, Hasher, Probe, Scheme, known_answers
 from hushgate.rcph.digests import TabulatedHasher, hasher_for
-from hushgate.records.people import Person
+from hushgate.records.people import Credential
 from hushgate.store import Store
 from hushgate.support.arrays import Floats
 
@@ -119,10 +119,14 @@ class Matcher:
 
     def salted(self, claim: Claim) -> list[int]:
         """Return the IDs of the claimed person's salted credentials that this claim could open."""
-        held = self._store.credentials_of(claim.person).items()
+        held = self._claimed(claim).items()
         return [
             id_ for id_, one in held if one.family in self._families and claim.opens(one.protection)
         ]
+
+    def _claimed(self, claim: Claim) -> dict[int, Credential]:
+        held = self._store.credentials_of(claim.person).items()
+        return {id_: one for id_, one in held if claim.among is None or id_ in claim.among}
 
     def confirms(self, claim: Claim, codes: Sequence[Floats], share: float = 1) -> bool:
         with self._store.transaction():
@@ -161,7 +165,7 @@ class Matcher:
     def best_candidates(
         self,
         codes: Sequence[Floats],
-        claimed: Person | None = None,
+        claimed: Claim | None = None,
         in_memory: int = 0,
         share: float = 1,
     ) -> list[str]:
@@ -206,18 +210,18 @@ class Matcher:
         strict = threshold(self.scheme, self.calibration, searched, self._site.stranger_rate)
         return max(self.threshold(searched), min(strict, self.scheme.most_stored // 4))
 
-    def _hits(self, codes: Sequence[Floats], claimed: Person | None, *, only_best: bool) -> Hits:
+    def _hits(self, codes: Sequence[Floats], claimed: Claim | None, *, only_best: bool) -> Hits:
         hits: Hits = defaultdict(list)
         sizes = self._store.families()
         for name in sizes.keys() & self._families.keys():
             for probe in map(self._hasher(self._families[name]).probe, codes):
                 ids = (
-                    self._store.credentials_of(claimed)
+                    self._claimed(claimed)
                     if claimed
                     else self._shortlist(probe, sizes[name], only_best=only_best)
                 )
                 for credential, anchor in map(self._store.credential, ids):
-                    if claimed and credential.person_id != claimed.id:
+                    if claimed and credential.person_id != claimed.person.id:
                         continue
                     if credential.family == name and credential.protection.is_searchable:
                         hits[credential.person_id].append((probe, probe.hits(anchor)))

@@ -34,9 +34,8 @@ def identify(
             if not chosen and any(mode.factor for mode in opened):
                 is_secret_unchecked = False
         else:
-            claimed = claim.person if claim else None
             searches = (
-                one.best_candidates(theirs, claimed, in_memory, share) for one, theirs in codes
+                one.best_candidates(theirs, claim, in_memory, share) for one, theirs in codes
             )
             found.append({id_ for ids in searches for id_ in ids})
     people = map(store.person_with_id, () if is_secret_unchecked else set.intersection(*found))
