@@ -1,7 +1,7 @@
 """Badges and hands-free returns at the real gate, on the default models."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from unittest.mock import patch
 
@@ -38,6 +38,8 @@ from hushgate.support.arrays import Floats
 from hushgate.support.sqlite import file_format
 
 BADGE_SIDE = 130
+# Its top left corner, in a frame of 640 x 480. The liveness models see most of either place.
+BADGE_PLACES = {"Badge at the shoulder": (350, 0), "Badge beside the face": (170, 490)}
 DATABASES = {"store.sqlite": store_database.FORMAT, "events.sqlite": log_database.FORMAT}
 
 Results = list[tuple[list[Event], float]]
@@ -62,7 +64,9 @@ def face_site(folder: Path, *, walk_up: bool = False, hours: int = 0) -> Site:
     return Site(folder, clock=SkippingClock())
 
 
-def play_visits(site: Site, visits: Iterable[tuple[Path, bool]]) -> Results:
+def play_visits(
+    site: Site, visits: Iterable[tuple[Path, bool]], place: str = "Badge at the shoulder"
+) -> Results:
     """Start a gate, and show it each visit, with or without its subject's badge in every frame."""
     clock = site.device.clock
     assert isinstance(clock, SkippingClock)
@@ -74,8 +78,9 @@ def play_visits(site: Site, visits: Iterable[tuple[Path, bool]]) -> Results:
                 badge = next(read_frames(site.folder.with_name(f"{visit.parent.name}.png"))).pixels
                 code, size = badge[: badge.shape[1]], (BADGE_SIDE, BADGE_SIDE)
                 small = np.atleast_3d(cv2.resize(code, size, interpolation=cv2.INTER_AREA))
+                top, left = BADGE_PLACES[place]
                 for frame in frames:
-                    frame[-BADGE_SIDE:, :BADGE_SIDE] = small
+                    frame[top : top + BADGE_SIDE, left : left + BADGE_SIDE] = small
             clock.skipped += BADGE_GONE_SECONDS
             yield list(map(with_grain, frames))
 
@@ -89,34 +94,35 @@ def main() -> None:
 
 
 @main.command()
-@click.option("--rounds", default=6, show_default=True, help="Each plays all 28 visits to both.")
+@click.option("--rounds", default=6, show_default=True, help="Each plays all 28 visits to each.")
 def times(rounds: int) -> None:
     """Time badge and face beside walk-up, in turns, on the same visits."""
     live = [one for visits in visits_by_subject().values() for one in visits]
-    seconds: dict[bool, list[float]] = {False: [], True: []}
-    with throw_away_folder() as place, ExitStack() as stack:
-        sites = {
-            has_badge: stack.enter_context(face_site(place / str(has_badge), walk_up=not has_badge))
-            for has_badge in seconds
-        }
-        for _ in range(rounds):
-            for has_badge, site in sites.items():
-                results = play_visits(site, ((one, has_badge) for one in live))
-                seconds[has_badge] += [one[1] for one in results if admitted([one])]
+    seconds: dict[str, list[float]] = {label: [] for label in ("Walk-up", *BADGE_PLACES)}
+    with (
+        throw_away_folder() as place,
+        face_site(place / "walk-up", walk_up=True) as walk_up,
+        face_site(place / "badges") as badges,
+    ):
+        for label in [*seconds] * rounds:
+            has_badge = label in BADGE_PLACES
+            visits = [(one, has_badge) for one in live]
+            results = play_visits(badges if has_badge else walk_up, visits, label)
+            seconds[label] += [one[1] for one in results if admitted([one])]
     quantiles = {
-        has_badge: 1000 * np.quantile(taken, [0.5, 0.95], method="higher")
-        for has_badge, taken in seconds.items()
+        label: 1000 * np.quantile(taken, [0.5, 0.95], method="higher")
+        for label, taken in seconds.items()
     }
     rows: Rows = [
         [
-            "Badge and face" if has_badge else "Walk-up",
-            f"{len(seconds[has_badge])} of {rounds * len(live)}",
+            label,
+            f"{len(seconds[label])} of {rounds * len(live)}",
             *(
                 f"{own:.0f} ms ({own / base:.2f}x)"
-                for own, base in zip(found, quantiles[False], strict=True)
+                for own, base in zip(found, quantiles["Walk-up"], strict=True)
             ),
         ]
-        for has_badge, found in quantiles.items()
+        for label, found in quantiles.items()
     ]
     common.print_table(["First frame to relay", "Admitted", "Median", "95th percentile"], rows)
 
