@@ -35,6 +35,8 @@ lint: .venv/dev
 benchmark: .venv/dev
 	$(BIN)/pip install --quiet --editable '.[benchmark]'
 	$(BIN)/python -m benchmarks.faces
+	$(BIN)/python -m benchmarks.face_groups pairs
+	$(BIN)/python -m benchmarks.face_groups sites
 	$(BIN)/python -m benchmarks.scheme_faces
 	$(BIN)/python -m benchmarks.degraded_faces
 	$(BIN)/python -m benchmarks.fingers --version 1

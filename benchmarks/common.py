@@ -16,14 +16,13 @@ from typing import TypeVar
 import msgspec
 from scipy.stats import beta
 
-import hushgate
+from hushgate.matching.thresholds import SHIPPED_CALIBRATIONS
 from hushgate.policy.threshold import Calibration, fit
 from hushgate_trainer.markdown import table
 
 T = TypeVar("T")
 
 DATA = Path(os.environ.get("HUSHGATE_DATA", Path(__file__).parents[2] / "shared"))
-SHIPPED = Path(hushgate.__file__).with_name("matching") / "calibrations.json"
 # A child's peak starts at its parent's size, so a small process does the measuring.
 PEAK_OF_CHILD = """
 import resource, subprocess, sys
@@ -97,8 +96,8 @@ def folder_kilobytes(folder: Path) -> float:
 def record_calibration(
     scheme: str, encoder_hash: str, strangers: list[int], genuine: list[int]
 ) -> None:
-    shipped = json.loads(SHIPPED.read_text())
+    shipped = json.loads(SHIPPED_CALIBRATIONS.read_text())
     calibration = fit(strangers, genuine, Calibration(**shipped[scheme]["unknown"]))
     shipped[scheme][encoder_hash] = msgspec.to_builtins(calibration)
-    SHIPPED.write_text(json.dumps(shipped, indent=2) + "\n")
+    SHIPPED_CALIBRATIONS.write_text(json.dumps(shipped, indent=2) + "\n")
     print(calibration, "\nStrangers by hits:", sorted(Counter(strangers).items()))

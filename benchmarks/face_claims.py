@@ -1,6 +1,8 @@
 """One-to-one matching of faces, at the threshold of a badge or a PIN, under several keys."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from benchmarks import common
@@ -11,8 +13,8 @@ from hushgate.credentials.claims import one_to_one
 from hushgate.crypto.keys import new_key
 from hushgate.encode.face.encoder import FaceEncoder
 from hushgate.encode.sampling import present
-from hushgate.matching.matcher import shipped_calibration
-from hushgate.policy.threshold import threshold
+from hushgate.matching.thresholds import Thresholds
+from hushgate.policy.threshold import aimed_rate
 from hushgate.rcph import SCHEMES, Hasher
 from hushgate.support.arrays import Floats
 
@@ -34,13 +36,15 @@ def encoded(encoder: FaceEncoder, people: list[tuple[list[Path], list[Path]]]) -
     ]
 
 
-def matches(people: People, hasher: Hasher, needed: int, *, own: bool) -> int:
+def matches(people: People, hasher: Hasher, needed: Callable[[Floats], int], *, own: bool) -> int:
     """Count the probes that match their own person, or else anyone else."""
     anchors = {at: hasher.anchor(code) for at, (code, _) in enumerate(people) if code is not None}
     return sum(
-        probe.count(probe.hits(anchor)) >= needed
+        probe.count(probe.hits(anchor)) >= least
         for place, (_, codes) in enumerate(people)
-        for probe in (hasher.probe(code) for code in codes if code is not None)
+        for probe, least in (
+            (hasher.probe(code), needed(code)) for code in codes if code is not None
+        )
         for at, anchor in anchors.items()
         if (at == place) == own
     )
@@ -57,8 +61,8 @@ def print_claims(encoder: FaceEncoder) -> None:
     people, rows = encoded(encoder, pairs), []
     for version in (1, 2):
         scheme = SCHEMES["face", "everyday", version]
-        calibration = shipped_calibration("face", scheme, encoder.hash)
-        needed = threshold(one_to_one(scheme), calibration, 1, DEFAULT_STRANGER_RATE)
+        aimed = aimed_rate(one_to_one(scheme), 1, DEFAULT_STRANGER_RATE)
+        needed = partial(Thresholds("face", scheme, encoder.hash).needed, aimed=aimed)
         hashers = [Hasher(scheme, new_key()) for _ in range(KEYS)]
         right = [matches(people, one, needed, own=True) / len(protocol.probes) for one in hashers]
         wrong = [matches(look_alikes, one, needed, own=False) for one in hashers]

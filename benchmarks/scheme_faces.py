@@ -59,7 +59,7 @@ def hashed(site: Site, photos: Photos) -> Nearest:
     found: Nearest = dict.fromkeys(photos.plain, (None, 0))
     for photo, code in photos.codes.items():
         # The matcher keeps its scores private, so that none can reach a front end.
-        if counts := _best_counts(matcher._hits([code], None, only_best=True)):
+        if counts := _best_counts(matcher._hits([code], None, only_best=True), [0]):
             best = max(counts.values())
             winners = [one for one, count in counts.items() if count == best]
             found[photo] = site.store.person(winners[0]).name if len(winners) == 1 else None, best
@@ -76,14 +76,15 @@ def compare(size: int, sites: Sequence[Site], cosine: Cosine, photos: Photos) ->
     rows = [["Cosine", *(f"{one:.1f}%" for one in base), "", "", f"{base_time:.1f} ms", "0.5 KB"]]
     for site, found, taken in zip(sites, nearest, times, strict=True):
         matcher, rates = site.matcher(), zip(photos.at_each_rate(found), base, strict=True)
-        needed = matcher.threshold(size)
-        let_in = sum(score >= needed for score in photos.strangers(found))
+        needed = {photo: matcher.threshold(code, size) for photo, code in photos.codes.items()}
+        margins = {one: (who, hits - needed.get(one, 1)) for one, (who, hits) in found.items()}
+        let_in = sum(margin >= 0 for margin in photos.strangers(margins))
         rows.append(
             [
                 f"Version {matcher.scheme.version}",
                 *(f"{ours:.1f}% ({ours - theirs:+.1f})" for ours, theirs in rates),
-                f"{photos.recognised(found, needed - 1):.1f}%, {let_in} let in",
-                f"{expect(matcher, matcher.calibration, size).recognition_rate:.1%}",
+                f"{photos.recognised(margins, -1):.1f}%, {let_in} let in",
+                f"{expect(matcher, matcher.thresholds, size).recognition_rate:.1%}",
                 f"{taken:.1f} ms ({taken / base_time:.2f}x)",
                 f"{common.folder_kilobytes(site.folder) / size:.1f} KB",
             ]

@@ -189,7 +189,7 @@ def decision_times(view: str, old: WalkUpSite, new: WalkUpSite) -> Rows:
 def strict(prints: Prints, version: int) -> list[object]:
     """Each probe claims every record in turn. Stretching is timed apart, as it changes no hit."""
     with site_matcher("strict", version) as (_, matcher):
-        needed, scheme = matcher.salted_threshold(1), matcher.scheme
+        needed, scheme = matcher.least_threshold(1, is_claim=True), matcher.scheme
     hasher, codes = Hasher(replace(scheme, stretch_kib=0), new_key()), enrolments(prints)
     gallery, outcomes = Gallery(list(map(hasher.anchor, codes.values()))), Outcomes()
     for key, row in prints.items():

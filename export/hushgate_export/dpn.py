@@ -9,14 +9,13 @@ import tomlkit
 import torch
 
 from hushgate.config.site import DEFAULT_STRANGER_RATE
-from hushgate.encode import MODALITIES
 from hushgate.encode.bundle import Manifest
 from hushgate.encode.face.models import DESCRIPTION_FILE, read_face_models
 from hushgate.encode.image import FEATURES_FILE, ImageEncoder
 from hushgate.encode.runtime import HEAD_FILE
 from hushgate.errors import SiteError
 from hushgate.matching.encoder_versions import newest_scheme
-from hushgate.matching.matcher import scheme_name
+from hushgate.matching.thresholds import scheme_name
 from hushgate.policy.threshold import threshold
 from hushgate_export.canonical_graph import canonical_graph
 from hushgate_export.int8 import check_int8_suits, checked_int8
@@ -78,13 +77,15 @@ def export_dpn(run: Path, *, int8: bool = False) -> tuple[Manifest, dict[str, by
     else:
         codes = Codes(model, trained.dataset.val)
         calibration = calibrate(codes, modality, scheme, CALIBRATION_SHOTS)
-    rate = MODALITIES[modality].stranger_rate or DEFAULT_STRANGER_RATE
     manifest = Manifest(
         kind=modality,
         preprocessing=preprocessing,
         shots=model.shots,
         calibration={scheme_name(modality, scheme): calibration},
-        thresholds={str(size): threshold(scheme, calibration, size, rate) for size in SITE_SIZES},
+        thresholds={
+            str(size): threshold(scheme, calibration, size, DEFAULT_STRANGER_RATE)
+            for size in SITE_SIZES
+        },
         data={"name": Path(recipe.data).name, **trained.dataset.describe()},
         training=training,
         metrics=metrics,

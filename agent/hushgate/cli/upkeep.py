@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec import UNSET
 
 from hushgate.cli.hints import ADD_LIVENESS, MIGRATE, REPAIR, USE_BADGES, WALK_UP_COST
 from hushgate.cli.options import (
@@ -37,6 +38,7 @@ from hushgate.encode.bundle import Manifest, check_bundle
 from hushgate.encode.face.liveness import liveness_hashes
 from hushgate.errors import SiteError
 from hushgate.matching.capture_check import TARGET
+from hushgate.policy.populations import MIN_PEOPLE_PER_CLUSTER
 from hushgate.rcph import SCHEMES
 from hushgate.records.modes import MODES, Factor
 from hushgate.site import Site
@@ -99,7 +101,7 @@ def init(folder: Path | None, /, modality: str | None, **options: Any) -> None:
             say(f"It trusts only bundles signed by {site.settings.signer}.")
         if own_rate := matcher.settings.stranger_rate:
             say(f"Up to {own_rate:.2%} of strangers may be let in: see stranger_rate in site.toml.")
-        if not matcher.calibration.comparisons:
+        if not matcher.thresholds.is_calibrated:
             say("These models are uncalibrated: `hushgate calibrate DIR --apply` measures them.")
         if MODALITIES[modality].has_liveness:
             say(_liveness_note(site.settings, site.folder))
@@ -171,14 +173,18 @@ def calibrate(folder: Path, apply: bool, plot: Path, modality: str | None, as_js
     if as_json:
         say_json({**vars(result), "applied": apply, "plot": str(plot)})
         return
-    point = result.at(result.expectation.threshold)
     say(
-        f"Measured on {counted(result.people, 'person', 'people')}: {point.recognised:.1%} of "
-        f"{counted(result.probes, 'usable probe')} recognised, and "
-        f"{round(point.false_matches * result.comparisons)} false matches in "
+        f"Measured on {counted(result.people, 'person', 'people')}: "
+        f"{result.recognised / result.probes:.1%} of {counted(result.probes, 'usable probe')} recognised, and "
+        f"{result.false_matches} false matches in "
         f"{counted(result.comparisons, 'comparison')}."
     )
     _explain(result.expectation)
+    if result.expectation.is_by_probe and result.calibration.populations is UNSET:
+        say(
+            f"With fewer than {MIN_PEOPLE_PER_CLUSTER} people, nothing is learnt about their kind "
+            "of face, and an unknown model stays cautious. Add more people."
+        )
     say(f"The trade-off is drawn in {plot}.")
     say("Applied to site.toml." if apply else "Nothing was changed; add --apply to use this.")
 
@@ -188,14 +194,16 @@ def _explain(expected: Expectation) -> None:
     if expected.is_search:
         among = f"among {counted(expected.credentials, 'credential')}"
     hits = counted(expected.threshold, "hit")
-    say(f"{expected.modality} ({expected.preset}): threshold {hits} {among}.")
+    more = " Faces that are like many others need more." if expected.is_by_probe else ""
+    say(f"{expected.modality} ({expected.preset}): threshold {hits} {among}.{more}")
     if expected.stranger_rate is None:
         say("  Error rates: uncalibrated. Measure them with `hushgate calibrate DIR --apply`.")
         return
     odds = float(f"{1 / max(expected.stranger_rate, RAREST_RATE_SHOWN):.2g}")
     basis = "extrapolated" if expected.extrapolated else "measured"
     who = "Strangers let in" if expected.is_search else "Strangers let in if they hold it"
-    say(f"  {who}: about 1 in {odds:,.0f} attempts ({basis}).")
+    group = ", in the worst group tried" if expected.is_by_probe else ""
+    say(f"  {who}: about 1 in {odds:,.0f} attempts ({basis}){group}.")
     if expected.recognition_rate is not None:
         say(f"  Recognised: about {expected.recognition_rate:.0%} of tries like the calibration's.")
         if expected.advice:

@@ -13,4 +13,4 @@ def try_print(site: Site, name: str, badge: str | None) -> tuple[int, int]:
     samples = encode_file(matcher.encoder, FINGERS[name].door, enrolling=False)
     codes = matcher.encoder.probe_codes(samples)
     hits = KeyThief(site.store, matcher).hits(site.person(name), codes, stolen)
-    return max(hits), matcher.salted_threshold(len(codes))
+    return max(hits), matcher.least_threshold(len(codes), is_claim=True)

@@ -32,7 +32,7 @@ from hushgate.encode.face.download import (
 from hushgate.errors import SiteError, UsageError
 from hushgate.matching.encoder_versions import is_in_use, newest_scheme
 from hushgate.matching.loading import check_liveness
-from hushgate.matching.matcher import scheme_name
+from hushgate.matching.thresholds import scheme_name
 from hushgate.rcph import SCHEMES, Scheme
 from hushgate.store import Store
 from hushgate.support.files import locked_folder
@@ -89,8 +89,6 @@ def provision(
         "scheme_version": scheme.version,
         "models": as_setting(models, folder),
     }
-    if (rate := MODALITIES[modality].stranger_rate) and not pinned:
-        entry["stranger_rate"] = rate
     if manifest:
         entry["signed"] = True
         if calibration := manifest.calibration.get(scheme_name(modality, scheme)):

@@ -37,6 +37,9 @@ from hushgate.support.sqlite import file_format
 CANNOT_MIGRATE = "This site's files must be migrated before it opens, and a gate is running on it."
 GATE_RUNS = "A gate is running on this site."
 
+# Formats 1 and 2 gave every image model this stranger rate of its own.
+EARLIER_IMAGE_DEFAULT = ("image", 0.05)
+
 # In the staging folder: an empty file that stands for one to remove, and a file that is replaced.
 TO_REMOVE = ".remove"
 RETIRED = ".retired"
@@ -89,6 +92,9 @@ def _name_format(folder: Path, *, walk_up: bool) -> None:
         read_settings(folder)
         with editing_settings(folder) as document:
             document["format"] = FORMAT
+            for entry in document.get("encoders", ()):
+                if (entry["modality"], entry.get("stranger_rate")) == EARLIER_IMAGE_DEFAULT:
+                    del entry["stranger_rate"]
             if walk_up:
                 document.setdefault("walk_up", True)
         hand_to_owner(folder / SETTINGS_FILE)

@@ -46,7 +46,7 @@ def alike_groups(store: Store, matcher: Matcher) -> list[set[str]]:
         scheme = matcher.scheme
         # A record has fewer digests than a probe. Hits grow as about this power of their number.
         share = (scheme.stored_per_row / scheme.probed_per_row) ** (2 / 3)
-        return round(share * threshold(scheme, matcher.calibration, len(ids), rate))
+        return round(share * threshold(scheme, matcher.thresholds.calibration, len(ids), rate))
 
     links = _links(shared, needed, len(ids)) if shared else []
     return _groups([(owners[one], owners[other]) for one, other in links])

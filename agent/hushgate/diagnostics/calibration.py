@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,6 +17,8 @@ from hushgate.encode import Encoder, Sample
 from hushgate.encode.sampling import encode_file
 from hushgate.errors import UnusableSampleError, UsageError
 from hushgate.matching.matcher import Matcher
+from hushgate.matching.thresholds import Thresholds, direction, scheme_name
+from hushgate.policy.populations import AIMED_RATES, Trial, fit_populations
 from hushgate.policy.threshold import Calibration, fit
 from hushgate.rcph import Anchor, Hasher, Probe
 from hushgate.records.results import Skipped
@@ -26,6 +29,8 @@ Progress = Callable[[Sequence[Path]], Iterable[Path]]
 
 FILES_TO_ENROL = 3
 MIN_PEOPLE = 3
+# A trial reports a rate while it rests on this many false matches.
+MIN_FALSE_MATCHES = 5
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,9 @@ class Measurement:
     curve: tuple[TradeOff, ...]
     calibration: Calibration
     expectation: Expectation
+    # At the thresholds that this calibration sets, which for faces differ from probe to probe.
+    recognised: int
+    false_matches: int
 
     def at(self, threshold: int) -> TradeOff:
         return self.curve[min(threshold, len(self.curve)) - 1]
@@ -101,6 +109,53 @@ class Cohort:
     skipped: tuple[Skipped, ...]
 
 
+@dataclass(frozen=True, eq=False)
+class Comparisons:
+    """Probes' codes, their hits on each record, and whether each pair is one person or two."""
+
+    codes: Sequence[Floats] = field(repr=False)
+    hits: NDArray[np.int64] = field(repr=False)
+    same: NDArray[np.bool_] = field(repr=False)
+    different: NDArray[np.bool_] = field(repr=False)
+
+    @classmethod
+    def of(cls, hasher: Hasher, cohort: Cohort) -> "Comparisons":
+        gallery = Gallery(list(map(hasher.anchor, cohort.enrolled)))
+        codes = [code for _, code in cohort.held_out]
+        owners = np.array([-1 if owner is None else owner for owner, _ in cohort.held_out])
+        same = owners[:, None] == np.arange(len(cohort.enrolled))
+        return cls(
+            codes, np.array([gallery.counts(hasher.probe(one)) for one in codes]), same, ~same
+        )
+
+    def genuine(self) -> list[int]:
+        return list(self.hits[self.same].tolist())
+
+    def strangers(self) -> list[int]:
+        return list(self.hits[self.different].tolist())
+
+    def matches(self, thresholds: Thresholds, rates: Sequence[float]) -> list[tuple[int, int]]:
+        """Count the true and the false matches, at each aimed rate for one comparison."""
+        needed = np.array([list(map(thresholds.for_probe(code), rates)) for code in self.codes])
+        reached = (self.hits >= column[:, None] for column in needed.T)
+        return [
+            (int((one & self.same).sum()), int((one & self.different).sum())) for one in reached
+        ]
+
+
+def run_trial(thresholds: Thresholds, members: Comparisons, groups: Sequence[Comparisons]) -> Trial:
+    """Measure how many of `members` are recognised, and the worst of `groups`' false matches."""
+    counted = {one: one.matches(thresholds, AIMED_RATES) for one in {members, *groups}}
+    worst = []
+    for step in range(len(AIMED_RATES)):
+        wrong = [(counted[one][step][1], int(one.different.sum())) for one in groups]
+        if max(events for events, _ in wrong) < MIN_FALSE_MATCHES:
+            break
+        worst.append(float(f"{max(events / pairs for events, pairs in wrong):.3g}"))
+    tries = int(members.same.sum())
+    return Trial(tuple(worst), tuple(round(right / tries, 4) for right, _ in counted[members]))
+
+
 def measure(
     matcher: Matcher, folders: Sequence[Path], progress: Progress, *, is_search: bool
 ) -> Measurement:
@@ -112,9 +167,15 @@ def measure(
     cohort = encode_cohort(matcher.encoder, folders, progress)
     # Stretching changes what a hash costs, not what hits.
     hasher = Hasher(replace(matcher.scheme, stretch_kib=0), new_key())
-    genuine, strangers = count_hits(hasher, cohort)
-    calibration = fit(strangers, genuine, matcher.calibration)
+    compared = Comparisons.of(hasher, cohort)
+    genuine, strangers = compared.genuine(), compared.strangers()
+    calibration = fit(strangers, genuine, matcher.thresholds.calibration)
+    if matcher.thresholds.is_by_probe:
+        calibration = _with_populations(calibration, matcher, cohort, compared)
+    thresholds = replace(matcher.thresholds, own=calibration)
     searched = (matcher.searchable() or len(cohort.enrolled)) if is_search else None
+    aimed = matcher.aimed_rate(searched or 1, is_claim=not is_search)
+    [(recognised, false_matches)] = compared.matches(thresholds, [aimed])
     return Measurement(
         people=len(cohort.enrolled),
         probes=len(genuine),
@@ -122,8 +183,27 @@ def measure(
         skipped=cohort.skipped,
         curve=_curve(genuine, strangers),
         calibration=calibration,
-        expectation=expect(matcher, calibration, searched),
+        expectation=expect(matcher, thresholds, searched),
+        recognised=recognised,
+        false_matches=false_matches,
     )
+
+
+def _with_populations(
+    calibration: Calibration, matcher: Matcher, cohort: Cohort, compared: Comparisons
+) -> Calibration:
+    """Add the statistics of these people's faces, unless they are too few to hide in them."""
+    # One photo of each person: the thresholds allow for a record being the mean of several.
+    photos = {owner: code for owner, code in cohort.held_out if owner is not None}
+    codes = [*photos.values(), *(code for owner, code in cohort.held_out if owner is None)]
+    width = matcher.encoder.embedding_width()
+    if not (populations := fit_populations(np.array([direction(one, width) for one in codes]))):
+        return calibration
+    untried = msgspec.structs.replace(calibration, populations=populations)
+    trial = run_trial(replace(matcher.thresholds, own=untried), compared, [compared])
+    trials = {scheme_name(matcher.modality, matcher.scheme): trial}
+    tried = msgspec.structs.replace(populations, trials=trials)
+    return msgspec.structs.replace(calibration, populations=tried)
 
 
 def encode_cohort(encoder: Encoder, folders: Sequence[Path], progress: Progress) -> Cohort:
@@ -153,19 +233,6 @@ def encode_cohort(encoder: Encoder, folders: Sequence[Path], progress: Progress)
     # One frame stands for a video: a gate decides on single frames too.
     probes = [(owner, encoder.probe_codes(samples[:1])[0]) for owner, samples in held_out]
     return Cohort(codes, probes, tuple(skipped))
-
-
-def count_hits(hasher: Hasher, cohort: Cohort) -> tuple[list[int], list[int]]:
-    """Each held-out code's hits on its owner, and on everyone else."""
-    gallery = Gallery(list(map(hasher.anchor, cohort.enrolled)))
-    genuine: list[int] = []
-    strangers: list[int] = []
-    for owner, code in cohort.held_out:
-        counts = gallery.counts(hasher.probe(code)).tolist()
-        if owner is not None:
-            genuine.append(counts.pop(owner))
-        strangers += counts
-    return genuine, strangers
 
 
 def _encode_folder(encoder: Encoder, folder: Path, skipped: list[Skipped]) -> list[list[Sample]]:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from hushgate.config.door import DoorSettings
 from hushgate.config.site import Settings, read_settings
-from hushgate.credentials.claims import one_to_one
 from hushgate.credentials.issuing import badge_credentials, live_badges
 from hushgate.credentials.protection import unprotected
 from hushgate.crypto.custody import read_custody
@@ -25,8 +24,8 @@ from hushgate.diagnostics.theft import is_pan_private
 from hushgate.errors import SiteError
 from hushgate.matching.encoder_versions import newest_scheme
 from hushgate.matching.matcher import Matcher
+from hushgate.matching.thresholds import Thresholds
 from hushgate.policy.rules import DENIALS
-from hushgate.policy.threshold import Calibration, threshold
 from hushgate.records.names import name_key
 from hushgate.store import Store
 from hushgate.support.paths import KEY_FILE, SETTINGS_FILE, STORE_FILE
@@ -56,7 +55,10 @@ class Check:
 
 @dataclass(frozen=True)
 class Expectation:
-    """For a search of everyone, or else for one comparison. A rate is None if unmeasured."""
+    """For a search of everyone, or else for one comparison. A rate is None if unmeasured.
+
+    If `is_by_probe`, the threshold is the least, and the stranger rate is the worst group's.
+    """
 
     modality: str
     preset: str
@@ -68,6 +70,7 @@ class Expectation:
     recognition_rate: float | None
     advice: str | None
     is_search: bool
+    is_by_probe: bool
 
 
 @dataclass(frozen=True)
@@ -109,9 +112,9 @@ def examine(device: DeviceContext) -> Report:
             matcher.check()
             checks.append(Check(subject, True, f"Encoder {matcher.settings.hash[:16]}, as pinned."))
             if is_search := searches(matcher, config.settings, store):
-                expectations.append(expect(matcher, matcher.calibration, matcher.searchable()))
+                expectations.append(expect(matcher, matcher.thresholds, matcher.searchable()))
             if not is_search or store.has_salted():
-                expectations.append(expect(matcher, matcher.calibration, None))
+                expectations.append(expect(matcher, matcher.thresholds, None))
         except SiteError as error:
             checks.append(Check(subject, False, str(error)))
     try:
@@ -271,13 +274,18 @@ def searches(matcher: Matcher, settings: Settings, store: Store) -> bool:
     return bool(matcher.scheme.most_indexed and (matcher.searchable() or is_expected))
 
 
-def expect(matcher: Matcher, calibration: Calibration, searched: int | None) -> Expectation:
+def expect(matcher: Matcher, thresholds: Thresholds, searched: int | None) -> Expectation:
     """Expect rates for a search of so many credentials, or with None for one claimed record."""
     is_search, credentials = searched is not None, 1 if searched is None else searched
-    scheme = matcher.scheme if is_search else one_to_one(matcher.scheme)
-    hits = threshold(scheme, calibration, credentials, matcher.stranger_rate)
-    calibrated = calibration.comparisons > 0
-    recognised = calibration.recognition_rate(hits)
+    aimed = matcher.aimed_rate(credentials, is_claim=not is_search)
+    hits, calibration = thresholds.floor(aimed), thresholds.calibration
+    each, extrapolated = calibration.stranger_rate(hits), calibration.is_extrapolated(hits)
+    recognised = None if thresholds.is_by_probe else calibration.recognition_rate(hits)
+    if trials := thresholds.trials:
+        worst = max(trials, key=lambda trial: trial.false_match_rate(aimed))
+        each, extrapolated = worst.false_match_rate(aimed), worst.is_extrapolated(aimed)
+        recognised = trials[-1].recognition_rate(aimed)
+    calibrated = thresholds.is_calibrated
     is_low = recognised is not None and recognised < LOW_RECOGNITION
     return Expectation(
         modality=matcher.modality,
@@ -285,11 +293,12 @@ def expect(matcher: Matcher, calibration: Calibration, searched: int | None) -> 
         credentials=credentials,
         threshold=hits,
         calibrated=calibrated,
-        stranger_rate=calibration.stranger_rate(hits, max(credentials, 1)) if calibrated else None,
-        extrapolated=calibration.is_extrapolated(hits),
+        stranger_rate=1 - (1 - each) ** max(credentials, 1) if calibrated else None,
+        extrapolated=extrapolated,
         recognition_rate=recognised,
         advice=USE_BADGES if is_low and is_search else None,
         is_search=is_search,
+        is_by_probe=thresholds.is_by_probe,
     )
 
 

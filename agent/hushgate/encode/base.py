@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from hushgate.capture import Frame
+from hushgate.rcph import CODE_BITS
 from hushgate.support.arrays import Floats
 
 if TYPE_CHECKING:
@@ -67,6 +68,10 @@ class Encoder(FrameEncoder, Protocol):
     def probe_codes(self, samples: Sequence[Sample]) -> list[Floats]:
         """Return the logits to search with. Each code counts as one more attempt."""
         return [self.enrolment_code(samples)]
+
+    def embedding_width(self) -> int:
+        """Return the width of what a code is a fixed projection of, or else the code's own."""
+        return CODE_BITS
 
     def check(self) -> None:
         """Run the models once. Raises SiteError if they do not work."""

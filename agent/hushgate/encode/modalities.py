@@ -49,8 +49,6 @@ class Modality:
     measurements: Callable[[], tuple[str, ...]] = tuple
     # True if its models are always a signed bundle.
     needs_bundle: bool = False
-    # Replaces the site's stranger_rate.
-    stranger_rate: float | None = None
     # True if `init` installs liveness models with it.
     has_liveness: bool = False
 
@@ -88,8 +86,6 @@ MODALITIES = {
         bundle_files,
         IMAGE_PROMPTS,
         needs_bundle=True,
-        # A small network tells classes apart far less surely than a face model does people.
-        stranger_rate=0.05,
     ),
 }
 

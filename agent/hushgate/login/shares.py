@@ -48,7 +48,8 @@ def lock(secret: bytes, hasher: Hasher, code: Floats, threshold: int) -> bytes:
     return threshold.to_bytes(THRESHOLD_BYTES, "little") + rows[np.argsort(rows["tag"])].tobytes()
 
 
-def release(blob: bytes, hasher: Hasher, codes: Sequence[Floats]) -> bytes | None:
+def release(blob: bytes, hasher: Hasher, codes: Sequence[Floats], needed: int = 0) -> bytes | None:
+    """Return the secret if a code opens enough shares, and at least `needed` of them."""
     threshold = int.from_bytes(blob[:THRESHOLD_BYTES], "little")
     stored = np.frombuffer(blob, ROW, offset=THRESHOLD_BYTES)
     for code in codes:
@@ -56,7 +57,7 @@ def release(blob: bytes, hasher: Hasher, codes: Sequence[Floats]) -> bytes | Non
         _, theirs, ours = np.intersect1d(stored["tag"], rows["tag"], return_indices=True)
         shares = map(bytes, stored["masked"][theirs] ^ rows["masked"][ours])
         points = {_number(one[:PLACE_BYTES]): _number(one[PLACE_BYTES:]) for one in shares}
-        if len(points) >= threshold:
+        if len(points) >= max(threshold, needed):
             return _at_zero(list(points.items())[:threshold]).to_bytes(VALUE_BYTES, "little")
     return None
 

@@ -47,7 +47,8 @@ class BatchDuplicates:
             return set()
         probe = self._hasher.probe(code)
         places, owners = self._hits(probe)
-        needed = self._matcher.duplicate_threshold(self._matcher.searchable() + len(self._names))
+        searched = self._matcher.searchable() + len(self._names)
+        needed = self._matcher.duplicate_threshold(code, searched)
         # A count is never more than the hits.
         likely = np.flatnonzero(np.bincount(owners) >= needed)
         return {self._names[one] for one in likely if probe.count(places[owners == one]) >= needed}

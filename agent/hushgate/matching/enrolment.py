@@ -58,7 +58,9 @@ class PendingCredential:
             return cls(matcher, None, matcher.hasher.anchor(code), [])
         hasher, locked = matcher.salted_hasher(secret, protection.salt), b""
         if protection.login_secret:
-            locked = lock(protection.login_secret, hasher, code, matcher.salted_threshold(1))
+            # The threshold is stored in the clear, so it must not depend on the face.
+            needed = matcher.least_threshold(1, is_claim=True)
+            locked = lock(protection.login_secret, hasher, code, needed)
         anchor = padded(hasher.anchor(code), matcher.scheme)
         return cls(matcher, None, anchor, [], secret.mode, protection.salt, locked, code)
 

@@ -35,11 +35,13 @@ class FinalTest:
         encoder, self._matcher = matcher.encoder, matcher
         codes = map(encoder.enrolment_code, encoder.group(samples))
         self._anchors = [matcher.hasher.anchor(code) for code in codes]
-        self._needed = matcher.threshold(matcher.searchable() + 1)
+        self._searched = matcher.searchable() + 1
 
     def recognises(self, sample: Sample) -> bool:
-        probe = self._matcher.hasher.probe(self._matcher.encoder.probe_codes([sample])[0])
-        return any(probe.count(probe.hits(anchor)) >= self._needed for anchor in self._anchors)
+        code = self._matcher.encoder.probe_codes([sample])[0]
+        probe = self._matcher.hasher.probe(code)
+        needed = self._matcher.threshold(code, self._searched)
+        return any(probe.count(probe.hits(anchor)) >= needed for anchor in self._anchors)
 
 
 class GuidedCapture:

@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from math import isqrt
 from pathlib import Path
 from typing import TypeVar
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,21 +15,17 @@ from hushgate.credentials.claims import Claim, Secret, one_to_one
 from hushgate.encode import Encoder
 from hushgate.errors import SiteError
 from hushgate.matching.loading import load_encoder
-from hushgate.policy.threshold import (
-    Calibration,
-    first_hit_candidates,
-    quorum_candidates,
-    threshold,
-)
-from hushgate.rcph import CODE_BITS, SCHEMES, Anchor, Hasher, Probe, Scheme, known_answers
+from hushgate.matching.thresholds import Thresholds
+from hushgate.policy.threshold import aimed_rate, first_hit_candidates, quorum_candidates
+from hushgate.rcph import CODE_BITS, SCHEMES, Anchor, Hasher, Probe, known_answers
 from hushgate.rcph.digests import TabulatedHasher, hasher_for
 from hushgate.records.people import Credential
 from hushgate.store import Store
 from hushgate.support.arrays import Floats
 
 T = TypeVar("T")
-# By person ID: for each of their credentials, the probe and the places in it that hit.
-Hits = dict[str, list[tuple[Probe, NDArray[np.intp]]]]
+# By person ID: for each of their credentials, the code's number, its probe and the places that hit.
+Hits = dict[str, list[tuple[int, Probe, NDArray[np.intp]]]]
 
 # How many of the index's best candidates have their whole blob compared.
 SHORTLIST = 16
@@ -69,6 +64,9 @@ class Matcher:
                 f"{settings.preset!r}, scheme_version {settings.scheme_version}.",
                 "Undo the edit, or upgrade Hushgate.",
             ) from None
+        self.thresholds = Thresholds(
+            self.modality, self.scheme, settings.hash, settings.calibration
+        )
         self._keys = store.hashing_keys()
         self.key_id = max(self._keys)
         self._hashers: dict[int, Hasher] = {}
@@ -113,9 +111,19 @@ class Matcher:
         key = secret.key(self._keys[key_id or self.key_id], salt)
         return Hasher(self.scheme, key, self.settings.hash.encode())
 
-    def salted_threshold(self, comparisons: int, share: float = 1) -> int:
-        rate = share * self.stranger_rate
-        return threshold(one_to_one(self.scheme), self.calibration, comparisons, rate)
+    def aimed_rate(self, comparisons: int, share: float = 1, *, is_claim: bool = False) -> float:
+        """Return the stranger rate that each of an attempt's comparisons may have."""
+        scheme = one_to_one(self.scheme) if is_claim else self.scheme
+        return aimed_rate(scheme, comparisons, share * self.stranger_rate)
+
+    def threshold(
+        self, code: Floats, comparisons: int, share: float = 1, *, is_claim: bool = False
+    ) -> int:
+        return self.thresholds.needed(code, self.aimed_rate(comparisons, share, is_claim=is_claim))
+
+    def least_threshold(self, comparisons: int, *, is_claim: bool = False) -> int:
+        """Return what any probe needs. Unlike `threshold`, it says nothing about anyone."""
+        return self.thresholds.floor(self.aimed_rate(comparisons, is_claim=is_claim))
 
     def salted(self, claim: Claim) -> list[int]:
         """Return the IDs of the claimed person's salted credentials that this claim could open."""
@@ -131,7 +139,9 @@ class Matcher:
     def confirms(self, claim: Claim, codes: Sequence[Floats], share: float = 1) -> bool:
         with self._store.transaction():
             held = list(map(self._store.credential, self.salted(claim)))
-        needed = self.salted_threshold(len(held) * len(codes), share)
+        needed = [
+            self.threshold(one, len(held) * len(codes), share, is_claim=True) for one in codes
+        ]
         probes: dict[tuple[bytes, int], list[Probe]] = {}  # One person's credentials share a salt.
         for credential, anchor in held:
             if credential.person_id != claim.person.id:
@@ -140,18 +150,9 @@ class Matcher:
                 secret = claim.secret_for(credential.protection)
                 hasher = self.salted_hasher(secret, credential.salt, credential.key_id)
                 probes[salted] = list(map(hasher.probe, codes))
-            if any(probe.count(probe.hits(anchor)) >= needed for probe in probes[salted]):
+            if _any_reaches(probes[salted], needed, anchor):
                 return True
         return False
-
-    @property
-    def calibration(self) -> Calibration:
-        """The site's own, else the one shipped for this encoder, else a cautious guess."""
-        pinned = self.settings
-        return pinned.calibration or shipped_calibration(self.modality, self.scheme, pinned.hash)
-
-    def threshold(self, comparisons: int, share: float = 1) -> int:
-        return threshold(self.scheme, self.calibration, comparisons, share * self.stranger_rate)
 
     def is_in_use(self) -> bool:
         return not self._store.families_in_use().isdisjoint(self._families)
@@ -179,42 +180,38 @@ class Matcher:
             searched = 1 if claimed else self.searchable() + in_memory
         if self.scheme.first_hit:
             return first_hit_candidates(
-                {person: np.concatenate([at for _, at in found]) for person, found in hits.items()}
+                {person: np.concatenate([at for *_, at in found]) for person, found in hits.items()}
             )
-        return quorum_candidates(_best_counts(hits), self._search_threshold(codes, searched, share))
+        return quorum_candidates(_best_counts(hits, self._needed(codes, searched, share)))
 
     def matches_in_memory(
         self, hasher: Hasher, anchors: Mapping[T, Anchor], codes: Sequence[Floats], share: float = 1
     ) -> list[T]:
         """Return each anchor that matches, for an attempt that also searches the store."""
-        needed = self._search_threshold(codes, self.searchable() + len(anchors), share)
+        needed = self._needed(codes, self.searchable() + len(anchors), share)
         probes = list(map(hasher.probe, codes))
-        return [
-            owner
-            for owner, anchor in anchors.items()
-            if any(probe.count(probe.hits(anchor)) >= needed for probe in probes)
-        ]
+        return [owner for owner, anchor in anchors.items() if _any_reaches(probes, needed, anchor)]
 
-    def _search_threshold(self, codes: Sequence[Floats], searched: int, share: float) -> int:
-        return self.threshold(searched * len(codes), share)
+    def _needed(self, codes: Sequence[Floats], searched: int, share: float) -> list[int]:
+        return [self.threshold(code, searched * len(codes), share) for code in codes]
 
     def everyone_matching(self, code: Floats) -> set[str]:
         with self._store.transaction():
-            counts = _best_counts(self._hits([code], None, only_best=False))
+            hits = self._hits([code], None, only_best=False)
             searched = self.searchable()
-        needed = self.duplicate_threshold(searched)
-        return {person for person, count in counts.items() if count >= needed}
+        return set(_best_counts(hits, [self.duplicate_threshold(code, searched)]))
 
-    def duplicate_threshold(self, searched: int) -> int:
+    def duplicate_threshold(self, code: Floats, searched: int) -> int:
         # An encoder with a looser rate of its own would call too many newcomers duplicates.
-        strict = threshold(self.scheme, self.calibration, searched, self._site.stranger_rate)
-        return max(self.threshold(searched), min(strict, self.scheme.most_stored // 4))
+        needed = self.thresholds.for_probe(code)
+        strict = needed(aimed_rate(self.scheme, searched, self._site.stranger_rate))
+        return max(needed(self.aimed_rate(searched)), min(strict, self.scheme.most_stored // 4))
 
     def _hits(self, codes: Sequence[Floats], claimed: Claim | None, *, only_best: bool) -> Hits:
         hits: Hits = defaultdict(list)
         sizes = self._store.families()
         for name in sizes.keys() & self._families.keys():
-            for probe in map(self._hasher(self._families[name]).probe, codes):
+            for number, probe in enumerate(map(self._hasher(self._families[name]).probe, codes)):
                 ids = (
                     self._claimed(claimed)
                     if claimed
@@ -224,7 +221,7 @@ class Matcher:
                     if claimed and credential.person_id != claimed.person.id:
                         continue
                     if credential.family == name and credential.protection.is_searchable:
-                        hits[credential.person_id].append((probe, probe.hits(anchor)))
+                        hits[credential.person_id].append((number, probe, probe.hits(anchor)))
         return hits
 
     def _shortlist(self, probe: Probe, size: int, *, only_best: bool) -> Iterable[int]:
@@ -261,23 +258,16 @@ class Matcher:
         return [id_ for id_, one in held if one and len(probe.hits(one[1]))]
 
 
-def _best_counts(hits: Hits) -> dict[str, int]:
-    return {person: max(probe.count(at) for probe, at in found) for person, found in hits.items()}
+def _best_counts(hits: Hits, needed: Sequence[int]) -> dict[str, int]:
+    """Return each person's highest count, of those that reach their own code's threshold."""
+    best: dict[str, int] = {}
+    for person, found in hits.items():
+        for number, probe, at in found:
+            if (count := probe.count(at)) >= needed[number]:
+                best[person] = max(count, best.get(person, 0))
+    return best
 
 
-def scheme_name(modality: str, scheme: Scheme) -> str:
-    return f"{modality}/{scheme.preset}/{scheme.version}"
-
-
-def shipped_calibration(
-    modality: str, scheme: Scheme, encoder_hash: str = "unknown"
-) -> Calibration:
-    """Return the calibration shipped for this encoder, or else a cautious guess."""
-    shipped = _shipped_calibrations()[scheme_name(modality, scheme)]
-    return shipped.get(encoder_hash, shipped["unknown"])
-
-
-@cache
-def _shipped_calibrations() -> dict[str, dict[str, Calibration]]:
-    content = Path(__file__).with_name("calibrations.json").read_bytes()
-    return msgspec.json.decode(content, type=dict[str, dict[str, Calibration]])
+def _any_reaches(probes: Sequence[Probe], needed: Sequence[int], anchor: Anchor) -> bool:
+    pairs = zip(probes, needed, strict=True)
+    return any(probe.count(probe.hits(anchor)) >= least for probe, least in pairs)

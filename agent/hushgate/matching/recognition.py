@@ -64,8 +64,10 @@ def release_secret(
     for matcher, credential, blob in locked:
         secret = claim.secret_for(credential.protection)
         hasher = matcher.salted_hasher(secret, credential.salt, credential.key_id)
-        if released := release(blob, hasher, codes[matcher]):
-            return released
+        for code in codes[matcher]:
+            needed = matcher.threshold(code, len(locked) * len(codes[matcher]), is_claim=True)
+            if released := release(blob, hasher, [code], needed):
+                return released
     return None
 
 

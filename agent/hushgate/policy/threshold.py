@@ -9,6 +9,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import UNSET, Meta, UnsetType
 
+from hushgate.policy.populations import Populations
 from hushgate.rcph import Scheme
 from hushgate.support.limits import Count
 from hushgate.support.toml_tables import Table
@@ -30,6 +31,8 @@ class Calibration(Table, frozen=True):
     genuine_hits: tuple[Count, ...] = ()
     # The scale's Box-Cox power. Unset, it is the logarithm.
     power: Annotated[float, Meta(ge=0.01, le=1)] | UnsetType = UNSET
+    # For faces, what sets a higher threshold for each probe.
+    populations: Populations | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         if len(self.genuine_hits) not in (0, len(GENUINE_SHARES)):
@@ -60,9 +63,18 @@ class Calibration(Table, frozen=True):
 
 def threshold(scheme: Scheme, calibration: Calibration, comparisons: int, rate: float) -> int:
     """Return the lowest hit count that keeps strangers to `rate` per attempt."""
+    return threshold_at(scheme, calibration, aimed_rate(scheme, comparisons, rate))
+
+
+def aimed_rate(scheme: Scheme, comparisons: int, rate: float) -> float:
+    """Return one comparison's share of an attempt's `rate`."""
+    return rate / max(comparisons, scheme.least_comparisons)
+
+
+def threshold_at(scheme: Scheme, calibration: Calibration, aimed: float) -> int:
     if scheme.first_hit:
         return 1
-    deviations = -NormalDist().inv_cdf(rate / max(comparisons, scheme.least_comparisons))
+    deviations = -NormalDist().inv_cdf(aimed)
     return max(ceil(calibration.hits_at(deviations)), scheme.least_threshold)
 
 
@@ -88,10 +100,10 @@ def fit(strangers: Sequence[int], genuine: Sequence[int], prior: Calibration) ->
     return Calibration(round(centre, 4), round(spread, 4), total, genuine_hits, prior.power)
 
 
-def quorum_candidates(counts: Mapping[str, int], threshold: int) -> list[str]:
-    """Return the people with the highest count, if it is enough. More than one is no match."""
+def quorum_candidates(counts: Mapping[str, int]) -> list[str]:
+    """Of the people who reached their threshold, return the best. More than one is no match."""
     best = max(counts.values(), default=0)
-    return [person for person, count in counts.items() if count == best >= threshold]
+    return [person for person, count in counts.items() if count == best]
 
 
 def first_hit_candidates(hits: Mapping[str, Iterable[int]]) -> list[str]:

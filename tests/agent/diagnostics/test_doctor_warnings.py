@@ -41,7 +41,7 @@ def test_a_default_site_is_told_the_rates_of_one_comparison(default_site):
     report = default_site.doctor()
     (expected,) = report.expectations
     assert not expected.is_search and expected.advice is None
-    assert expected.threshold == default_site.matcher().salted_threshold(1)
+    assert expected.threshold == default_site.matcher().least_threshold(1, is_claim=True)
     assert report and warnings(default_site) == {}
     assert any(one.detail.startswith("Pan-private") for one in report.checks)
     assert [one.guard for one in default_site.theft().losses] == ["badge"]

@@ -48,10 +48,9 @@ def test_little_data_errs_towards_caution():
 
 
 def test_quorum():
-    assert quorum_candidates({"a": 9, "b": 30}, 10) == ["b"]
-    assert quorum_candidates({"a": 10}, 10) == ["a"]
-    assert quorum_candidates({"a": 9}, 10) == quorum_candidates({}, 10) == []
-    assert quorum_candidates({"a": 30, "b": 30}, 10) == ["a", "b"]
+    assert quorum_candidates({"a": 9, "b": 30}) == ["b"]
+    assert quorum_candidates({}) == []
+    assert quorum_candidates({"a": 30, "b": 30}) == ["a", "b"]
 
 
 def test_first_hit_wins_and_a_shared_digest_counts_for_neither():

@@ -96,6 +96,6 @@ def test_a_running_gate_follows_a_new_key_and_stops_when_out_of_date(finger_site
 
 def test_doctor_advises_badges_once_walk_up_would_be_poor(face_site):
     matcher = face_site.matcher()
-    small, large = (expect(matcher, matcher.calibration, size) for size in (100, 100_000))
+    small, large = (expect(matcher, matcher.thresholds, size) for size in (100, 100_000))
     assert small.recognition_rate > 0.9 > large.recognition_rate
     assert small.advice is None and "Use badges" in large.advice

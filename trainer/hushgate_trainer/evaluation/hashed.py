@@ -8,7 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from hushgate.diagnostics.calibration import Gallery
-from hushgate.matching.matcher import shipped_calibration
+from hushgate.matching.thresholds import shipped_calibration
 from hushgate.policy.threshold import Calibration, first_hit_candidates, fit
 from hushgate.rcph import CODE_BITS, Hasher, Scheme
 from hushgate.rcph.schemes import paper_scheme

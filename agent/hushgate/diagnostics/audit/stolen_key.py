@@ -35,7 +35,7 @@ class KeyTheft:
 
 def steal_keys(like: Matcher, codes: Sequence[Floats]) -> tuple[KeyTheft, ...]:
     """Enrol the codes under the settings of `like`. The first theft is of new badge records."""
-    needed, now = like.salted_threshold(1), SYSTEM_CLOCK.whole_seconds()
+    needed, now = like.least_threshold(1, is_claim=True), SYSTEM_CLOCK.whole_seconds()
     thefts: list[KeyTheft] = []
 
     def steal(case: str, held: Sequence[Badge] = (), *, is_control: bool = False) -> None:

@@ -22,7 +22,7 @@ from hushgate.diagnostics.audit.stolen_store import (
     StoreTheft,
     steal_stores,
 )
-from hushgate.diagnostics.calibration import Cohort, count_hits, encode_cohort
+from hushgate.diagnostics.calibration import Cohort, Comparisons, encode_cohort
 from hushgate.matching.matcher import Matcher
 from hushgate.policy.threshold import fit
 from hushgate.rcph import Anchor, Hasher, Scheme
@@ -122,14 +122,18 @@ def study(
     key_thefts = steal_keys(matcher, codes)
     progress("Measuring false accepts")
     exact = Hasher(replace(scheme, digest_bytes=8), new_key())
-    genuine, strangers = count_hits(Hasher(scheme, new_key()), cohort)
-    fitted, size = fit(strangers, genuine, matcher.calibration), matcher.searchable() or len(codes)
+    compared = Comparisons.of(Hasher(scheme, new_key()), cohort)
+    strangers, size = compared.strangers(), matcher.searchable() or len(codes)
+    fitted = fit(strangers, compared.genuine(), matcher.thresholds.calibration)
     modes = [plain_mode(can_search=scheme.most_indexed > 0)]
     modes += [one for one in MODES.values() if one.factor and one.is_for(matcher.modality)]
     findings = []
     for mode in modes:
         progress(f"Linking records: {mode.name}")
-        needed = matcher.threshold(size) if mode.is_searchable else matcher.salted_threshold(1)
+        # A thief chooses their probe, so they face the least threshold.
+        needed = matcher.least_threshold(
+            size if mode.is_searchable else 1, is_claim=not mode.is_searchable
+        )
         events = sum(count >= needed for count in strangers)
         is_rare = events < MIN_EVENTS
         rate = fitted.stranger_rate(needed) if is_rare else events / len(strangers)

@@ -15,6 +15,7 @@ from hushgate.encode.face.identity import identity_fault
 from hushgate.encode.face.models import read_face_models
 from hushgate.encode.runtime import Head, Network, random_hyperplanes
 from hushgate.errors import SiteError, UnusableSampleError
+from hushgate.rcph import CODE_BITS
 from hushgate.support.arrays import Floats, Pixels
 
 # At enrolment, a second face at least this share of the largest makes the subject unclear.
@@ -109,13 +110,20 @@ class FaceEncoder(Encoder):
         mean = embeddings.mean(axis=0, keepdims=True)
         return self._head(mean) if self._head else mean @ random_hyperplanes(mean.shape[1])
 
+    def embedding_width(self) -> int:
+        return CODE_BITS if self._head else min(len(self.embed(_ramp())), CODE_BITS)
+
     def check(self) -> None:
         """Run the models once, so that a wrong one fails at set-up and not at the door."""
-        ramp = np.indices((CROP_SIDE, CROP_SIDE, 3)).sum(axis=0).astype(np.uint8)
+        ramp = _ramp()
         self.detector.find(ramp)
         embedding = self.embed(ramp)
         if self._head:
             self._head(embedding[None])
+
+
+def _ramp() -> Pixels:
+    return np.asarray(np.indices((CROP_SIDE, CROP_SIDE, 3)).sum(axis=0), np.uint8)
 
 
 def _unit(vectors: Floats) -> Floats:

@@ -31,6 +31,8 @@ class ExpectationView(Struct):
     recognition_rate: float | None
     advice: str | None
     is_search: bool
+    # If so, the stranger rate is the worst group's.
+    is_by_probe: bool
 
 
 class DoctorView(Struct):

@@ -63,11 +63,12 @@ function expectation(expected) {
   const title = `${inWords(modality)} accuracy${is_search ? "" : " with a badge, card or PIN"}`;
   if (stranger_rate === null) return finding(title, null, "It has not been measured.");
   const odds = Number((1 / Math.max(stranger_rate, RAREST_RATE_SHOWN)).toPrecision(2));
+  const group = expected.is_by_probe ? ", in the worst group tried" : "";
   const basis = extrapolated ? "extrapolated" : "measured";
   return finding(
     title,
     null,
-    `About 1 in ${odds.toLocaleString("en-GB")} tries by strangers gets in (${basis}). `,
+    `About 1 in ${odds.toLocaleString("en-GB")} tries by strangers gets in (${basis})${group}. `,
     recognition_rate !== null &&
       `About ${Math.round(100 * recognition_rate)}% of tries like those measured are recognised. `,
     advice,
