@@ -304,7 +304,7 @@ def pairs(faces: Faces, preset: str, version: int, unknown: bool) -> None:
 def walk_up(
     faces: Faces, records: list[list[Photo]], probes: list[Photo]
 ) -> tuple[set[str], list[str | None]]:
-    """Enrol the records in a real site. Return who was enrolled, and who each probe was taken for."""
+    """Enrol the records in a real site. Return who was enrolled, and each probe's match."""
     with (
         throw_away_folder() as folder,
         Site.init(folder / "site", modality="face", walk_up=True, models=faces.models) as site,
@@ -374,9 +374,8 @@ def sites(faces: Faces, draws: int) -> None:
             total.update(right=sum(person == seen for person, seen in tried))
             total.update(wrong=sum(seen not in (None, person) for person, seen in tried))
             total.update(let_in=sum(seen is not None for seen in answers[len(soon) :]))
-        print(
-            f"Children, from {size} of their photos: enrolled {common.share(total['enrolled'], total['offered'])}"
-        )
+        taken = common.share(total["enrolled"], total["offered"])
+        print(f"Children, from {size} of their photos: enrolled {taken}")
         print(
             f"  Recognised {common.share(total['right'], total['tried'])}, wrong {total['wrong']}"
         )

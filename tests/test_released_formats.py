@@ -101,7 +101,7 @@ def test_the_backup(version, later):
 
 
 @pytest.mark.slow
-def test_the_bundle_and_the_sealed_key():
+def test_the_bundle_and_the_sealed_key(version):
     assert check_bundle(Path("sealed/bundle")).kind == "image"
     for secret in (
         {"passphrase": PASSPHRASE},
@@ -109,6 +109,8 @@ def test_the_bundle_and_the_sealed_key():
     ):
         with Site("sealed", **secret) as site:
             assert site.verify("scribble.png").person == "Scribble" and site.doctor()
+            # Before format 3, 5% was every image model's default. Since then it is a choice.
+            assert site.matcher().stranger_rate == (0.05 if version >= 3 else 0.0005)
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -175,8 +175,8 @@ def calibrate(folder: Path, apply: bool, plot: Path, modality: str | None, as_js
         return
     say(
         f"Measured on {counted(result.people, 'person', 'people')}: "
-        f"{result.recognised / result.probes:.1%} of {counted(result.probes, 'usable probe')} recognised, and "
-        f"{result.false_matches} false matches in "
+        f"{result.recognised / result.probes:.1%} of {counted(result.probes, 'usable probe')} "
+        f"recognised, and {result.false_matches} false matches in "
         f"{counted(result.comparisons, 'comparison')}."
     )
     _explain(result.expectation)

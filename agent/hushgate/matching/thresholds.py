@@ -1,5 +1,6 @@
 """The one place that says how many hits a probe needs, and what rates to expect of that."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -84,8 +85,9 @@ class Thresholds:
             if worst @ bar < CAUTIOUS_GUESS @ bar:
                 worst = trust * worst + (1 - trust) * np.array(CAUTIOUS_GUESS)
             weights = np.exp(-(((COSINES - worst[0]) / worst[1]) ** 2) / 2)
-            too_often = np.count_nonzero(reaching @ weights > aimed * weights.sum())
-            return max(int(too_often), self.floor(aimed))
+            allowed = aimed * weights.sum()
+            least = bisect_left(reaching, True, key=lambda chances: chances @ weights <= allowed)
+            return max(least, self.floor(aimed))
 
         return needed
 

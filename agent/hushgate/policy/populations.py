@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
-from msgspec import Meta
+from msgspec import Meta, field
 from numpy.typing import NDArray
 
 from hushgate.rcph import CODE_BITS
@@ -74,7 +74,7 @@ class Populations(Table, frozen=True):
     # Little-endian float16: each cluster's mean, then its axes, each as long as its deviation.
     vectors: bytes
     # By the scheme's name.
-    trials: dict[str, Trial] = {}
+    trials: dict[str, Trial] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not self.vectors or len(self.vectors) % (2 * self.width * len(self.rest)):

@@ -165,7 +165,7 @@ def test_one_threshold_counts_the_remembered_and_the_walk_up_records(door, monke
         door.site.enroll(name, FINGERS / "enrol" / name)
     asked, threshold = [], door.matcher.threshold
     monkeypatch.setattr(
-        door.matcher, "threshold", lambda one, _: asked.append(one) or threshold(one)
+        door.matcher, "threshold", lambda code, one, _: asked.append(one) or threshold(code, one)
     )
     assert (door.touch("loop-2").reason, asked) == ("hands_free", [3, 3])
 

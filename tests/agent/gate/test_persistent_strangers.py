@@ -1,5 +1,7 @@
 """One who keeps trying spends a bounded share of the stranger rate, and nobody else's."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -12,7 +14,7 @@ from tests.agent.gate.test_badges_at_the_gate import leave, show
 from tests.agent.gate.test_claims_at_the_gate import touch
 from tests.simulators.clock import StoppedClock
 from tests.simulators.doorway import CLOCK, Feed, RunningGate, view, wait_for, with_badge
-from tests.support import FINGERS
+from tests.support import FINGERS, code
 
 
 @pytest.fixture
@@ -88,7 +90,8 @@ def test_all_fingers_count_together_and_a_good_one_still_opens(shares):
 
 def test_a_small_share_raises_both_thresholds(face_site):
     matcher = face_site.matcher()
-    for threshold in (matcher.threshold, matcher.salted_threshold):
+    for is_claim in (False, True):
+        threshold = partial(matcher.threshold, code(1), is_claim=is_claim)
         assert threshold(1, share=share_of_rate(9)) > threshold(1)
 
 

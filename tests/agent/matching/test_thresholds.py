@@ -1,5 +1,6 @@
 """A threshold for each probe, from how strangers of its own kind score."""
 
+import shutil
 from collections import defaultdict
 from contextlib import suppress
 
@@ -7,16 +8,21 @@ import msgspec
 import numpy as np
 import pytest
 
-from hushgate import RefusedError, Site, UnusableSampleError
+from hushgate import NoMatchError, RefusedError, Site, UnusableSampleError
+from hushgate.encode.sampling import encode_file
+from hushgate.matching.batch_duplicates import BatchDuplicates
+from hushgate.matching.guided_capture import FinalTest
 from hushgate.matching.thresholds import Thresholds, direction
 from hushgate.policy import populations as fitting
 from hushgate.policy.populations import AIMED_RATES, Populations, Trial, fit_populations
 from hushgate.policy.threshold import Calibration
 from hushgate.rcph import SCHEMES, Hasher
+from tests import fleet
 from tests.support import HYPERPLANES, shared
 
 EVERYDAY = SCHEMES["face", "everyday", 2]
 SFACE = "f7ee73408b35f0f9ceb73e1a4eb6eab9155dd5cd899c443cdc037b6d4ce01bac"
+PASSPHRASE = "correct horse battery staple"
 LAX = Calibration(-40, 0.1, comparisons=10**6)
 
 
@@ -112,6 +118,7 @@ def test_damaged_statistics_are_refused(vectors):
 
 
 @pytest.mark.slow
+@pytest.mark.outside
 def test_children_do_not_match_one_another(tmp_path):
     photos = defaultdict(list)
     for photo in sorted(shared("data/faces/fgnet").iterdir()):
@@ -126,3 +133,56 @@ def test_children_do_not_match_one_another(tmp_path):
         others = [one for child, found in photos.items() if child not in pupils for one in found]
         assert len(site.list()) >= 0.85 * len(pupils)
         assert sum(bool(site.verify(photo)) for photo in others) <= 1
+
+
+def test_every_way_of_matching_asks_for_the_probes_own_threshold(face_site, people, monkeypatch):
+    (_, _, walks_up), (name, photos, probes) = people[0], people[-1]
+    face_site.enroll(name, photos, badge="badge.png", login=True)
+    matcher = face_site.matcher()
+    (sample,) = encode_file(matcher.encoder, walks_up[0], enrolling=False)
+    (code,) = matcher.encoder.probe_codes([sample])
+    batch = BatchDuplicates(matcher)
+    batch.add("Ana", code)
+
+    def logs_in():
+        with suppress(NoMatchError):
+            return face_site.prover(probes[0], badge="badge.png", verifier="intranet.example")
+
+    def answers():
+        found = [
+            face_site.verify(walks_up[0]),
+            face_site.verify(probes[0], badge="badge.png"),
+            logs_in(),
+            matcher.everyone_matching(code),
+            batch._everyone_matching(code),
+            matcher.matches_in_memory(matcher.hasher, {1: matcher.hasher.anchor(code)}, [code]),
+            FinalTest(matcher, [sample]).recognises(sample),
+        ]
+        return list(map(bool, found))
+
+    assert answers() == [True] * 7
+    monkeypatch.setattr(Thresholds, "for_probe", lambda *_: lambda _: 10**6)
+    assert answers() == [False] * 7
+
+
+@pytest.mark.slow
+def test_calibrating_an_unknown_encoder_reaches_gates_and_backups(
+    face_site, lfw, run, stick, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("hushgate.matching.thresholds.shipped_populations", lambda _: None)
+    for person in sorted((lfw / "enrol").iterdir())[:28]:
+        shutil.copytree(person, tmp_path / "own" / person.name)
+    code = codes(faces(1))[0]
+    cautious = face_site.matcher().threshold(code, 1)
+    assert "uncalibrated" in run("doctor").stdout
+    (measured,) = run("calibrate", "own", "--apply", "--json").lines
+    assert measured["calibration"]["populations"]["people"] >= fitting.MIN_PEOPLE_PER_CLUSTER
+    assert "worst group" in run("doctor").stdout
+    needed = face_site.matcher().threshold(code, 1)
+    assert needed < cautious
+    with fleet.pair(face_site, "front", stick) as gate:
+        assert gate.matcher().threshold(code, 1) == needed
+    face_site.backup("site.backup", passphrase=PASSPHRASE)
+    Site.restore("site.backup", "restored", passphrase=PASSPHRASE)
+    with Site("restored") as restored:
+        assert restored.matcher().threshold(code, 1) == needed
