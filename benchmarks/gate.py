@@ -157,6 +157,41 @@ def nuaa(site: Site, live: list[Path]) -> Rows:
     ]
 
 
+def pairs(site: Site, live: list[Path]) -> Rows:
+    """Put each visit beside another subject's larger, live face, whom the site does not hold."""
+    encoder = site.matcher().encoder
+    assert isinstance(encoder, FaceEncoder)
+
+    def half(folder: Path, size: int) -> Visit:
+        frames = recorded(folder)
+        face = encoder.detector.find(frames[0])[0]
+        scale = size / face.size
+        move = np.column_stack([scale * np.eye(2), (160, 240) - scale * face.centre])
+        edges = cv2.BORDER_REPLICATE
+        return [
+            np.asarray(cv2.warpAffine(one, move, (320, 480), borderMode=edges), np.uint8)
+            for one in frames
+        ]
+
+    stranger = live[-1].parent.name
+    site.revoke(stranger)
+    visitor = half(live[-1], 150)
+
+    def row(name: str, visits: list[Path]) -> list[object]:
+        halves = (half(one, 130) for one in visits if one.parent.name != stranger)
+        both = (
+            [with_grain(np.hstack(two)) for two in zip(own, visitor, strict=True)] for own in halves
+        )
+        results = play(site, both)
+        return [name, f"{admitted(results)} of {len(results)}", tally(results)]
+
+    prints = sorted(common.shared("data/faces/nuaa/print").glob("*/*"))
+    return [
+        row("Hosts admitted beside a larger stranger", live),
+        row("Prints admitted beside a larger stranger", prints[::2]),
+    ]
+
+
 def delays(site: Site, live: list[Path]) -> Rows:
     encoder, liveness = site.matcher().encoder, site.device.config.liveness()
     assert isinstance(encoder, FaceEncoder) and liveness
@@ -205,24 +240,6 @@ def strangers(site: Site, live: list[Path], photos: list[Path]) -> Rows:
         del document["liveness"]
     filmed = play(site, map(recorded, live))
     photographed = play(site, map(acted, photos))
-    with editing_settings(site.folder) as document:
-        del document["gate"]
-    start, searches, clock = time.monotonic(), [], site.device.clock
-    assert isinstance(clock, SkippingClock)
-    present, skipped = site.device.authenticator.present_samples, clock.skipped
-
-    def counted(*arguments: object) -> object:
-        searches.append(1)
-        return present(*arguments)  # type: ignore[arg-type]
-
-    def persistent() -> Iterator[Visit]:
-        while time.monotonic() - start + clock.skipped - skipped < 120:
-            yield [with_grain(one) for one in recorded(live[len(searches) % len(live)])]
-
-    site.device.authenticator.present_samples = counted  # type: ignore[method-assign, assignment]
-    play(site, persistent())
-    rate = site.doctor().expectations[0].stranger_rate or 0
-    chance = 1 - (1 - rate) ** (len(searches) / 2)
     return [
         ["Strangers let in, NUAA visits", f"{admitted(filmed)} of {len(filmed)}", tally(filmed)],
         [
@@ -230,12 +247,6 @@ def strangers(site: Site, live: list[Path], photos: list[Path]) -> Rows:
             f"{admitted(photographed)} of {len(photos)}",
             tally(photographed),
         ],
-        [
-            "Searches a minute, by one who keeps trying",
-            f"{len(searches) / 2:.0f}",
-            "over two minutes",
-        ],
-        ["Their chance a minute, extrapolated", f"{chance:.1%}", f"at {rate:.3%} a search"],
     ]
 
 
@@ -262,6 +273,7 @@ def main(count: int, only_times: bool) -> None:
             else:
                 site.enroll_from_dir(common.shared("data/faces/lfw/enrol"))
                 rows = nuaa(site, live) + delays(site, live) + idle_load(site)
+                rows += pairs(site, live)
                 rows += strangers(site, live, protocol.strangers[:count])
     common.print_table(["Gate", "Measured", "Beside it"], rows)
 
