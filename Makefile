@@ -42,6 +42,9 @@ benchmark: .venv/dev
 	$(BIN)/python -m benchmarks.fingers --version 1
 	$(BIN)/python -m benchmarks.scheme_fingers
 	$(BIN)/python -m benchmarks.gate
+	$(BIN)/python -m benchmarks.gate_strangers faces
+	$(BIN)/python -m benchmarks.gate_strangers faces --badges
+	$(BIN)/python -m benchmarks.gate_strangers fingers
 	$(BIN)/python -m benchmarks.gate_badges times
 	$(BIN)/python -m benchmarks.gate_badges hands-free
 	$(BIN)/python -m benchmarks.gate_badges crowd
