@@ -39,6 +39,7 @@ benchmark: .venv/dev
 	$(BIN)/python -m benchmarks.face_groups sites
 	$(BIN)/python -m benchmarks.scheme_faces
 	$(BIN)/python -m benchmarks.degraded_faces
+	$(BIN)/python -m benchmarks.own_samples
 	$(BIN)/python -m benchmarks.fingers --version 1
 	$(BIN)/python -m benchmarks.scheme_fingers
 	$(BIN)/python -m benchmarks.gate

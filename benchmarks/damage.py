@@ -82,6 +82,12 @@ def exposed(gain: float) -> Damage:
     return lambda photo: photo.point(lambda level: min(255, round(level * gain)))
 
 
+def window_light(photo: Image.Image) -> Image.Image:
+    """Blow out one side of the face."""
+    gain = np.interp(np.arange(250), [110, 135], [1, 3.2])[:, None]
+    return Image.fromarray((np.asarray(photo) * gain).clip(0, 255).astype(np.uint8))
+
+
 def moving(photo: Image.Image) -> Image.Image:
     return Image.fromarray(cv2.blur(np.asarray(photo), (19, 1)))
 
@@ -108,6 +114,7 @@ FITTED: dict[str, Damage] = {
     "negative": ImageOps.invert,
     "JPEG quality 4": jpeg(4),
     "overexposed": exposed(2.6),
+    "window light": window_light,
     "from the side": from_the_side,
     "half width": lambda photo: photo.resize((125, 250)),
     "three-quarter width": lambda photo: photo.resize((187, 250)),

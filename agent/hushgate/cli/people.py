@@ -29,7 +29,7 @@ from hushgate.cli.options import (
 )
 from hushgate.cli.output import counted, progress_bar, say, say_json, warn, warn_skipped
 from hushgate.credentials.protection import factor_in_words
-from hushgate.encode import FINGERS
+from hushgate.encode import FINGERS, FURTHER_FINGERS
 from hushgate.errors import RefusedError
 from hushgate.records.modes import MODES, Factor
 from hushgate.records.people import PersonView, Status
@@ -56,9 +56,10 @@ NOBODY = "Nobody is enrolled yet. See `hushgate enroll --help`."
 @finger_option
 @click.option(
     "--which",
-    type=click.Choice(FINGERS, case_sensitive=False),
+    type=click.Choice((*FINGERS, *FURTHER_FINGERS), case_sensitive=False),
+    multiple=True,
     metavar="FINGER",
-    help="Label the finger, such as right-index, to add or replace it alone.",
+    help="Label the finger, such as right-index. For several fingers, repeat it in their order.",
 )
 @dpi_option
 @click.option("--replace", is_flag=True, help="Enrol an existing name again.")

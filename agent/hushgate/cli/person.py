@@ -132,14 +132,12 @@ def offboard(name: str) -> None:
 @click.option("--badge", metavar="FILE", help="A picture of their badge, if they have one.")
 @click.option("--allow-similar", is_flag=True, help="Accept samples that match someone else.")
 def add_samples(name: str, sources: tuple[str, ...], **options: Any) -> None:
-    """Add samples for someone who is often refused. Their present ones go on working."""
+    """Add samples for someone who is often refused. Each must match their enrolment."""
     site = open_site()
     has_pin = not options["badge"] and site.needs_pin(name, options["modality"])
     pin = read_secret("PIN") if has_pin else None
     result = site.add_samples(name, sources, pin=pin, prompt=warn, **options)
     warn_skipped(result.skipped)
-    for one in result.warnings:
-        warn(f"Warning: {one.message}")
     say(f"Added {counted(result.samples, 'sample')} for {result.person.name}.")
 
 

@@ -1,4 +1,4 @@
-"""Finds walk-up face records that match one another, as faces with no identity do."""
+"""Finds walk-up face records that match one another, as those of twins and children can."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence

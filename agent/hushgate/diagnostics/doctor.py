@@ -202,11 +202,11 @@ def _check_alike(groups: list[set[str]]) -> list[Check]:
         return []
     may_be_siblings = max(map(len, groups)) <= MAX_SIBLINGS
     detail = (
-        f"The faces of {sum(map(len, groups))} people match one another's, as covered, turned or "
-        "ruined faces do. Strangers who are seen the same way may match them too, far more often "
-        "than the rate below. Enrol them again from clear pictures"
+        f"The faces of {sum(map(len, groups))} people match one another's, so a door may confuse "
+        "them, and strangers who look like them may match more often than the rate below. Twins, "
+        "close relatives and young children can be that alike: give them badges or cards. So can "
+        "faces in poor pictures: if that is the cause, enrol them again from clear ones."
     )
-    detail += ", unless they are twins." if may_be_siblings else "."
     return [Check("faces", may_be_siblings, detail)]
 
 

@@ -36,6 +36,7 @@ class Sample:
     features: Floats = field(repr=False)
     # The same frame under the site's earlier encoders, by their hashes.
     earlier: Mapping[str, "Sample"] = field(default_factory=dict, repr=False)
+    source: str = field(default="", repr=False)  # The file that it came from, for messages.
 
 
 def encoder_hash(pipeline: str, graphs: Sequence[bytes], *settings: object) -> str:
@@ -58,8 +59,12 @@ class Encoder(FrameEncoder, Protocol):
     hash: str
     quality_check: QualityCheck | None = None
 
+    def separate(self, samples: Sequence[Sample], named: int) -> list[list[Sample]]:
+        """Split samples that are said to show `named` fingers by finger. Some may be left out."""
+        return [list(samples)]
+
     def group(self, samples: Sequence[Sample]) -> list[list[Sample]]:
-        """Split one person's samples into groups that each make a credential."""
+        """Split one face's or finger's samples into groups that each make a credential."""
         return [list(samples)]
 
     def enrolment_code(self, samples: Sequence[Sample]) -> Floats:

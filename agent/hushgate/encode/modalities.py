@@ -16,6 +16,8 @@ BUNDLED_FINGER_MODELS = BUNDLED_MODELS / "finger-1"
 FINGERS = tuple(
     map("-".join, product(("left", "right"), ("thumb", "index", "middle", "ring", "little")))
 )
+# For further fingers that nobody has named.
+FURTHER_FINGERS = tuple(f"finger-{number}" for number in range(2, len(FINGERS) + 1))
 FACE_PROMPTS = (
     "Look at the camera.",
     "Turn your head a little to the left.",
@@ -47,6 +49,8 @@ class Modality:
     labels: tuple[str, ...] = ()
     # What a capture check can be trained on.
     measurements: Callable[[], tuple[str, ...]] = tuple
+    # Labels for further ones that nobody has named.
+    further_labels: tuple[str, ...] = ()
     # True if its models are always a signed bundle.
     needs_bundle: bool = False
     # True if `init` installs liveness models with it.
@@ -79,6 +83,7 @@ MODALITIES = {
         BUNDLED_FINGER_MODELS,
         FINGERS,
         lambda: _imported("finger.quality:MEASUREMENTS"),
+        FURTHER_FINGERS,
     ),
     "image": Modality(
         Sensor.CAMERA,

@@ -1,7 +1,7 @@
 """Reads a presentation's sources and encodes the usable frames."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from io import BytesIO
 from itertools import islice
 
@@ -49,7 +49,9 @@ def present(
     errors = []
     for file, was_named in files:
         try:
-            presentation.samples += encode_file(encoder, file, enrolling=enrolling, dpi=dpi)
+            samples = encode_file(encoder, file, enrolling=enrolling, dpi=dpi)
+            source = "" if isinstance(file, bytes | np.ndarray) else describe(file)
+            presentation.samples += [replace(one, source=source) for one in samples]
         except UnusableSampleError as error:
             presentation.skipped.append(Skipped(describe(file), error.reason, str(error)))
             prefix = f"{describe(file)}: " if len(files) > 1 or not was_named else ""

@@ -169,8 +169,8 @@ def usual_match(matches: list[set[str]]) -> str | None:
 def duplicate_error(pending: PendingCredential, where: str) -> RefusedError:
     return RefusedError(
         "duplicate",
-        f"This {pending.matcher.modality} is already {where}.",
-        "If they really are two people, such as twins, allow similar people.",
+        f"This {pending.matcher.modality} is already {where}, or is very like theirs.",
+        "If they really are two people, such as twins or young children, allow similar people.",
     )
 
 

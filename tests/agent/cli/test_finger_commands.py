@@ -50,11 +50,13 @@ def test_labelled_fingers_are_added_and_replaced_one_at_a_time(run):
 def test_fingers_mixed_in_one_enrolment_each_get_a_credential(tmp_path):
     with Site.init(tmp_path / "site", modality="finger", walk_up=True) as site:
         images = impressions("loop", "whorl", "arch")
-        site.enroll("Ana", [*images[::2], *images[1::2]])
+        site.enroll(
+            "Ana", [*images[::2], *images[1::2]], which=["left-index", "left-ring", "finger-2"]
+        )
         assert len(site.list()[0].credentials) == 3
         assert {site.verify(probe(one)).person for one in ("loop", "whorl", "arch")} == {"Ana"}
         with pytest.raises(RefusedError, match="already enrolled as Ana"):
-            site.enroll("Bo", impressions("tented-arch", "whorl"))
+            site.enroll("Bo", impressions("tented-arch", "whorl"), which=["left-ring", "finger-2"])
         site.revoke("Ana")
         assert site.store.families() == {}
 

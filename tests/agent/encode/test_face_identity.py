@@ -11,6 +11,7 @@ from hushgate.capture.frames import Sensor
 from hushgate.encode.base import QualityCheck
 from hushgate.encode.face.detect import Correction, align
 from hushgate.encode.face.encoder import FaceEncoder
+from hushgate.encode.face.identity import _reason
 from hushgate.matching.guided_capture import GuidedCapture
 from tests.support import ShiftedClock, saved, shared
 
@@ -23,6 +24,7 @@ REASONS = {
     "JPEG quality 4": "coarse",
     "low resolution": "blurred",
     "noise": "noisy",
+    "window light": "washed_out",
     "half width": "squeezed",
 }
 
@@ -82,6 +84,18 @@ def test_grey_faces_with_glasses_and_beards_are_sound(encoder):
     for person in (2, 6, 11, 14, 28, 31, 37):
         photo = Image.open(shared("data/faces/orl") / f"s{person}/1.pgm").convert("RGB")
         assert diagnosis(encoder, np.asarray(photo)) is None
+
+
+def test_a_webcam_face_in_window_light_is_never_called_coarse(encoder):
+    frames = sorted(shared("data/faces/nuaa/live/0013/01_07_03_0").iterdir())
+    named = {diagnosis(encoder, np.asarray(Image.open(frame))) for frame in frames}
+    assert named - {None} == {"washed_out"}
+
+
+def test_the_detectors_mild_doubt_refuses_only_with_another_sign():
+    assert _reason({"confidence": 0.885}) is None
+    assert _reason({"confidence": 0.885, "mouth": -1.5}) == "covered_mouth"
+    assert _reason({"confidence": 0.85}) == "unclear"
 
 
 def test_everyone_masked_enrols_nobody(encoder, lfw):

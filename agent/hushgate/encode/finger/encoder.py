@@ -8,11 +8,11 @@ import numpy as np
 
 from hushgate.capture import Frame
 from hushgate.encode.base import Encoder, Sample, encoder_hash
-from hushgate.encode.finger import quality
+from hushgate.encode.finger import quality, sorting
 from hushgate.encode.finger.minutiae import PERIOD, read_print
 from hushgate.encode.finger.patches import CHANNELS, PATCH_SIDE, Chart, chart, cut_patches
 from hushgate.encode.runtime import Head, Network, read_model
-from hushgate.rcph.pairs import logits_of, stack_impressions, with_geometry
+from hushgate.rcph.pairs import stack_impressions, with_geometry
 from hushgate.support.arrays import Floats
 
 # Part of the encoder hash. Any change to the front end needs a new one.
@@ -25,9 +25,6 @@ MAX_IMPRESSIONS = 10
 
 # Impressions that match no other, as on a small sensor, may share a credential up to this many.
 SHARED_CREDENTIAL = 5
-# Two impressions are one finger if this many minutiae have a partner at this cosine.
-LIKE_MINUTIAE = 4
-LIKE_COSINE = 0.7
 
 
 def finger_files(folder: Path) -> dict[str, bytes]:
@@ -61,30 +58,20 @@ class FingerEncoder(Encoder):
         place = seen.origins[best] / np.float32(PERIOD), seen.axes[best]
         return Sample(with_geometry(self._describe(patches), *place, reading.minutiae.weight[best]))
 
+    def separate(self, samples: Sequence[Sample], named: int) -> list[list[Sample]]:
+        return sorting.fingers(samples, named)
+
     def group(self, samples: Sequence[Sample]) -> list[list[Sample]]:
-        """Sort one enrolment's impressions by finger, so that each finger gets a credential."""
-        logits = [logits_of(one.features) for one in samples]
-        rows = [one / np.linalg.norm(one, axis=1, keepdims=True) for one in logits]
-        fingers: list[list[int]] = []
-        for new in range(len(samples)):
-            alike = [
-                finger
-                for finger in fingers
-                if any(
-                    ((rows[new] @ rows[old].T).max(axis=1) > LIKE_COSINE).sum() >= LIKE_MINUTIAE
-                    for old in finger[:SHARED_CREDENTIAL]
-                )
-            ]
-            fingers = [finger for finger in fingers if finger not in alike]
-            fingers.append([*(old for finger in alike for old in finger), new])
-        groups: list[list[int]] = []
-        for finger in sorted(fingers, key=len, reverse=True):
-            room = SHARED_CREDENTIAL - len(finger)
+        if len(samples) <= SHARED_CREDENTIAL:
+            return [list(samples)]
+        groups: list[list[Sample]] = []
+        for alike in sorted(sorting.alike(samples), key=len, reverse=True):
+            room = SHARED_CREDENTIAL - len(alike)
             if (shared := next((group for group in groups if len(group) <= room), None)) is None:
-                groups.append(finger)
+                groups.append(alike)
             else:
-                shared += finger
-        return [[samples[number] for number in sorted(group)] for group in groups]
+                shared += alike
+        return [sorted(group, key=samples.index) for group in groups]
 
     def enrolment_code(self, samples: Sequence[Sample]) -> Floats:
         """Return each impression's own rows, since each shows and stretches different skin."""

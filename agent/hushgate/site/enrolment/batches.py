@@ -93,7 +93,7 @@ class Batch:
             problem = "A batch makes badge or walk-up credentials."
             raise UsageError("bad_options", problem, "Enrol the others one by one.")
         try:
-            require_allowed(settings, slots_of({matcher: None}, protection).values())
+            require_allowed(settings, slots_of(request.labels({matcher: []}), protection).values())
         except RefusedError as error:
             hint = "Ask for a print sheet or a folder of badges."
             raise RefusedError(error.reason, error.problem, hint) from None

@@ -14,10 +14,10 @@ from hushgate.store import Store
 def effects_on(
     store: Store, person: Person, slots: Slots, request: EnrolmentRequest
 ) -> Iterator[Notice]:
-    """For an enrolment of one face or finger. A reason that `enroll` also has means the same."""
-    ((slot, new),) = slots.items()
+    """For an enrolment of one modality. A reason that `enroll` also has means the same."""
+    (new,) = set(slots.values())
     held, covered = store.credentials_of(person), badge_credentials(store, person)
-    same = {id_: one for id_, one in held.items() if (one.modality, one.finger) == slot}
+    same = {id_: one for id_, one in held.items() if (one.modality, one.finger) in slots}
     replaced = same if request.replace else {}
     kept = {id_: one for id_, one in held.items() if id_ not in replaced}
     if replaced:

@@ -15,9 +15,9 @@ from hushgate.credentials.lettering import unprintable_notice
 from hushgate.credentials.protection import Protection
 from hushgate.device.configuration import Configuration
 from hushgate.device.context import DeviceContext
-from hushgate.encode import MODALITIES, Sample
+from hushgate.encode import Sample
 from hushgate.errors import RefusedError, SiteError, UsageError
-from hushgate.matching.enrolment import MAX_CREDENTIALS, PendingCredential, commit_credentials
+from hushgate.matching.enrolment import PendingCredential, commit_credentials
 from hushgate.matching.matcher import Matcher
 from hushgate.matching.recognition import identify
 from hushgate.records.modes import BADGE
@@ -26,6 +26,7 @@ from hushgate.records.people import Person
 from hushgate.records.results import Enrolment, Notice, Skipped
 from hushgate.site.base import SiteBase
 from hushgate.site.enrolment.badges import HG1_UNCHECKED, check_badge_file, hand_over
+from hushgate.site.enrolment.ownership import Joining, sort_samples
 from hushgate.site.enrolment.protection import (
     ends_badges,
     refuse_side_effects,
@@ -33,7 +34,7 @@ from hushgate.site.enrolment.protection import (
     slots_of,
     warn_of_weakening,
 )
-from hushgate.site.enrolment.request import EnrolmentRequest
+from hushgate.site.enrolment.request import EnrolmentRequest, Labels
 from hushgate.site.people.changes import check_name_is_unique, newcomer
 from hushgate.site.sources import Parts, Sources, take_samples
 from hushgate.store import Store
@@ -62,7 +63,8 @@ class EnrolmentMethods(SiteBase):
 
 def enrol(device: DeviceContext, name: str, request: EnrolmentRequest) -> Enrolment:
     prepared = PreparedEnrolment(device, name, request)
-    if notice := duplicates_notice(device):
+    # Their present badge says who they are.
+    if request.with_badge is None and (notice := duplicates_notice(device)):
         request.prompt(notice.message)
     return prepared.save()
 
@@ -99,14 +101,17 @@ class PreparedEnrolment:
         self._samples = 0
         self._skipped: list[Skipped] = []
         self._warnings: list[Notice] = []
+        self._joining = Joining(device.store, claim) if claim and not request.replace else None
+        sort = self._joining.sort if self._joining else sort_samples
         for matcher, files in self._parts.items():
             shown = take_samples(matcher, files, request, device.clock, enrolling=True)
-            if claim:
-                self._check_under_badge(claim, matcher, labels[matcher], shown.samples)
             self.credentials += [
-                PendingCredential.of(matcher, group, labels[matcher], protection)
-                for group in matcher.encoder.group(shown.samples)
+                PendingCredential.of(matcher, group, label, protection)
+                for label, samples in sort(matcher, shown, labels[matcher]).items()
+                for group in matcher.encoder.group(samples)
             ]
+            if claim and claim.badge and not claim.badge.tag:
+                self._confirm_hg1(claim, matcher, labels[matcher], shown.samples)
             self._samples += len(shown.samples)
             self._skipped += shown.skipped
 
@@ -119,6 +124,9 @@ class PreparedEnrolment:
             known, claim = self._check()
             if claim and claim.value != self._record_secret:
                 raise RefusedError("changed_meanwhile", "They have a new badge.", "Try again.")
+            if self._joining:
+                self._joining.require_unchanged()
+                self._warnings += self._joining.warnings
             if request.details is not None:
                 known = store.add(newcomer(device, self._name, request.details))
             before = store.credentials_of(known) if known else {}
@@ -136,7 +144,7 @@ class PreparedEnrolment:
                 replace=request.replace,
                 allow_similar=request.allow_similar,
                 employee_id=self._employee_id,
-                beside=now if claim and not request.replace else None,
+                beside=now if self._joining else None,
             )
             check_name_is_unique(store, person)
             person, warnings = warn_of_weakening(store, person, before, self._slots, request)
@@ -150,7 +158,7 @@ class PreparedEnrolment:
                     # Inside the transaction, since digests without their badge are of no use.
                     picture, text = hand_over(self.badge, person, request.badge)
             note("enrolled", person.id)
-        if self._samples == len(self._parts):
+        if self._samples == len(self._slots):
             warnings.append(ONE_SAMPLE)
         notices = (*warnings, *self._warnings)
         return Enrolment(person, self._samples, tuple(self._skipped), picture, notices, text)
@@ -173,27 +181,17 @@ class PreparedEnrolment:
         known = known or require_person(store, self._name)
         return known, issuing.vouch(store, known, self._present_badge)
 
-    def _check_under_badge(
-        self, claim: Claim, matcher: Matcher, label: str | None, samples: list[Sample]
+    def _confirm_hg1(
+        self, claim: Claim, matcher: Matcher, labels: Labels, samples: list[Sample]
     ) -> None:
-        """Samples that join a face or a named finger must match it.
-
-        So must any that replace a credential under an HG1 badge, which nothing else can confirm.
-        """
-        store, is_replacing = self._device.store, self._request.replace
-        held = issuing.badge_credentials(store, claim.person).values()
-        same = [one for one in held if (one.modality, one.finger) == (matcher.modality, label)]
-        if len(same) >= MAX_CREDENTIALS and not is_replacing:
-            problem = f"{claim.person.name} has {len(same)} sets of samples already."
-            raise RefusedError("too_many_samples", problem, "Enrol them again from the best.")
-        is_hg1 = bool(claim.badge and not claim.badge.tag)
-        may_be_another = label is None and bool(MODALITIES[matcher.modality].labels)
-        must_match = same and (is_hg1 if is_replacing else not may_be_another)
-        if not (must_match or is_hg1):
-            return
+        """Only a sample can confirm an HG1 badge, so one must before it replaces a credential."""
+        store = self._device.store
         if any(identify(store, {matcher: [one]}, claim) for one in samples):
             return
-        if must_match:
+        held = issuing.badge_credentials(store, claim.person).values()
+        if self._request.replace and any(
+            one.modality == matcher.modality and one.finger in labels for one in held
+        ):
             problem = f"These samples and that badge do not match {claim.person.name}."
             raise RefusedError("not_recognised", problem, "Check both, or enrol them again.")
         self._warnings.append(HG1_UNCHECKED)

@@ -1,9 +1,9 @@
 """A front desk's enrolment form: what it offers, its checks, and saving it in one transaction."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct, structs
+from msgspec import Meta, Struct, structs
 
 from hushgate.capture.frames import Sensor
 from hushgate.capture.live import live_label, live_sensor
@@ -12,7 +12,7 @@ from hushgate.credentials.badge_pictures import read_badge
 from hushgate.credentials.badges import Badge
 from hushgate.credentials.issuing import vouch
 from hushgate.credentials.keypad_codes import check_digits, is_easy_to_guess
-from hushgate.encode import MODALITIES
+from hushgate.encode import FINGERS, MODALITIES
 from hushgate.errors import UsageError
 from hushgate.policy.rules import EVERYONE
 from hushgate.records.modes import plain_mode
@@ -102,7 +102,8 @@ class EnrolmentForm(ShownBadge, frozen=True):
     # With none, only the details can be checked.
     way: Way | None = None
     modality: str | None = None
-    which: str | None = None
+    # A finger's label, or one for each finger in the samples.
+    which: str | Annotated[list[str], Meta(max_length=len(FINGERS))] | None = None
     consent: bool = False
     # A new PIN or keypad code. To add samples, the present PIN.
     digits: str | None = None
@@ -176,7 +177,7 @@ class FormMethods(RecordMethods):
     def enrolment_effects(self, form: EnrolmentForm) -> EnrolmentEffects:
         """Check the form as if every loss were agreed to, and return those losses."""
         questions = self._check_form(structs.replace(form, drop_protection=True, erase_others=True))
-        is_new = form.is_biometric and form.way != "more"
+        is_new = form.is_biometric and form.way not in WITH_OWN_SECRET
         return EnrolmentEffects(questions, duplicates_notice(self.device) if is_new else None)
 
     def _check_form(self, form: EnrolmentForm) -> tuple[Notice, ...]:

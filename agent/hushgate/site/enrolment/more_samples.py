@@ -12,50 +12,47 @@ from hushgate.credentials.protection import Protection
 from hushgate.device.context import DeviceContext
 from hushgate.errors import RefusedError, UsageError
 from hushgate.matching.authenticator import LOCKED_OUT, Failed
-from hushgate.matching.enrolment import MAX_CREDENTIALS, PendingCredential, commit_credentials
+from hushgate.matching.enrolment import PendingCredential, commit_credentials
 from hushgate.matching.matcher import Matcher
-from hushgate.matching.recognition import identify
 from hushgate.policy.rules import DENIALS
 from hushgate.records.modes import Factor, Mode
 from hushgate.records.people import Credential, Person
-from hushgate.records.results import Enrolment, Notice
+from hushgate.records.results import Enrolment
 from hushgate.site.base import SiteBase
 from hushgate.site.enrolment.enrolling import require_still_pinned
+from hushgate.site.enrolment.ownership import Joining
 from hushgate.site.enrolment.protection import require_allowed
 from hushgate.site.enrolment.request import EnrolmentRequest
 from hushgate.site.sources import Sources, take_samples
 from hushgate.store import Store
 from hushgate.store.lookup import require_person
 
-NO_MATCH = Notice(
-    "samples_unmatched", "None of these matches their enrolment. Check that they are theirs."
-)
-
 
 class MoreSamplesMethods(SiteBase):
     def add_samples(
         self, name: str, sources: Sources, *, badge: Source | Badge | None = None, **options: Any
     ) -> Enrolment:
-        """Give someone who is often refused one more credential, in the mode that they have."""
+        """Give someone who is often refused one more credential, in the mode that they have.
+
+        Raises RefusedError, and changes nothing, unless every sample matches that face or finger.
+        """
         request = EnrolmentRequest(sources, with_badge=badge, **options)
         return add_samples(self._kiosk, name, request)
 
 
 def add_samples(device: DeviceContext, name: str, request: EnrolmentRequest) -> Enrolment:
     store, parts = device.store, request.by_matcher(device.config)
-    if len(parts) > 1:
-        raise UsageError("mixed_sources", "Add one modality's samples at a time.")
+    labels = [label for named in request.labels(parts).values() for label in named]
+    if len(labels) > 1:
+        raise UsageError("mixed_sources", "Add one face's or finger's samples at a time.")
     ((matcher, files),) = parts.items()
-    person, label = require_person(store, name), request.labels(parts)[matcher]
+    person, label = require_person(store, name), labels[0]
     present = _present_credential(store, person, matcher, label)
     require_allowed(device.config.settings, [present.protection])
     shown = take_samples(matcher, files, request, device.clock, enrolling=True)
     claim = _claim(device, person, present.protection, request)
-    is_them = any(identify(store, {matcher: [one]}, claim) for one in shown.samples)
-    if claim.value and not is_them:
-        # Only a match shows that the secret is the present one, and not a lost or mistyped one.
-        problem = f"These samples and that {claim.factor} do not match {person.name}."
-        raise RefusedError("not_recognised", problem, "Check both, or enrol them again.")
+    joining = Joining(store, claim)
+    joining.require_theirs(matcher, label, shown.samples, shown)
     if claim.factor is Factor.PIN:
         device.lockouts.reset_failures(person.id)
     # The same salt, so that a PIN is stretched and a sample is hashed only once at the door.
@@ -68,10 +65,9 @@ def add_samples(device: DeviceContext, name: str, request: EnrolmentRequest) -> 
     with device.changes.changing() as note:
         require_still_pinned(device.config, parts)
         person = require_person(store, person.id)
-        is_cancelled = claim.badge and claim.badge not in live_badges(store, person)
-        if is_cancelled or _present_credential(store, person, matcher, label) != present:
-            problem = f"Someone else has enrolled {person.name} meanwhile."
-            raise RefusedError("changed_meanwhile", problem, "Try again.")
+        joining.require_unchanged()
+        if claim.badge and claim.badge not in live_badges(store, person):
+            raise RefusedError("changed_meanwhile", "That badge was cancelled.", "Try again.")
         person = commit_credentials(
             store,
             person.id,
@@ -82,8 +78,7 @@ def add_samples(device: DeviceContext, name: str, request: EnrolmentRequest) -> 
             beside=device.clock.whole_seconds(),
         )
         note("samples_added", person.id)
-    warnings = () if is_them else (NO_MATCH,)
-    return Enrolment(person, len(shown.samples), tuple(shown.skipped), None, warnings)
+    return Enrolment(person, len(shown.samples), tuple(shown.skipped))
 
 
 def _present_credential(
@@ -97,9 +92,6 @@ def _present_credential(
     if not held:
         problem = f"{person.name} has no {label or matcher.modality} enrolled to add to."
         raise UsageError("not_enrolled", problem, "Enrol it, or give the finger's label.")
-    if len(held) >= MAX_CREDENTIALS:
-        problem = f"{person.name} has {len(held)} sets of samples already."
-        raise RefusedError("too_many_samples", problem, "Enrol them again from the best.")
     return held[0]
 
 

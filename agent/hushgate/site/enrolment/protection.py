@@ -16,7 +16,7 @@ from hushgate.records.names import clean_name
 from hushgate.records.people import Credential, Person
 from hushgate.records.results import Notice
 from hushgate.site.base import SiteBase
-from hushgate.site.enrolment.request import EnrolmentRequest
+from hushgate.site.enrolment.request import EnrolmentRequest, Labels
 from hushgate.site.sources import Sources
 from hushgate.store import Store
 from hushgate.store.lookup import person_for, require_person
@@ -49,10 +49,11 @@ class ProtectionMethods(SiteBase):
         return list(found.values())
 
 
-def slots_of(labels: dict[Matcher, str | None], protection: Protection) -> Slots:
+def slots_of(labels: dict[Matcher, Labels], protection: Protection) -> Slots:
     return {
         (one.modality, label): protection.secret_for(one.modality, one.scheme).mode
-        for one, label in labels.items()
+        for one, named in labels.items()
+        for label in named
     }
 
 

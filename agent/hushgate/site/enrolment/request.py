@@ -1,5 +1,6 @@
 """What an enrolment asks for. Python, the command line, the console and rosters all build one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -14,10 +15,14 @@ from hushgate.records.people import PersonChanges
 from hushgate.site.sources import Parts, SampleRequest
 from hushgate.support.paths import PathLike
 
+# One for each face or finger that a modality's samples show. None is no label.
+Labels = tuple[str | None, ...]
+
 
 @dataclass(frozen=True)
 class EnrolmentRequest(SampleRequest):
-    which: str | None = None  # A finger's label.
+    # A finger's label. For several fingers, one each, in the order of their first prints.
+    which: str | Sequence[str] | None = None
     replace: bool = False
     allow_similar: bool = False
     consent: bool = False
@@ -50,11 +55,19 @@ class EnrolmentRequest(SampleRequest):
         }
         return choose_protection(given, self.pin, login=self.login, mode=self.mode)
 
-    def labels(self, parts: Parts) -> dict[Matcher, str | None]:
-        """Give `which` to the modalities that have such a label."""
-        which = self.which
-        labels = {one: which if which in MODALITIES[one.modality].labels else None for one in parts}
-        if which is not None and which not in labels.values():
-            problem = f"These samples cannot be labelled {which!r}."
+    def labels(self, parts: Parts) -> dict[Matcher, Labels]:
+        """Give `which` to the modalities that have such labels."""
+        which = (self.which,) if isinstance(self.which, str) else tuple(self.which or ())
+        if len(set(which)) < len(which):
+            raise UsageError("bad_finger", "A finger is named twice.", "Name each finger once.")
+        labels: dict[Matcher, Labels] = {}
+        unknown = list(which)
+        for matcher in parts:
+            kind = MODALITIES[matcher.modality]
+            known = tuple(one for one in which if one in (*kind.labels, *kind.further_labels))
+            labels[matcher] = known or (None,)
+            unknown = [one for one in unknown if one not in known]
+        if unknown:
+            problem = f"These samples cannot be labelled {unknown[0]!r}."
             raise UsageError("bad_finger", problem, "Label a fingerprint, such as right-index.")
         return labels

@@ -60,12 +60,6 @@ def test_one_sample_gets_a_warning_and_more_can_be_added(finger_site, run):
     assert "one sample" in run("enroll", "loop", LOOP[0], "--replace").stderr
     assert "Added 2 samples" in run("person", "add-samples", "loop", *LOOP[1:]).stdout
     assert len(finger_site.person_view("loop").credentials) == 2 and finger_site.verify(PROBE)
-    with pytest.raises(RefusedError, match="already enrolled as whorl"):
-        finger_site.add_samples("loop", WHORL)
-    finger_site.revoke("whorl")
-    (warning,) = finger_site.add_samples("loop", WHORL).warnings
-    assert warning.reason == "samples_unmatched"
-    assert finger_site.verify(FINGERS / "probe/whorl-1.png").person == "loop"
 
 
 @pytest.mark.slow

@@ -160,3 +160,18 @@ def test_a_phone_gets_a_badge_and_cancelling_says_who_has_heard(kiosk, console, 
     expect(page.get_by_role("dialog")).to_contain_text("erases what is stored of their right index")
     press(page, "Cancel badge 2")
     expect(page.get_by_text("They have no face, finger, card or code")).to_be_visible()
+
+
+def test_unlike_prints_are_saved_only_once_each_finger_is_named(kiosk, console, visit):
+    page = visit(console, "enrol", "desk")
+    begin(page, "Di")
+    press(page, "Continue")
+    save_pictures(page, [*PRINTS, *LOOP])
+    expect(page.get_by_role("dialog")).to_contain_text("2 different fingers")
+    page.get_by_label("Finger 1").select_option("right-index")
+    page.get_by_label("Finger 2").select_option("left-index")
+    check_page(page, "enrol-several-fingers")
+    press(page, "They are all theirs")
+    badge = shown_badge(page)
+    assert kiosk.person_view("Di").ways_in() == ["right-index + badge", "left-index + badge"]
+    assert kiosk.verify(LOOP_PROBE, badge=badge)

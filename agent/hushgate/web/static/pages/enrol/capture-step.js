@@ -1,12 +1,13 @@
 // The fourth step: choose a source, take samples from it, test them, and save.
+import { api, refusal } from "../../api.js";
 import { fill, h } from "../../dom.js";
 import { counted } from "../../format.js";
-import { action, ask, form } from "../../forms.js";
+import { action, ask, field, form, select } from "../../forms.js";
 import { session } from "../../session.js";
 import { card, messageOf, notice, spinner } from "../../widgets.js";
 import { fromBrowserCamera, fromKiosk } from "./live.js";
 import { fromSamplePrints, fromUploads } from "./uploads.js";
-import { backButton, noun } from "./words.js";
+import { backButton, fingerOptions, noun } from "./words.js";
 
 function sources({ modality, sensors }) {
   const own = sensors.filter((one) => one.is_camera === modality.is_camera);
@@ -79,10 +80,37 @@ export function captureStep(flow) {
   );
 }
 
+/** Unlike prints are saved only once each finger has a name, under which it shows on the record. */
+function nameFingers(flow, error) {
+  const box = h("div.fields");
+  const add = () => {
+    const options = [["", "Choose…"], ...fingerOptions(flow)];
+    box.append(field(`Finger ${box.children.length + 1}`, select({ name: "which", required: true }, options)));
+  };
+  add();
+  add();
+  const saveNamed = async (values) => {
+    const before = flow.form.which;
+    flow.form.which = values.getAll("which");
+    try {
+      const { questions } = await api("POST", "enrolment/effects", { body: flow.form });
+      const unseen = questions.find(({ message }) => !flow.agreed.includes(message));
+      if (unseen) throw refusal(`${unseen.message} To do that, enrol one finger at a time.`);
+      await flow.save();
+    } catch (refused) {
+      flow.form.which = before;
+      throw refused;
+    }
+  };
+  const words = [h("p", error.message), box, h("div.row", action("Name another finger", add))];
+  return ask(`Are these all ${flow.name}'s fingers?`, words, "They are all theirs", saveNamed, { danger: true });
+}
+
 async function save(flow) {
   try {
     await flow.save();
   } catch (error) {
+    if (error.reason === "several_fingers") return nameFingers(flow, error);
     if (error.reason !== "duplicate") throw error;
     const saveAnyway = async () => {
       flow.form.allow_similar = true;

@@ -5,7 +5,7 @@ import { fill, h } from "../../dom.js";
 import { inWords } from "../../format.js";
 import { ask, choice, field, form, select } from "../../forms.js";
 import { card, tag } from "../../widgets.js";
-import { backButton, listed, noun } from "./words.js";
+import { backButton, fingerOptions, listed, noun } from "./words.js";
 
 const WITHOUT_SAMPLES = ["card", "code"];
 const PAN_PRIVATE =
@@ -70,9 +70,10 @@ function kindFields(flow) {
   const draw = () => {
     const { name, labels } = flow.modality;
     flow.form.modality = name;
-    if (!labels.includes(flow.form.which)) flow.form.which = null;
+    const named = fingerOptions(flow);
+    if (!named.some(([one]) => one === flow.form.which)) flow.form.which = null;
     const kinds = flow.modalities.map((one) => [one.name, inWords(noun(one.name))]);
-    const fingers = [["", "Not noted"], ...labels.map((one) => [one, inWords(one.replace("-", " "))])];
+    const fingers = [["", "Not noted"], ...named];
     return fill(
       box,
       kinds.length > 1 && field("What to enrol", select({ name: "modality", onchange }, kinds, name)),
@@ -109,6 +110,7 @@ async function askThenCapture(flow) {
   if (questions.length && !(await ask(`Change how ${flow.name} gets in?`, words, "Go on", undefined, options))) return;
   Object.assign(flow.form, { drop_protection: has("would_drop_"), erase_others: has("would_erase") });
   flow.duplicates = duplicates;
+  flow.agreed = questions.map(({ message }) => message);
   flow.go("capture");
 }
 

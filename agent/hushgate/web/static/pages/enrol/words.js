@@ -1,5 +1,6 @@
 // The receptionist's words for modalities, modes and credentials.
 import { h } from "../../dom.js";
+import { inWords } from "../../format.js";
 
 const NOUNS = { finger: "fingerprint" };
 const MODES = {
@@ -14,8 +15,15 @@ export function noun(modality) {
 }
 
 export function credentialInWords({ modality, finger, mode }) {
-  const what = finger ? `${finger.replace("-", " ")} finger` : noun(modality);
+  const what = finger ? `${finger.replace("-", " ")}${finger.startsWith("finger") ? "" : " finger"}` : noun(modality);
   return `${what} ${MODES[mode] ?? "alone"}`;
+}
+
+/** The named fingers, and any further ones on this person's record. */
+export function fingerOptions({ modality, person }) {
+  const held = (person?.credentials ?? []).filter((one) => one.modality === modality.name && one.finger);
+  const labels = new Set([...modality.labels, ...held.map((one) => one.finger)]);
+  return [...labels].map((one) => [one, inWords(one.replace("-", " "))]);
 }
 
 export function listed(credentials) {
