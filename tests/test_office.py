@@ -129,12 +129,12 @@ def test_an_office_from_nothing_to_tuesdays_report(tmp_path, run, at_kiosk):
             at_kiosk(*words)
             wait_for(lambda: all(gate.up_to_date for gate in kiosk.gates()))
 
-        at_kiosk("enroll", "Ana", FINGERS / "enrol" / "loop")
+        at_kiosk("enroll", "Ana", FINGERS / "enrol" / "loop", "--badge", "ana.png")
         for name, card in (("Ana", ANA), ("Bo", BO)):
             change(
                 "person", "set", name, "--add", "--groups", "staff", "--card", card, "--card-alone"
             )
-        assert front.site.verify(min((FINGERS / "enrol" / "loop").iterdir())).person == "Ana"
+        assert front.site.verify(FINGERS / "probe/loop-1.png", badge="ana.png").person == "Ana"
         assert [front.swipe(ANA), back.swipe(BO), store.swipe(ANA)] == [
             "card",
             "card",

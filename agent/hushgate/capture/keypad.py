@@ -103,6 +103,12 @@ class Keypad:
         self._fault: str | None = None
         self._unreported: str | None = None
 
+    def listen(self) -> None:
+        """Start to read and time entries, if that has not begun."""
+        with self._changed:
+            if self._thread.ident is None and not self._closing.is_set():
+                self._thread.start()
+
     def next_entry(self, timeout: float) -> KeypadEntry | None:
         """Return the oldest entry that waits, or None if the time runs out.
 
@@ -110,8 +116,7 @@ class Keypad:
         has ended.
         """
         with self._changed:
-            if self._thread.ident is None and not self._closing.is_set():
-                self._thread.start()
+            self.listen()
             self._changed.wait_for(self._has_news, timeout)
             if self._closing.is_set():
                 raise UsageError("source_closed", f"{self.label} is closed.", "Open it again.")

@@ -135,6 +135,10 @@ def _serve(controller: AccessController, runners: list["_Runner"], stop: threadi
         words = "Nobody passes hands-free under the paper preset, which has no threshold to raise."
         controller.record("gate", "no_hands_free", words=words)
     _note_inputs(controller, runners)
+    for runner in runners:
+        # Before anything can wait for the store, so that a card which waits is known to be late.
+        if isinstance(runner.handler, KeypadHandler):
+            runner.handler.source.listen()
     controller.record("gate", "started")
     controller.modes.review()
     for runner in runners:
