@@ -42,10 +42,9 @@ from hushgate.support.clock import SYSTEM_CLOCK
 QUORUMS = [one for (kind, *_), one in SCHEMES.items() if kind == "face" and not one.first_hit]
 ORIGINS = ("White", "Black", "Asian", "Indian", "other origins")
 CHILD, SITE_SIZE, PHOTOS = range(4, 13), 22, 3
-# UTKFace repeats people without saying so. A face this close to a reported one is not fitted,
-MAY_BE_REPEAT = 0.6
-# and a pair this close is taken for one person, where a figure says so.
-REPEAT = 0.7
+# UTKFace repeats people without saying so. A face this close to a reported one is not fitted, and
+# where a figure says so, two adults this close are taken for one.
+REPEAT = 0.6
 CURVE_PAIRS, RESAMPLES = 1200, 1000
 
 # A photo's embedding, why a probe is refused, and why enrolment is.
@@ -157,7 +156,7 @@ class Faces:
             "all adults": (adults := [one for one in reported if one.age >= 18]),
         } | {f"adults, {of}": [one for one in adults if one.origin == of] for of in ORIGINS}
         for name, photos in kinds.items():
-            groups[f"UTKFace, {name}"] = Group([[one] for one in photos], photos, may_repeat=True)
+            groups[f"UTKFace, {name}"] = Group([[one] for one in photos], photos, name != "3 to 12")
         return groups
 
 
@@ -232,13 +231,15 @@ def curves() -> None:
 def fit(faces: Faces) -> None:
     """Ship this encoder's populations, with what `doctor` quotes from the other people."""
     fitted, reported = map(embeddings, faces.utk)
-    fitted = fitted[(fitted @ reported.T).max(axis=1) < MAY_BE_REPEAT]
+    fitted = fitted[(fitted @ reported.T).max(axis=1) < REPEAT]
     populations = fit_populations(np.vstack([fitted, embeddings(faces.lfw["strangers"][::2])]))
     assert populations
     file = shipped.SHIPPED_POPULATIONS / f"{faces.encoder.hash}.json"
     file.write_bytes(msgspec.json.encode(populations))
     groups, trials = faces.groups(), {}
-    del groups["UTKFace, all adults"]  # It cannot be the worst.
+    # One cannot be the worst, and among children a repeat cannot be told from a false match.
+    del groups["UTKFace, all adults"], groups["UTKFace, 3 to 12"]
+    groups["LFW"] = replace(groups["LFW"], probes=faces.lfw["probe"])
     for scheme in QUORUMS:
         hasher = fast_hasher(scheme)
         compared = {name: compare(faces, one, hasher)[1] for name, one in groups.items()}
