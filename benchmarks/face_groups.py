@@ -13,7 +13,6 @@ from functools import cached_property
 from pathlib import Path
 
 import click
-import cv2
 import msgspec
 import numpy as np
 
@@ -90,7 +89,7 @@ class Faces:
     def _encode(self, file: Path, is_tight: bool) -> Encoded:
         rgb = as_rgb(next(read_frames(file)).pixels)
         side = len(rgb) // 3 if is_tight else 0
-        rgb = np.asarray(cv2.copyMakeBorder(rgb, *[side] * 4, cv2.BORDER_CONSTANT, value=[127] * 3))
+        rgb = np.pad(rgb, ((side, side), (side, side), (0, 0)), constant_values=127)
         fault = None
         for enrolling in (True, False):
             try:
@@ -109,23 +108,26 @@ class Faces:
 
     @cached_property
     def fgnet(self) -> list[Photo]:
-        return [Photo(at.name[:3], *seen, int(at.name[4:6])) for at, *seen in self._photos("fgnet")]
+        return [
+            Photo(at.name[:3], sample, can_enrol, int(at.name[4:6]))
+            for at, sample, can_enrol in self._photos("fgnet")
+        ]
 
     @cached_property
     def utk(self) -> tuple[list[Photo], list[Photo]]:
         """The half to fit, and the half to report on."""
         halves: tuple[list[Photo], list[Photo]] = [], []
-        for at, *seen in self._photos("utk"):
+        for at, sample, can_enrol in self._photos("utk"):
             age, _, origin, *_ = at.name.split("_")
-            photo = Photo(at.name, *seen, int(age), ORIGINS[int(origin)])
+            photo = Photo(at.name, sample, can_enrol, int(age), ORIGINS[int(origin)])
             halves[zlib.crc32(str(at).encode()) % 6 // 3].append(photo)
         return halves
 
     @cached_property
     def lfw(self) -> dict[str, list[Photo]]:
         parts = defaultdict(list)
-        for at, *seen in self._photos("lfw"):
-            parts[at.parts[1]].append(Photo(Path(at.parts[2]).stem, *seen))
+        for at, sample, can_enrol in self._photos("lfw"):
+            parts[at.parts[1]].append(Photo(Path(at.parts[2]).stem, sample, can_enrol))
         return parts
 
     def code(self, photos: Sequence[Photo]) -> Floats:
