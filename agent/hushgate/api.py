@@ -9,7 +9,6 @@ from hushgate.config.site import EncoderSettings
 from hushgate.credentials.badges import Badge
 from hushgate.credentials.keypad_codes import is_easy_to_guess
 from hushgate.crypto.custody import Custody, Sealing
-from hushgate.crypto.custody.holders import forbid_core_dumps
 from hushgate.diagnostics.audit.study import Audit
 from hushgate.diagnostics.calibration import Measurement
 from hushgate.diagnostics.doctor import Check, Expectation, Remaining, Report
@@ -58,6 +57,7 @@ from hushgate.site.roster.reading import RosterColumn, RowFault
 from hushgate.site.rules.editing import RuleChange
 from hushgate.site.rules.why import DoorAnswer
 from hushgate.support.clock import Clock
+from hushgate.support.core_dumps import forbid_core_dumps
 from hushgate.support.operator import acting_as
 from hushgate.support.paths import throw_away_folder
 from hushgate.sync.gates import Exposure

@@ -10,7 +10,6 @@ import click
 
 from hushgate.cli.options import FILE, open_site, stop_on_signals
 from hushgate.cli.output import say
-from hushgate.crypto.custody.holders import forbid_core_dumps
 from hushgate.web.app import console_app
 from hushgate.web.console import Console
 from hushgate.web.server import Address, serving
@@ -33,7 +32,6 @@ def console(
     address = Address(port, listen, certificate, key)
     if not names and ipaddress.ip_address(listen).is_unspecified:
         raise click.UsageError("Give --name, with the name or address that browsers will use.")
-    forbid_core_dumps()  # Before the key is read.
     os.nice(NICENESS)
     shared, stop = Console(open_site(), open_site()), stop_on_signals()
     shared.warm_up()

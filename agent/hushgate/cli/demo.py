@@ -11,7 +11,6 @@ from hushgate.cli.console import PORT
 from hushgate.cli.options import stop_on_signals
 from hushgate.cli.output import say
 from hushgate.config.gate import ScreenSettings
-from hushgate.crypto.custody.holders import forbid_core_dumps
 from hushgate.demo.door import SimulatedDoor
 from hushgate.demo.furnishing import furnish
 from hushgate.demo.prints import FOLDER
@@ -126,7 +125,6 @@ def _attack(attack: Attack) -> bool:
 
 
 def _serve_demo(port: int) -> None:
-    forbid_core_dumps()
     stop = stop_on_signals()
     with ExitStack() as cleanup:
         folder, badges = furnish(cleanup.enter_context(throw_away_folder()))

@@ -16,6 +16,7 @@ import click
 from hushgate.cli.hints import explain
 from hushgate.cli.output import warn
 from hushgate.errors import HushgateError, SiteError
+from hushgate.support.core_dumps import forbid_core_dumps
 from hushgate.support.extras import EXTRAS, missing_extra
 
 ALIASES = {"enrol": "enroll"}
@@ -37,6 +38,7 @@ class SingleCommand(click.Command):
 
     def invoke(self, ctx: click.Context) -> object:
         try:
+            forbid_core_dumps()  # Before any key, passphrase or sample is read.
             return super().invoke(ctx)
         except HushgateError as error:
             command = ctx.invoked_subcommand or ""

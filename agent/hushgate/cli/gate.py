@@ -14,7 +14,6 @@ import click
 from hushgate.cli.options import json_option, open_site, site_passphrase, stop_on_signals
 from hushgate.cli.output import say, warn
 from hushgate.config.gate import ScreenSettings
-from hushgate.crypto.custody.holders import forbid_core_dumps
 from hushgate.crypto.custody.key_files import is_latched
 from hushgate.errors import SiteError
 from hushgate.events import Event
@@ -44,7 +43,6 @@ def gate(
     as_json: bool,
 ) -> None:
     """Watch cameras, readers and keypads, and drive the door. Default: gate.sources."""
-    forbid_core_dumps()  # Before the key is read.
     if rearm:
         if reset_clock:
             raise click.UsageError("Give --rearm and --reset-clock one at a time.")

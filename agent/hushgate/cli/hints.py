@@ -25,6 +25,7 @@ HINTS: dict[str | tuple[str, str], str] = {
     "clock_fault": "Run `hushgate gate --reset-clock`.",
     "clock_jumped": "Add --clock-is-right.",
     "consent_required": "Add --consent.",
+    "doors_required": "Add --doors A,B or --doors all.",
     "download_failed": "For another folder, use --models DIR --liveness DIR.",
     "duplicate": "Add --allow-similar.",
     "encoder_changed": "Use `hushgate sync --full`.",

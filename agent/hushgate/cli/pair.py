@@ -15,7 +15,6 @@ from hushgate.cli.options import (
     stop_on_signals,
 )
 from hushgate.cli.output import counted, say, say_json, say_recovery_code, warn
-from hushgate.crypto.custody.holders import forbid_core_dumps
 from hushgate.errors import RefusedError, SiteError
 from hushgate.site import Site
 from hushgate.support.text import ignore
@@ -192,7 +191,6 @@ def sync(place: Path | None, follow: bool, as_json: bool, **options: Any) -> Non
     """Exchange updates and receipts through FOLDER, or else through the MQTT broker."""
     if follow and place:
         raise click.UsageError("--follow uses the broker. Leave out FOLDER.")
-    forbid_core_dumps()  # Before the key is read.
     site = open_site()
     if site.link and site.link.must_confirm and at_terminal():
         site.confirm_pairing(_ask_for_confirmation())

@@ -44,7 +44,7 @@ def group() -> None:
 def set_group(
     name: str, doors: str | None, hours: tuple[str, ...], on_holidays: bool | None, dry_run: bool
 ) -> None:
-    """Add or change a group. A new one has all doors at all hours, unless you say otherwise."""
+    """Add or change a group. A new one needs --doors, and has them at all hours by default."""
     changes: dict[str, Any] = {}
     if doors is not None:
         listed = [door.strip() for door in doors.split(",") if door.strip()]

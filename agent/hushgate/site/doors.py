@@ -9,7 +9,6 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING
 
-from hushgate.crypto.custody.holders import forbid_core_dumps
 from hushgate.device.context import DeviceContext
 from hushgate.diagnostics.access_checks import is_gate
 from hushgate.door_control.client import (
@@ -40,6 +39,7 @@ from hushgate.records.names import name_key
 from hushgate.records.people import Person
 from hushgate.site.base import SiteBase
 from hushgate.store.lookup import near_names
+from hushgate.support.core_dumps import forbid_core_dumps
 from hushgate.support.dates import parse_moment
 from hushgate.support.operator import current_operator
 from hushgate.support.text import ignore

@@ -10,13 +10,13 @@ from msgspec.structs import asdict
 
 from hushgate.config.site import editing_settings
 from hushgate.crypto.custody import Passphrase
-from hushgate.crypto.custody.holders import forbid_core_dumps
 from hushgate.device.context import DeviceContext
 from hushgate.device.link import require_kiosk
 from hushgate.errors import RefusedError, UsageError
 from hushgate.records.names import clean_name, name_key
 from hushgate.site.base import SiteBase
 from hushgate.support.clock import SYSTEM_CLOCK, Clock
+from hushgate.support.core_dumps import forbid_core_dumps
 from hushgate.support.files import locked_folder
 from hushgate.support.mqtt import MqttSettings, topic_level
 from hushgate.support.paths import PathLike, site_folder

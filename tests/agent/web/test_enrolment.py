@@ -17,7 +17,7 @@ CY = {"name": "Cy", "details": DETAILS, "consent": True}
 
 @pytest.fixture
 def desk(console):
-    console.site.set_group("Lab")
+    console.site.set_group("Lab", doors=None)
     return console.client("desk")
 
 

@@ -28,7 +28,7 @@ def test_a_row_is_the_command_lines_and_pages_follow_one_another(desk, run):
 
 
 def test_a_search_ignores_order_and_accents_and_puts_the_best_first(kiosk, desk):
-    kiosk.set_group("Lab")
+    kiosk.set_group("Lab", doors=None)
     kiosk.add_person("Zoë Søren-O\u2019Brien", employee_id="0042", groups=["Lab"])
     kiosk.add_person("Anders Diana", employee_id="1420", card="212:7041")
     kiosk.add_person("Adriana 李")

@@ -3,7 +3,7 @@ import pytest
 
 @pytest.fixture
 def admin(console, kiosk):
-    kiosk.set_group("staff", hours=["mon-fri 08:00-18:00"])
+    kiosk.set_group("staff", doors=None, hours=["mon-fri 08:00-18:00"])
     kiosk.set_person("Ana", groups=["staff"])
     return console.client("admin")
 
@@ -28,7 +28,7 @@ def test_two_editors_of_different_things_both_keep_their_changes(admin):
     first = {"holidays": ["2030-01-01"], "groups": {}, "timezone": "Asia/Tokyo"}
     second = {
         "holidays": ["2030-05-01"],
-        "groups": before["groups"] | {"night": {}},
+        "groups": before["groups"] | {"night": {"doors": None}},
         "doors": {"door": {"open_hours": ["sat"]}},
     }
     assert [amend(admin, before, **one).status_code for one in (first, second, second)] == [200] * 3
@@ -43,7 +43,7 @@ def test_two_editors_of_different_things_both_keep_their_changes(admin):
 @pytest.mark.parametrize("groups", [{}, {"staff": {"hours": ["sun"]}}])
 def test_the_second_editor_of_one_group_is_refused(admin, kiosk, groups):
     before = admin.get("rules").json()
-    kiosk.set_group("staff", hours=["sat"])
+    kiosk.set_group("staff", doors=None, hours=["sat"])
     refusal = amend(admin, before, groups=groups)
     assert (refusal.status_code, refusal.json()["reason"]) == (409, "changed_meanwhile")
     assert kiosk.rules.groups["staff"].hours == ("sat",)
@@ -53,6 +53,7 @@ def test_mistakes_and_lower_roles_change_nothing(admin, console):
     before = admin.get("rules").json()
     for mistake in (
         {"groups": {"staff": {"hour": []}}},
+        {"groups": {"new": {"hours": ["sat"]}}},
         {"groups": {"staff": {"hours": ["noon"]}}},
         {"groups": before["groups"] | {"STAFF": {}}},
         {"timezone": "Mars/Base"},

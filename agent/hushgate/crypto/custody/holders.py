@@ -1,16 +1,13 @@
-"""Tracks the processes that hold a site's key, ends them, and keeps it out of core dumps.
+"""Tracks the processes that hold a site's key, and ends them.
 
 A holder locks the byte of the lock file whose offset is its process ID. The kernel drops the lock
 when the process ends, and names the owner of one that stands, so no stale ID is ever signalled.
 """
 
-import ctypes
 import fcntl
 import os
-import resource
 import signal
 import struct
-import sys
 import threading
 import time
 import weakref
@@ -34,8 +31,6 @@ FileId = tuple[int, int]
 _handles: dict[FileId, int] = {}
 _users: dict[object, FileId] = {}
 _guard = threading.RLock()  # Reentrant, since the garbage collector calls `_release`.
-
-PR_SET_DUMPABLE = 4
 
 
 def hold(folder: Path, key: SiteKey) -> None:
@@ -125,16 +120,3 @@ def _hold_in_child() -> None:
 
 
 os.register_at_fork(after_in_child=_hold_in_child)
-
-
-def forbid_core_dumps() -> None:
-    """Keep this process's memory, which holds the key and samples, out of core dumps."""
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    if sys.platform != "linux":
-        return
-    # Linux ignores the limit when dumps are piped to a collector. This also stops the same
-    # user's other processes from attaching a debugger.
-    arguments = map(ctypes.c_ulong, (0, 0, 0, 0))
-    if ctypes.CDLL(None, use_errno=True).prctl(PR_SET_DUMPABLE, *arguments) != 0:
-        problem = f"Cannot turn off core dumps: {os.strerror(ctypes.get_errno())}."
-        raise SiteError("core_dumps", problem, "Allow the prctl system call.")

@@ -70,7 +70,7 @@ class RuleMethods(SiteBase):
         self, table: Mapping[str, Any], *, dry_run: bool = False, if_version: str | None = None
     ) -> RuleChange:
         """Replace all of `[rules]`. With `if_version`, rules that have changed are refused."""
-        return self._edit_rules(lambda _: dict(table), dry_run, if_version)
+        return self._edit_rules(lambda old: _with_doors_chosen(table, old), dry_run, if_version)
 
     def amend_rules(
         self, before: Mapping[str, Any], after: Mapping[str, Any], *, dry_run: bool = False
@@ -79,13 +79,16 @@ class RuleMethods(SiteBase):
         return self._edit_rules(lambda rules: merged(dict(before), dict(after), rules), dry_run)
 
     def set_group(self, name: str, *, dry_run: bool = False, **changes: Any) -> RuleChange:
-        """Add a group or change its `doors`, `hours` or `on_holidays`. None means all of them."""
+        """Add a group or change its `doors`, `hours` or `on_holidays`. None means all of them.
+
+        A new group needs `doors`.
+        """
 
         def edit(rules: Plain) -> Plain:
             groups, given = rules["groups"], clean_name(name)
             key = next((one for one in groups if name_key(one) == name_key(given)), given)
-            groups[key] = groups.get(key, {}) | changes
-            return rules
+            changed = groups | {key: groups.get(key, {}) | changes}
+            return _with_doors_chosen(rules | {"groups": changed}, rules)
 
         return self._edit_rules(edit, dry_run)
 
@@ -145,12 +148,23 @@ def checked_rules(plain: Plain) -> Rules:
     return rules
 
 
+def _with_doors_chosen(table: Mapping[str, Any], old: Plain) -> Plain:
+    """Return `table`, unless it leaves out a new group's `doors`, which would give it them all."""
+    known = set(map(name_key, old["groups"]))
+    for name in checked_rules(dict(table)).groups:
+        if name_key(name) not in known and "doors" not in table["groups"][name]:
+            problem = f"The new group {name} needs its doors."
+            raise UsageError("doors_required", problem, "Name them, or choose every door.")
+    return dict(table)
+
+
 def merged(before: Plain, after: Plain, present: Plain) -> Plain:
     """Apply one editor's changes, from `before` to `after`, to the rules that are `present`.
 
     A group is taken whole, since nobody chose one editor's doors with another editor's hours.
     """
-    before, after = (as_plain(checked_rules(one)) for one in (before, after))
+    before = as_plain(checked_rules(before))
+    after = as_plain(checked_rules(_with_doors_chosen(after, before)))
     versions = before, after, present
     old, new, now = (set(one["holidays"]) for one in versions)
     result: Plain = {"holidays": sorted((now | (new - old)) - (old - new))}

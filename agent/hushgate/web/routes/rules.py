@@ -34,6 +34,7 @@ def amend_rules(
 
     Others' changes are kept. If one is to the same group, schedule or time zone, the answer is
     `changed_meanwhile`. `effects` says who gains or loses access; `dry_run` saves nothing.
+    A new group needs `doors`: a list, or null for every door.
     """
     change = call.site.amend_rules(before, after, dry_run=dry_run)
     return AmendmentResult(change.effects, change.warnings, change.applied)

@@ -18,6 +18,7 @@ main()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prctl")
-def test_the_gate_turns_off_core_dumps_before_it_reads_the_key(finger_site):
-    command = [sys.executable, "-c", WATCHED, "--site", finger_site.folder, "gate"]
+@pytest.mark.parametrize("words", ["gate", "console", "verify camera:0", "list"])
+def test_a_command_turns_off_core_dumps_before_it_reads_the_key(finger_site, words):
+    command = [sys.executable, "-c", WATCHED, "--site", finger_site.folder, *words.split()]
     assert subprocess.run(command, capture_output=True, text=True).stdout == "(0, 0) 0\n"

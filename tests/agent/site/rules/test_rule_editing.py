@@ -32,8 +32,21 @@ def test_a_typo_in_a_door_shows_at_every_step(office, front, stick, run):
     assert front.sync(stick)[0].removed == 2 and names(front) == []
 
 
+def test_a_new_group_gets_every_door_only_if_asked(office, run):
+    before = office.rules
+    refused = run("group", "set", "temps", "--hours", "sat")
+    assert refused.exit_code == 2 and "--doors all" in refused.stderr
+    with pytest.raises(UsageError, match="temps needs its doors"):
+        office.set_rules({"groups": {"temps": {}}})
+    assert office.rules == before
+    assert run("group", "set", "temps", "--doors", "all").exit_code == 0
+    office.set_group("Temps", hours=["sat"])
+    office.set_rules(office.rules_table()[0])
+    assert office.rules.groups["temps"] == Group(None, ("sat",))
+
+
 def test_the_first_group_says_whom_it_shuts_out(kiosk):
-    change = kiosk.set_group("staff")
+    change = kiosk.set_group("staff", doors=None)
     assert [(one.change, one.people) for one in change.effects] == [("loses", ("Ana", "Bo"))]
     assert "in no group, so no door admits them: Ana, Bo" in warnings(kiosk)
     assert not kiosk.remove_group("Staff").effects
@@ -75,7 +88,7 @@ def test_comments_stay_and_a_stale_edit_is_refused(office, run):
     table, version = office.rules_table()
     assert run("timezone", "Asia/Tokyo").exit_code == 0
     assert "Wednesday" in run("holidays", "--add", "25 Dec 2030").stdout
-    assert run("group", "set", 'a."b', "--hours", "sat").exit_code == 0
+    assert run("group", "set", 'a."b', "--doors", "all", "--hours", "sat").exit_code == 0
     assert "# by the lifts" in path.read_text() and office.rules.holidays == {date(2030, 12, 25)}
     assert 'a."b  all doors  sat' in run("group", "list").stdout
     with pytest.raises(RefusedError, match="meanwhile"):

@@ -22,7 +22,7 @@ def save(page):
 
 
 def test_hours_are_painted_reviewed_and_saved_and_odd_ones_survive(console, kiosk, visit):
-    kiosk.set_group("<b>staff</b>", hours=["mon-fri 08:00-18:00", *ODD_HOURS])
+    kiosk.set_group("<b>staff</b>", doors=None, hours=["mon-fri 08:00-18:00", *ODD_HOURS])
     kiosk.set_person("Ana", groups=["<b>staff</b>"])
     page = visit(console, "access", has_touch=True, viewport={"width": 1280, "height": 1200})
     page.get_by_role("link", name="Edit the group <b>staff</b>").click()
@@ -67,14 +67,14 @@ def test_two_admins_lose_nothing_and_the_desk_only_reads(console, kiosk, visit):
     page = visit(console, "access/group")
     page.get_by_label("Name").fill("night")
     page.get_by_label("Every door").check()
-    kiosk.set_group("day", hours=["Mon, Wed 9.00-17.00"])
+    kiosk.set_group("day", doors=None, hours=["Mon, Wed 9.00-17.00"])
     press(page, "Review")
     save(page)
     assert list(kiosk.rules.groups) == ["day", "night"]
 
     page.get_by_role("link", name="Edit the group day").click()
     page.get_by_label("Also on holidays").check()
-    kiosk.set_group("day", hours=["sun"])
+    kiosk.set_group("day", doors=None, hours=["sun"])
     press(page, "Review")
     expect(page.get_by_role("alert")).to_contain_text("changed it to: Every door · Sun")
     expect(page.get_by_role("alert")).to_be_in_viewport()

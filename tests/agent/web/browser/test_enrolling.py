@@ -27,7 +27,7 @@ def begin(page, name):
 
 def test_a_new_person_gets_a_badge_once(console, visit, tmp_path):
     site = console.site
-    site.set_group("Lab")
+    site.set_group("Lab", doors=None)
     site.set_person("Ana", card="12")
     fleet.set_tables(site, consent={"notice": "2030-1", "term_days": 730, "required": True})
     page = visit(console, "enrol", "desk")

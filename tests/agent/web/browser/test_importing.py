@@ -22,7 +22,7 @@ def upload(name, content):
 @pytest.mark.slow
 def test_a_roster_is_mapped_mended_reviewed_applied_and_exported(console, visit):
     site = console.site
-    site.set_group("Lab")
+    site.set_group("Lab", doors=None)
     expect(visit(console, "import", "viewer").get_by_text("You cannot use this")).to_be_visible()
     page = visit(console, "import", "desk")
     check_page(page, "import-empty")

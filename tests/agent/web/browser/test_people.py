@@ -13,8 +13,8 @@ def press(place, name):
 
 
 def test_a_visitor_is_added_found_suspended_exported_and_erased(kiosk, console, visit):
-    kiosk.set_group("Staff")
-    kiosk.set_group("Visitors")
+    kiosk.set_group("Staff", doors=None)
+    kiosk.set_group("Visitors", doors=None)
     kiosk.set_person("Bo", card="77", groups=["Staff"], employee_id="E-2")
     page = visit(console, "people")
     page.get_by_role("link", name="Add with a card or code").click()
@@ -67,7 +67,7 @@ def test_the_record_of_someone_with_a_pin_shows_their_keypad_number(kiosk, conso
 
 def test_the_second_of_two_operators_is_told_and_loses_nothing(kiosk, console, visit):
     for group in ("Lab", "Roof", "Staff"):
-        kiosk.set_group(group)
+        kiosk.set_group(group, doors=None)
     ana = kiosk.set_person("Ana", groups=["Lab"])
     first, second = (visit(console, f"people/{ana.id}", role) for role in ("admin", "desk"))
     expect(second.get_by_role("button", name="Erase")).to_have_count(0)

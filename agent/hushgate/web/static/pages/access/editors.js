@@ -27,7 +27,7 @@ export function groupEditor(rules, usage, name) {
     }
     const ticked = new Set([...values.getAll("door"), values.get("other").trim()].filter(Boolean));
     const changed = {
-      doors: values.has("every_door") ? undefined : [...ticked],
+      doors: values.has("every_door") ? null : [...ticked],
       hours: values.has("any_time") ? undefined : week.hours(),
       on_holidays: values.has("on_holidays"),
     };
