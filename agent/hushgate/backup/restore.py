@@ -12,6 +12,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import cast
 
+from msgspec import structs
+
 from hushgate.backup.format import BackupItem, KeyItem, SettingsItem, StoreSummary, read_backup
 from hushgate.backup.replay import Replay
 from hushgate.backup.set_aside import seal_set_aside
@@ -223,7 +225,7 @@ def _unpack(items: Iterator[BackupItem], staging: Path, store: Store, log: Event
         for gate in summary.gates:
             gate.confirmed, gate.issued = 0, {}
             save_gate(store, gate)
-    StateFile(staging, log.key).write(settings.state)
+    StateFile(staging, log.key).write(structs.replace(settings.state, restarts_grace=True))
     write_private(staging / SETTINGS_FILE, settings.settings.encode())
 
 

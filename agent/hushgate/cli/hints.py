@@ -23,7 +23,6 @@ HINTS: dict[str | tuple[str, str], str] = {
         "To allow walk-up, run `hushgate init --modality NAME --walk-up`."
     ),
     "clock_fault": "Run `hushgate gate --reset-clock`.",
-    "clock_jumped": "Add --clock-is-right.",
     "consent_required": "Add --consent.",
     "doors_required": "Add --doors A,B or --doors all.",
     "download_failed": "For another folder, use --models DIR --liveness DIR.",

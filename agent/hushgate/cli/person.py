@@ -161,11 +161,18 @@ def drop_walk_up(name: str) -> None:
 
 @click.command()
 @click.option("--dry-run", is_flag=True, help="List who is due, and erase nobody.")
-@click.option("--clock-is-right", is_flag=True, help="Go ahead although the clock has jumped.")
+@click.option("--clock-is-right", is_flag=True, help="Count a long gap since the last purge.")
 def purge(dry_run: bool, clock_is_right: bool) -> None:
     """Erase people who left, or whose access or consent ended, retention.grace_days ago."""
-    due = open_site().purge(dry_run=dry_run, clock_is_right=clock_is_right)
+    site = open_site()
+    by_the_clock = site.purge(dry_run=True, clock_is_right=True)
+    due = site.purge(dry_run=dry_run, clock_is_right=clock_is_right)
     # A timer's output goes to the journal, which must not keep an erased name.
     for one in due if dry_run else ():
         say(one.name)
     warn(f"{'Would erase' if dry_run else 'Erased'} {counted(len(due), 'person', 'people')}.")
+    if (waiting := len(by_the_clock) - len(due)) > 0:
+        warn(
+            f"A gap between purges may be a wrong clock, so {waiting} more will be erased later. "
+            "If the clock is right, --clock-is-right erases them now."
+        )

@@ -11,6 +11,7 @@ from hushgate.crypto.identity import UNREADABLE
 from hushgate.crypto.keys import SiteKey
 from hushgate.door_control.state import DoorReport
 from hushgate.errors import SiteError
+from hushgate.policy.retention import Run
 from hushgate.policy.throttle import FREE_FAILURES, Failures
 from hushgate.records.people import Person
 from hushgate.support.clock import Clock
@@ -25,6 +26,9 @@ PURPOSE = b"state"
 class State(msgspec.Struct):
     latest_time: datetime | None = None
     last_purge: datetime | None = None
+    purges: list[Run] = []
+    # Set by a restore, which may bring back an end that had been corrected. A purge clears it.
+    restarts_grace: bool = False
     failures: dict[str, Failures] = {}  # By person ID.
     # A hash of the rules that were last in force, and whether any of them ever had a group.
     rules: str | None = None

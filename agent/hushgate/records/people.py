@@ -73,6 +73,8 @@ class Person(Struct, frozen=True):
     # Read them through `live_badges`.
     badges: tuple[IssuedBadge, ...] = ()
     badges_issued: Count = 0
+    # When their end was entered. Grace never starts before it. If unknown, the next purge sets it.
+    end_entered: datetime | None = None
 
     def __post_init__(self) -> None:
         if self.offboarded:
@@ -91,6 +93,7 @@ class Person(Struct, frozen=True):
         return structs.replace(
             self,
             offboarded=when,
+            end_entered=max(when, self.end_entered or when),
             groups=(),
             card=None,
             card_alone=False,

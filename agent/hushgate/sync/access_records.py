@@ -77,6 +77,7 @@ def narrowed(person: Person, own: AccessRecord, later: AccessRecord) -> Person:
         start_time=starting.start_time,
         expires=ending.expires,
         end_time=ending.end_time,
+        end_entered=person.end_entered if ending is person else None,
         suspended=person.suspended or later.suspended,
         card=person.card if own.card == later.card else None,
         card_alone=person.card_alone and later.card_alone,

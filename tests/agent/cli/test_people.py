@@ -3,6 +3,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from hushgate.support.clock import SYSTEM_CLOCK
 from tests.simulators.doorway import configure
@@ -64,16 +65,16 @@ def test_a_site_can_require_consent(site, run):
     assert (consent.notice, consent.term_days, consent.explicit) == ("2026-1", 365, True)
 
 
-@pytest.mark.parametrize("jump_days", [400, -400])
-def test_purging_waits_out_the_grace_and_distrusts_a_jump(site, run, jump_days):
-    today = SYSTEM_CLOCK.whole_seconds().date()
-    site.rename("loop", "Long Gone")
-    site.set_person("Long Gone", expires=today - timedelta(40))
-    site.set_person("arch", expires=today - timedelta(20))
+def test_purging_says_who_waits_for_a_gap_and_takes_the_operators_word(site, run):
+    long_ago = SYSTEM_CLOCK.whole_seconds() - timedelta(40)
+    gone = site.set_person(site.rename("loop", "Long Gone").id, expires=long_ago.date())
+    site.store.save_person(replace(gone, end_entered=long_ago))
+    site.set_person("arch", expires=long_ago.date())
     assert run("purge", "--dry-run").stdout == "Long Gone\n"
     with site.device.state.editing() as state:
-        state.last_purge = SYSTEM_CLOCK.whole_seconds() - timedelta(jump_days)
-    assert (run("purge").exit_code, len(site.list())) == (5, 4)
+        state.last_purge = long_ago
+    waiting = run("purge")
+    assert (waiting.exit_code, len(site.list())) == (0, 4) and "1 more" in waiting.stderr
     assert (run("purge", "--clock-is-right").exit_code, len(site.list())) == (0, 3)
     assert run("purge").exit_code == 0
     assert b"Long Gone" not in site_bytes(site.folder)

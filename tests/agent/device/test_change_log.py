@@ -46,9 +46,10 @@ def test_an_interrupted_roster_has_one_event_for_each_change(kiosk, monkeypatch,
 
 def test_an_interrupted_purge_too(kiosk, monkeypatch):
     ids = [kiosk.set_person(name, expires=date(2020, 1, 1)).id for name in ("Ana", "Bo")]
+    kiosk.device.clock.set_wall_clock_off(days=31)
     interrupt(monkeypatch, kiosk.events, "append_all", 0)
     with pytest.raises(KeyboardInterrupt):
-        kiosk.purge()
+        kiosk.purge(clock_is_right=True)
     assert (changes(kiosk.folder, "purged"), kiosk.list()) == (ids, [])
 
 

@@ -1,6 +1,7 @@
 """Checks changes to a person's fields, and applies them to a record. Nothing here saves."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import date, datetime, time
 from typing import Any
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 
 from hushgate.credentials.keypad_codes import hash_code
 from hushgate.device.context import DeviceContext
-from hushgate.errors import RefusedError, UsageError
+from hushgate.errors import RefusedError, SiteError, UsageError
 from hushgate.policy.rules import Rules
 from hushgate.records.cards import clean_card
 from hushgate.records.names import clean_employee_id, clean_name, name_key
@@ -58,10 +59,20 @@ def changed(device: DeviceContext, rules: Rules, person: Person, changes: Person
     for key in TIMES.keys() & values.keys():
         now = device.clock.now().astimezone(rules.zone)
         values[key], values[TIMES[key]] = _date_and_time(key, values[key], now)
-    person = replace(person, **values)
+    if (edited := replace(person, **values)).local_end != person.local_end:
+        edited = replace(edited, end_entered=entry_time(device))
+    person = edited
     if person.starts and person.expires and person.local_end <= person.local_start:
         raise UsageError("bad_dates", "The end is before the start.", "Correct one of them.")
     return person
+
+
+def entry_time(device: DeviceContext) -> datetime:
+    """Return the time of an end's entry. A slow clock must not shorten the grace."""
+    now = device.clock.whole_seconds()
+    with suppress(SiteError):  # A damaged state must not stop anyone from being shut out.
+        return max(now, device.state.read().last_purge or now)
+    return now
 
 
 def newcomer(device: DeviceContext, name: str, details: PersonChanges) -> Person:

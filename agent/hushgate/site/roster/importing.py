@@ -19,7 +19,7 @@ from hushgate.site.base import SiteBase
 from hushgate.site.enrolment.badges import Destination
 from hushgate.site.enrolment.batches import Batch
 from hushgate.site.enrolment.request import EnrolmentRequest
-from hushgate.site.people.changes import changed
+from hushgate.site.people.changes import changed, entry_time
 from hushgate.site.people.leaving import erase_access
 from hushgate.site.roster.columns import (
     EXPORTED,
@@ -255,7 +255,7 @@ class _RosterPlan:
 
     def _with_status(self, person: Person, row: RosterRow) -> Person:
         if row.status == "offboarded":
-            return person.as_leaver(self._now)
+            return replace(person, end_entered=entry_time(self._device)).as_leaver(self._now)
         if row.status == "active" and person.suspended and not self._resume:
             # HR's list may not know why someone was suspended here.
             self._warn(row, "The row says active, but they stay suspended.", "still_suspended")
