@@ -24,7 +24,7 @@ NOTES = REPOSITORY / "firmware_notes"
         Choice("file"),
         Choice("systemd"),
         Choice("tpm", tpm_device="/dev/tpmrm0"),
-        Choice("tang", tang_url="http://tang.example"),
+        Choice("tang", tang_url="http://tang.example", tang_thumbprint="a" * 43),
         Choice("drive", drive="/media/hushgate-key"),
     ],
     ids=lambda custody: custody.kind,

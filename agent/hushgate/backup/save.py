@@ -139,6 +139,8 @@ class _Contents:
 
             paths = liveness_paths(folder / own) or [folder / own]
             yield from self._copy(document["gate"], "liveness", {one.name: one for one in paths})
+        # The panel may have set its key by the time that this is restored.
+        document.get("door", {}).get("osdp", {}).pop("install_mode", None)
         for table, key in DOOR_FILES:
             if name := document.get("door", {}).get(table, {}).get(key):
                 yield from self._copy(document["door"][table], key, {key: folder / name}, f"/{key}")

@@ -8,7 +8,8 @@ import click
 from hushgate.cli.options import at_terminal, json_option, open_site, option_group, read_line
 from hushgate.cli.output import counted, say, say_each, say_recovery_code, warn
 from hushgate.crypto.custody import CUSTODIES, Custody
-from hushgate.crypto.custody.custodians import DEFAULT_DEVICE, MODES
+from hushgate.crypto.custody.custodians import DEFAULT_DEVICE, MODES, offered_thumbprint
+from hushgate.errors import RefusedError
 from hushgate.site import Site
 
 file_argument = click.argument("file", type=click.Path(path_type=Path))
@@ -28,7 +29,7 @@ custody_options = option_group(
     click.option(
         "--tang-thumbprint",
         metavar="TEXT",
-        help="From tang-show-keys. Default: trust the server that answers.",
+        help="From tang-show-keys. Needed with no terminal.",
     ),
     click.option("--drive", metavar="DIR", help="The folder in which to make the key file."),
 )
@@ -91,7 +92,19 @@ def _custody_words(custody: Custody) -> str:
     return f"{custody.kind}: {custody.protection}"
 
 
+def compared_thumbprint(url: str) -> str:
+    """Show the thumbprint of the server at `url`, and return it if the operator vouches for it."""
+    warn(f"The Tang server at {url} has the thumbprint {(offered := offered_thumbprint(url))}")
+    if not click.confirm("Does tang-show-keys, on the server, print exactly that?", err=True):
+        hint = "Check the address, and who else can answer at it."
+        raise RefusedError("wrong_thumbprint", "Nothing was sealed.", hint)
+    return offered
+
+
 def _move(site: Site, custody: str, settings: dict[str, str | None]) -> None:
+    url = settings["tang_url"]
+    if custody == "tang" and url and settings["tang_thumbprint"] is None and at_terminal():
+        settings = settings | {"tang_thumbprint": compared_thumbprint(url)}
     passphrase = read_line("New passphrase", confirm=True) if custody == "passphrase" else None
     sealing = site.seal_key(custody, passphrase=passphrase, show_code=say_recovery_code, **settings)
     if sealing.recovery_code:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from hushgate.cli.hints import WALK_UP_COST
+from hushgate.cli.key import compared_thumbprint
 from hushgate.cli.options import (
     FILE,
     FOLDER,
@@ -42,6 +43,9 @@ BCM = click.IntRange(0, 27)
 @click.option("--new-backup-passphrase", is_flag=True, help="Replace that of nightly backups.")
 @click.option("--broker", metavar="URL", help="HOST, or mqtt[s]://USER@HOST:PORT/TOPIC.")
 @click.option("--broker-password-file", type=FILE, help="It is copied into the site.")
+@click.option(
+    "--broker-password-in-clear", is_flag=True, help="Let it cross a network with no TLS."
+)
 @click.option("--broker-ca", type=FILE, help="The authority that signed the broker's certificate.")
 @click.option("--join-code", metavar="CODE", help="From `hushgate pair mqtt` at the kiosk.")
 @click.option("--join-from", type=FOLDER, metavar="DIR", help="Pair through a stick instead.")
@@ -59,7 +63,9 @@ BCM = click.IntRange(0, 27)
 @click.option("--test-relay/--no-test-relay", default=None, help="Unlock the door once.")
 @click.option("--custody", type=click.Choice(UNATTENDED), help="Default: the strongest on offer.")
 @click.option("--tang-url", metavar="URL", help="Seal the key to this Tang server.")
-@click.option("--tang-thumbprint", metavar="TEXT", help="From tang-show-keys.")
+@click.option(
+    "--tang-thumbprint", metavar="TEXT", help="From tang-show-keys. Needed with no terminal."
+)
 @click.option("--drive", metavar="DIR", help="Seal the key to the drive that is mounted here.")
 @click.option("--tpm-device", metavar="PATH", help="Seal the key to this TPM.")
 @click.option("--start/--no-start", default=True, help="Start the units now. Default: yes.")
@@ -141,6 +147,9 @@ def _ask_the_rest(request: SetupRequest, before: Survey) -> SetupRequest:
     if is_new and role != "gate":
         request = _ask_about_kiosk(request, before)
     request = _ask_about_broker(request, before)
+    url, known = request.tang_url, before.custody and before.custody.tang_url
+    if url and request.tang_thumbprint is None and url.rstrip("/") != known:
+        request = replace(request, tang_thumbprint=compared_thumbprint(url))
     if is_new and role != "kiosk":
         request = _ask_about_door(request, before)
     if request.relay_pin is not None and request.test_relay is None:

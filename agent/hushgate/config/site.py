@@ -18,7 +18,7 @@ from hushgate.policy.retention import Retention
 from hushgate.policy.rules import Rules
 from hushgate.policy.threshold import Calibration
 from hushgate.records.people import Consent, family
-from hushgate.support.files import write_private
+from hushgate.support.files import locked_folder, write_private
 from hushgate.support.formats import FORMAT
 from hushgate.support.paths import BUNDLED_MODELS, SETTINGS_FILE
 from hushgate.support.toml_tables import Hex32, Table, read_toml
@@ -147,3 +147,12 @@ def editing_settings(folder: Path, new: str = NEW_SETTINGS) -> Iterator[tomlkit.
     document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else new)
     yield document
     write_private(path, tomlkit.dumps(document).encode())
+
+
+def end_install_mode(folder: Path) -> None:
+    """Take OSDP's `install_mode` out of site.toml, so that losing the key cannot reopen it."""
+    if (folder / SETTINGS_FILE).exists():
+        with locked_folder(folder):
+            if (osdp := read_settings(folder).door.osdp) and osdp.install_mode:
+                with editing_settings(folder) as document:
+                    del document["door"]["osdp"]["install_mode"]

@@ -89,7 +89,7 @@ def _needs_walk_up(folder: Path, key: SiteKey) -> bool:
 def _name_format(folder: Path, *, walk_up: bool) -> None:
     """Both change in one write, so an earlier format there means that walk-up is undecided."""
     with suppress(SiteError):  # A site must open on a full disk. Its next opening tries again.
-        read_settings(folder)
+        osdp = read_settings(folder).door.osdp
         with editing_settings(folder) as document:
             document["format"] = FORMAT
             for entry in document.get("encoders", ()):
@@ -97,6 +97,9 @@ def _name_format(folder: Path, *, walk_up: bool) -> None:
                     del entry["stranger_rate"]
             if walk_up:
                 document.setdefault("walk_up", True)
+            if osdp and osdp.install_mode:
+                # Earlier formats left it on after the panel had set its key.
+                del document["door"]["osdp"]["install_mode"]
         hand_to_owner(folder / SETTINGS_FILE)
 
 

@@ -105,6 +105,8 @@ def examine(device: DeviceContext) -> Report:
         is_private = is_pan_private(config.settings, store)
     checks = _check_key(folder, store, is_private=is_private)
     checks += [*_check_store(store), _check_permissions(folder)]
+    if (mqtt := config.settings.door.mqtt) and mqtt.refusal:
+        checks.append(Check("broker", False, str(mqtt.refusal)))
     expectations, remaining = [], []
     for matcher in config.matchers_in_use():
         subject = f"{matcher.modality} models"

@@ -198,7 +198,9 @@ class Door:
         if settings.hook:
             self._hook = Hook(settings.hook, folder, self._report)
             self._links.callback(self._hook.close)
-        if settings.mqtt:
+        if settings.mqtt and (refusal := settings.mqtt.refusal):
+            self._report("fault", refusal.reason)
+        elif settings.mqtt:
             self._mqtt = MqttPublisher(
                 settings.mqtt, settings.name, bool(settings.contact), folder, self._report
             )

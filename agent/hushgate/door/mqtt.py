@@ -18,6 +18,7 @@ class MqttPublisher:
     ) -> None:
         self._base = f"{settings.topic}/{topic_level(name)}"
         self._retained = _discovery(name, self._base, has_contact) if settings.discovery else {}
+        self._withheld = {} if settings.person_ids else {"person_id": None}
         self._lock = threading.Lock()
         self._tried = threading.Event()
         self._offline = Fault("broker_offline", report)
@@ -26,7 +27,7 @@ class MqttPublisher:
         self._client.start()
 
     def publish(self, event: Mapping[str, object]) -> None:
-        self._worker.put(event)
+        self._worker.put({**event, **self._withheld})
 
     def publish_prompt(self, prompt: Mapping[str, object]) -> None:
         """Send it now or not at all: a late prompt would mislead the next person."""

@@ -5,6 +5,7 @@ import re
 import threading
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 import osdp
 
 from hushgate.config.door import OsdpSettings
+from hushgate.config.site import end_install_mode
 from hushgate.door.faults import Fault, OnEvent
 from hushgate.door.osdp_packets import CommandFinder, is_encrypted, packed, sequence
 from hushgate.door.port import Port
@@ -65,9 +67,13 @@ class OsdpReader:
         self._settings = settings
         self._report = report
         self._clock = clock
+        self._folder = folder
         self._key_file = folder / settings.key_file
         needs_key = settings.install_mode and not os.path.lexists(self._key_file)
         self._key = None if needs_key else _read_key(self._key_file)
+        if settings.install_mode and self._key:
+            with suppress(SiteError):  # A gate starts on a full disk. Its next start tries again.
+                end_install_mode(folder)
         self._port = Port(settings.device, settings.baud, "door.osdp.device")
         self._offline = Fault("panel_offline", report)
         self._keyless = Fault("panel_key_awaited", report)
@@ -215,7 +221,7 @@ class OsdpReader:
         """Accept the first key, and only once it is on disk."""
         if self._key:
             raise osdp.NakError
-        if not _save_first_key(self._key_file, key):
+        if not _save_first_key(self._folder, self._key_file, key):
             self._report("fault", "panel_key_not_saved")
             raise osdp.NakError
         self._key = key
@@ -234,11 +240,12 @@ def _read_key(path: Path) -> bytes:
     return key
 
 
-def _save_first_key(path: Path, key: bytes) -> bool:
+def _save_first_key(folder: Path, path: Path, key: bytes) -> bool:
     """Return True once the key is on disk. A weak key is refused, and no file is replaced."""
     if _is_weak(key) or os.path.lexists(path):
         return False
     try:
+        end_install_mode(folder)  # First, so that no kill leaves it on beside a key.
         write_private(path, f"{key.hex()}\n".encode())
     except SiteError:
         return False

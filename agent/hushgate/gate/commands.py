@@ -49,7 +49,8 @@ def taking_commands(controller: AccessController) -> Iterator[None]:
             cleanup.enter_context(_listening_locally(device, handler))
         except OSError:  # People must still get in, and a lockdown still arrives by the store.
             controller.record("fault", "commands_failed")
-        if device.config.link and (settings := device.config.settings.door.mqtt):
+        settings = device.config.settings.door.mqtt
+        if device.config.link and settings and not settings.refusal:  # The door reports that.
             cleanup.enter_context(closing(_listen_to_broker(device, settings, handler)))
         yield
 

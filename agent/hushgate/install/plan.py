@@ -152,6 +152,9 @@ def _check_values(request: SetupRequest, settings: Settings) -> None:
         raise UsageError("bad_source", "A source is not a camera, reader or keypad.", hint)
     if request.join_code and not settings.door.mqtt:
         raise UsageError("bad_option", "A join code needs the kiosk's broker.", "Add --broker.")
+    needs_broker = request.broker or request.broker_password or request.join_code
+    if needs_broker and (mqtt := settings.door.mqtt) and (refusal := mqtt.refusal):
+        raise refusal
     if request.test_relay and not settings.door.relay:
         raise UsageError("bad_option", "There is no relay to test.", "Add --relay-pin.")
     if (request.models or request.liveness) and not request.modalities:

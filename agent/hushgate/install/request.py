@@ -35,8 +35,9 @@ KEYS = {
     "door.osdp.device": ("osdp", "The RS-485 adapter that leads to the access panel."),
     "door.osdp.key_file": (None, "Enter the same key in the panel."),
     "door.mqtt.host": (None, "The broker, for updates, door commands and events."),
-    "door.mqtt.tls": (None, "Without TLS, the network sees the password and door events."),
+    "door.mqtt.tls": (None, "Without TLS, the network sees door events."),
     "door.mqtt.password_file": (None, "In this folder."),
+    "door.mqtt.password_in_clear": (None, "The network may see the password."),
     "door.mqtt.ca_file": (None, "The authority that signed the broker's certificate."),
     "door.mqtt.topic": (None, "The same at the kiosk and at every gate."),
 }
@@ -58,6 +59,7 @@ class SetupRequest:
     new_backup_passphrase: bool = False
     broker: str | None = None
     broker_password: bytes | None = field(default=None, repr=False)
+    broker_password_in_clear: bool = False
     broker_ca: Path | None = None
     join_code: str | None = field(default=None, repr=False)
     join_from: Path | None = None
@@ -105,7 +107,8 @@ def edits_for(request: SetupRequest) -> Edits:
     if request.walk_up:
         edits["walk_up"] = True
     if request.broker:
-        broker = broker_table(request.broker)
+        # Leave to send the password in clear does not pass to another broker.
+        broker = broker_table(request.broker) | {"password_in_clear": None}
         if not broker["username"]:
             broker["password_file"] = None
         if not broker["tls"]:
@@ -113,6 +116,8 @@ def edits_for(request: SetupRequest) -> Edits:
         edits |= {f"door.mqtt.{key}": value for key, value in broker.items()}
     if request.broker_password:
         edits["door.mqtt.password_file"] = PASSWORD_FILE
+    if request.broker_password_in_clear:
+        edits["door.mqtt.password_in_clear"] = True
     if request.broker_ca:
         edits["door.mqtt.ca_file"] = CA_FILE
     return edits

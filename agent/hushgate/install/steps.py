@@ -58,6 +58,8 @@ def set_up(machine: Machine, request: SetupRequest, installer: Installer, *, dry
         if not before.devices:
             installer.tell("Found no USB camera or reader.")
         plan = make_plan(machine, installer.complete(request, before), before)
+        if (mqtt := plan.settings.door.mqtt) and mqtt.refusal:
+            installer.warn(str(mqtt.refusal))  # An upgrade must still bring the door back.
         setup = Setup(machine, plan, installer)
         if dry_run:
             for words, _ in setup.steps():
@@ -230,7 +232,7 @@ class Setup:
 
     def _make_key(self) -> None:
         make_key(self.machine.site, self.installer.show_code, self.plan.custody)
-        self._after_sealing(advice(self.machine.site, self.plan.custody))
+        self._after_sealing(advice(self.machine.site))
 
     def _seal(self) -> None:
         choice, show_code = self.plan.custody, self.installer.show_code

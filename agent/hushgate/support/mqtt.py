@@ -1,6 +1,7 @@
 """An MQTT client that reconnects by itself and keeps an availability topic up to date."""
 
 import hashlib
+import ipaddress
 import re
 import socket
 import threading
@@ -31,6 +32,10 @@ class MqttSettings(Table, frozen=True):
     ca_file: Text | None = None
     topic: Annotated[str, Meta(pattern=r"\A[\w-]+(/[\w-]+)*\Z", max_length=200)] = "hushgate"
     discovery: bool = True
+    # Whether the password may cross a network with no TLS.
+    password_in_clear: bool = False
+    # Whether door events say whom they are about.
+    person_ids: bool = False
 
     def __post_init__(self) -> None:
         if self.password_file and not self.username:
@@ -41,6 +46,27 @@ class MqttSettings(Table, frozen=True):
             self.host.encode("idna")
         except UnicodeError:
             raise ValueError("`host` is not a host name or address") from None
+
+    @property
+    def refusal(self) -> SiteError | None:
+        """Why this broker is not used, if a network would see its password unasked.
+
+        A site with such settings still opens, and its door still works.
+        """
+        if not self.password_file or self.tls or self.password_in_clear or _is_loopback(self.host):
+            return None
+        return SiteError(
+            "password_in_clear",
+            f"The broker {self.host} is not used: with no TLS, the network would see its password.",
+            "Under [door.mqtt], set `tls = true`, or accept that with `password_in_clear = true`.",
+        )
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def topic_level(name: str) -> str:
@@ -67,6 +93,8 @@ class MqttClient:
             from paho.mqtt.enums import CallbackAPIVersion
         except ImportError:
             raise missing_extra("paho") from None
+        if refusal := settings.refusal:
+            raise refusal
         self._status_topic = status_topic
         self._changed = changed
         self._topic: str | None = None

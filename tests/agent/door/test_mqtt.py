@@ -98,3 +98,12 @@ def test_a_prompt_has_its_own_topic_and_signal_and_opens_nothing(make_door, gpio
         assert json.loads(heard()[1]) == prompt
     was_on = [any(one.state for one in gpio_line(line).states) for line in lines.values()]
     assert was_on == [False, True, True, True]
+
+
+@pytest.mark.outside
+@pytest.mark.parametrize(("more", "heard_id"), [({}, None), ({"person_ids": True}, "p1")])
+def test_the_broker_learns_who_came_only_if_asked(make_door, tmp_path, more, heard_id):
+    with Broker(tmp_path) as broker, broker.listening("hushgate/door/event") as heard:
+        door = make_door(mqtt={"host": HOST, "port": broker.port, **more})
+        door.publish({**EVENT, "person_id": "p1", "person": "Ana", "operator": "Bo"})
+        assert json.loads(heard()[1]) == {**EVENT, "person_id": heard_id}

@@ -6,8 +6,12 @@ import time
 
 import pytest
 
+from hushgate import Site
+from hushgate.config.site import editing_settings, read_settings
+from hushgate.door import Door
 from hushgate.errors import SiteError
 from hushgate.records.cards import clean_card
+from tests.simulators.doorway import wait_for
 from tests.simulators.panel import POLL, SimulatedPanel, packet
 
 KEY = bytes(range(16))
@@ -94,3 +98,38 @@ def test_a_missing_or_damaged_key_does_not_start_install_mode(connect, panel, tm
     (tmp_path / "osdp.key").touch()
     with pytest.raises(SiteError, match="key_file"):
         connect(panel)
+
+
+def ask_for_install_mode(folder, device="/dev/absent", **top):
+    with editing_settings(folder) as document:
+        document.update(top)
+        document["door"] = {"osdp": {"device": device, "key_file": "k", "install_mode": True}}
+
+
+@pytest.mark.parametrize("has_key", [False, True])
+def test_a_lost_key_file_does_not_reopen_install_mode(panel, tmp_path, has_key):
+    def start():
+        return Door(read_settings(tmp_path).door, tmp_path, lambda *_: None)
+
+    ask_for_install_mode(tmp_path, panel.device)
+    if has_key:
+        (tmp_path / "k").write_text(KEY.hex())
+    with start():
+        wait_for((tmp_path / "k").exists)
+    (tmp_path / "k").unlink()
+    with pytest.raises(SiteError, match="key_file"):
+        start()
+
+
+def test_an_upgrade_ends_install_mode(kiosk):
+    ask_for_install_mode(kiosk.folder, format=2)
+    with Site(kiosk.folder) as site:
+        assert not site.settings.door.osdp.install_mode
+
+
+@pytest.mark.slow
+def test_a_restore_does_not_reopen_install_mode(kiosk, tmp_path):
+    ask_for_install_mode(kiosk.folder)
+    kiosk.backup(tmp_path / "backup", "five words that nobody guesses")
+    Site.restore(tmp_path / "backup", tmp_path / "restored", "five words that nobody guesses")
+    assert not read_settings(tmp_path / "restored").door.osdp.install_mode

@@ -14,7 +14,7 @@ from gpiozero.pins.mock import MockFactory
 from hushgate import Site
 from hushgate.cli import setup as setup_command
 from hushgate.cli.hints import WALK_UP_COST
-from hushgate.config.site import read_settings
+from hushgate.config.site import editing_settings, read_settings
 from hushgate.crypto.custody import read_key
 from hushgate.install import steps
 from hushgate.install.machine import STATE, WRAPPER
@@ -22,6 +22,7 @@ from hushgate.install.nightly_backup import back_up
 from hushgate.install.units import RULES_FILE, UNIT_FOLDER
 from tests import fleet
 from tests.simulators.broker import HOST, Broker, system_program
+from tests.simulators.tang import TangServer
 from tests.simulators.tpm import SoftwareTpm
 from tests.support import ShiftedClock, file_bytes, key_file
 
@@ -296,3 +297,31 @@ def test_it_says_how_to_reach_the_console_and_turns_the_screen_on_and_off(set_up
     assert "8471" not in set_up("--no-screen")
     assert not read_settings(machine.site).gate.screen.enabled
     assert "takes no screen" in set_up("--role", "kiosk", "--screen", exits=2)
+
+
+@pytest.mark.outside
+def test_setup_trusts_no_tang_server_unchecked(machine, set_up, terminal, tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with TangServer(tmp_path / "tang") as tang:
+        assert "--tang-thumbprint" in set_up("--no-input", "--tang-url", tang.url, exits=2)
+        assert not machine.site.exists()
+        set_up("--no-input")
+        assert tang.thumbprint in set_up("--tang-url", tang.url, input="n\n", exits=5)
+        assert Site.custody_of(machine.site).kind == "state"
+        set_up("--tang-url", tang.url, input="y\n")
+        assert Site.custody_of(machine.site).kind == "tang"
+        assert "Recovery code" not in set_up("--no-input", "--tang-url", tang.url)
+
+
+def test_a_broker_password_goes_in_clear_only_if_asked(machine, set_up, tmp_path):
+    (password := tmp_path / "password").write_text("pw\n")
+    broker = "--broker", "kiosk@broker.example", "--broker-password-file", password
+    assert "--broker-password-in-clear" in set_up(*broker, exits=4)
+    assert not machine.site.exists()
+    set_up(*broker, "--broker-password-in-clear")
+    assert read_settings(machine.site).door.mqtt.refusal is None
+    set_up("--broker", "kiosk@other.example", exits=4)
+    with editing_settings(machine.site) as document:  # As an earlier release left it.
+        del document["door"]["mqtt"]["password_in_clear"]
+    assert "broker.example is not used" in set_up()
+    assert "is not used" not in set_up("--broker-password-in-clear")

@@ -167,30 +167,48 @@ class TangLock(Struct, frozen=True, tag_field="kind", tag="tang"):
 
     @classmethod
     def create(cls, url: str | None, thumbprint: str | None) -> tuple[Self, bytes]:
-        """With no `thumbprint`, whichever server answers at `url` is trusted."""
-        if not url or not TANG_URL.fullmatch(url):
-            problem = "This custody needs a Tang server's address, with no user name or password."
-            raise UsageError("bad_tang_url", problem, "It looks like http://tang.example:7500.")
-        if thumbprint is not None and not TANG_THUMBPRINT.fullmatch(thumbprint):
-            problem = "A Tang thumbprint has 43 letters, digits, hyphens and underscores."
-            raise UsageError("bad_custody", problem, "Run tang-show-keys on the server.")
-        url, secret = url.rstrip("/"), new_key()
-        command, hint = ["clevis", "encrypt", "tang"], _tang_hint(url)
-        if thumbprint:
-            command.append(json.dumps({"url": url, "thp": thumbprint}))
-            hint += " Check the thumbprint too."
-        else:
-            command += [json.dumps({"url": url}), "-y"]
-        jwe = run(command, hint, given=secret, patience=TANG_PATIENCE).decode("ascii").strip()
-        signers = _signers(jwe, hint)
-        if not signers or thumbprint not in (None, *signers):
+        url, thumbprint = tang_server(url, thumbprint)
+        secret, hint = new_key(), f"{_tang_hint(url)} Check the thumbprint too."
+        jwe = _bind(secret, hint, json.dumps({"url": url, "thp": thumbprint}))
+        if thumbprint not in _signers(jwe, hint):
             problem = f"The server at {url} does not have the expected signing key."
             raise SiteError("custodian_failed", problem, hint)
-        return cls(url, thumbprint or signers[0], jwe), secret
+        return cls(url, thumbprint, jwe), secret
 
     def open(self) -> bytes:
         command = ["clevis", "decrypt"]
         return run(command, _tang_hint(self.url), given=self.jwe.encode(), patience=TANG_PATIENCE)
+
+
+def tang_server(url: str | None, thumbprint: str | None) -> tuple[str, str]:
+    """Return both, checked. With no thumbprint, whoever answered at `url` could unseal the key."""
+    url, hint = _tang_url(url), "Run tang-show-keys on the server."
+    if thumbprint is None:
+        raise UsageError("no_thumbprint", "This custody needs the Tang server's thumbprint.", hint)
+    if not TANG_THUMBPRINT.fullmatch(thumbprint):
+        problem = "A Tang thumbprint has 43 letters, digits, hyphens and underscores."
+        raise UsageError("bad_custody", problem, hint)
+    return url, thumbprint
+
+
+def offered_thumbprint(url: str) -> str:
+    """Return the thumbprint of whichever server answers at `url`, for a person to compare."""
+    hint = _tang_hint(url := _tang_url(url))
+    if not (signers := _signers(_bind(new_key(), hint, json.dumps({"url": url}), "-y"), hint)):
+        raise SiteError("custodian_failed", f"The server at {url} has no signing key.", hint)
+    return signers[0]
+
+
+def _tang_url(url: str | None) -> str:
+    if not url or not TANG_URL.fullmatch(url):
+        problem = "This custody needs a Tang server's address, with no user name or password."
+        raise UsageError("bad_tang_url", problem, "It looks like http://tang.example:7500.")
+    return url.rstrip("/")
+
+
+def _bind(secret: bytes, hint: str, *arguments: str) -> str:
+    command = ["clevis", "encrypt", "tang", *arguments]
+    return run(command, hint, given=secret, patience=TANG_PATIENCE).decode("ascii").strip()
 
 
 def _signers(jwe: str, hint: str) -> list[str]:

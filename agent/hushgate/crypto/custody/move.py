@@ -18,6 +18,7 @@ from hushgate.crypto.custody.custodians import (
     SystemdLock,
     TangLock,
     TpmLock,
+    tang_server,
     unit_line,
 )
 from hushgate.crypto.custody.key_file_locks import DriveLock, KeyFileLock, StateLock
@@ -60,7 +61,7 @@ class Choice:
     with_key: str | None = None
     tpm_device: str | None = None
     tang_url: str | None = None
-    tang_thumbprint: str | None = None  # With none, the server is trusted on first use.
+    tang_thumbprint: str | None = None
     drive: str | None = None  # A folder on it.
     key_folder: str | None = None  # In place of the owner's state folder.
 
@@ -81,6 +82,8 @@ class Choice:
         ):
             if value is not None and not applies:
                 raise UsageError("bad_custody", f"This custody takes no {name}.", "Leave it out.")
+        if kind == "tang":
+            tang_server(self.tang_url, self.tang_thumbprint)
 
     @classmethod
     def like(cls, lock: Lock, passphrase: Passphrase | None) -> Self:
@@ -184,7 +187,7 @@ def move_to(
                 f"The move is unfinished: cannot remove {error.filename}: {error.strerror}.",
                 "Check `hushgate key show`, and run the command again.",
             ) from None
-        notes += advice(folder, choice) + retire(old, folder) + set_aside_keys(folder)
+        notes += advice(folder) + retire(old, folder) + set_aside_keys(folder)
         return Sealing(read_custody(folder), recovery_code, tuple(notes))
 
 
@@ -277,14 +280,9 @@ def leftovers(folder: Path) -> list[str]:
     return faults
 
 
-def advice(folder: Path, choice: Choice) -> list[str]:
-    """Say what the operator should check, now that `choice` has sealed the key."""
+def advice(folder: Path) -> list[str]:
+    """Say what the operator should check, now that the key is sealed."""
     lock, notes = present_lock(folder), []
-    if isinstance(lock, TangLock) and choice.tang_thumbprint is None:
-        notes.append(
-            f"No thumbprint was given, so the server was trusted on first use, unchecked. Compare "
-            f"{lock.thumbprint} with what tang-show-keys prints on the server."
-        )
     if isinstance(lock, DriveLock) and lock.shares_file_system(folder):
         notes.append(
             "The key file is on the same file system as the site, and would be stolen with it. "

@@ -93,6 +93,7 @@ const TROUBLE = {
   out_of_date: "The gate has gone too long without an update",
   stale_command: "A late or repeated door command was ignored",
   broker_offline: "The gate cannot reach the network's broker",
+  password_in_clear: "The gate does not use the broker, since the network would see its password",
   commands_failed: "The gate cannot take door commands",
   hook_failed: "The door's own program failed",
   hook_backlog: "The door's own program is falling behind",

@@ -20,7 +20,7 @@ def test_the_new_key_is_staged_under_the_same_custody_with_a_new_secret(
         "passphrase": {"passphrase": PASSPHRASE},
         "systemd": {"with_key": "host"},
         "tpm": {"tpm_device": tpm.device},
-        "tang": {"tang_url": tang.url},
+        "tang": {"tang_url": tang.url, "tang_thumbprint": tang.thumbprint},
         "drive": {"drive": drive},
     }
     old_code = kiosk.seal_key(custody, **settings.get(custody, {})).recovery_code
@@ -45,7 +45,7 @@ def test_the_new_key_is_staged_under_the_same_custody_with_a_new_secret(
 
 
 def test_another_server_at_the_same_address_is_not_given_the_new_key(kiosk, tmp_path, tang):
-    kiosk.seal_key("tang", tang_url=tang.url)
+    kiosk.seal_key("tang", tang_url=tang.url, tang_thumbprint=tang.thumbprint)
     tang.new_keys()
     (staging := tmp_path / "staging").mkdir()
     with pytest.raises(SiteError, match="thumbprint"):

@@ -9,6 +9,7 @@ import time
 import pytest
 
 from hushgate import Site, SiteError, UsageError
+from hushgate.cli import key as key_commands
 from hushgate.crypto.custody import custodians, read_key
 from hushgate.crypto.custody.key_files import SEALED_FILE
 from hushgate.crypto.custody.sealed import Sealed, read_sealed
@@ -52,13 +53,31 @@ def test_the_gate_starts_unattended_and_goes_on_without_its_server(
     assert (gate.reasons("granted"), gate.reasons("denied", "fault")) == (["code"], [])
 
 
-def test_trust_on_first_use_is_said_with_the_thumbprint(run, kiosk, tang):
-    first = run("key", "seal", "tang", "--tang-url", tang.url)
-    assert "trusted on first use" in first.stderr and tang.thumbprint in first.stderr
+def test_with_no_terminal_no_server_is_trusted_without_its_thumbprint(run, kiosk, tang):
+    code = kiosk.seal_key("state").recovery_code
+    for command, typed in (("seal", "y\n"), ("recover", f"{code}\ny\n")):
+        refused = run("key", command, "tang", "--tang-url", tang.url, input=typed)
+        assert refused.exit_code == 2 and "--tang-thumbprint" in refused.stderr
+    with pytest.raises(UsageError, match="thumbprint"):
+        kiosk.seal_key("tang", tang_url=tang.url)
+    assert kiosk.key_custody().kind == "state"
+
+
+@pytest.mark.parametrize(("answer", "custody"), [("y", "tang"), ("n", "state"), ("", "state")])
+def test_a_terminal_asks_for_the_thumbprint_to_be_compared(
+    run, kiosk, tang, monkeypatch, answer, custody
+):
+    monkeypatch.setattr(key_commands, "at_terminal", lambda: True)
+    result = run("key", "seal", "tang", "--tang-url", tang.url, input=f"{answer}\n")
+    assert tang.thumbprint in result.stderr
+    assert kiosk.key_custody().kind == custody
+
+
+def test_a_given_thumbprint_is_kept(run, kiosk, tang):
     pinned = run(
         "key", "seal", "tang", "--tang-url", tang.url, "--tang-thumbprint", tang.thumbprint
     )
-    assert (pinned.exit_code, pinned.stderr) == (0, "")
+    assert pinned.exit_code == 0
     tang.stop()
     assert tang.thumbprint in run("key", "show").stdout
 
@@ -86,7 +105,7 @@ def test_bad_settings_are_refused(kiosk, tang):
 
 
 def test_a_silent_server_is_given_up_on_and_hung_up_on(kiosk, tang, monkeypatch):
-    kiosk.seal_key("tang", tang_url=tang.url)
+    kiosk.seal_key("tang", tang_url=tang.url, tang_thumbprint=tang.thumbprint)
     monkeypatch.setattr(custodians, "TANG_PATIENCE", 3)
     with tang.fall_silent() as silent:
         started = time.monotonic()
@@ -100,10 +119,11 @@ def test_a_silent_server_is_given_up_on_and_hung_up_on(kiosk, tang, monkeypatch)
 
 
 def test_the_recovery_code_replaces_a_lost_server(run, kiosk, tang):
-    code = kiosk.seal_key("tang", tang_url=tang.url).recovery_code
+    code = kiosk.seal_key("tang", tang_url=tang.url, tang_thumbprint=tang.thumbprint).recovery_code
     tang.new_keys()
     assert "key recover" in run("list").stderr
-    assert run("key", "recover", "tang", "--tang-url", tang.url, input=code).exit_code == 0
+    server = "--tang-url", tang.url, "--tang-thumbprint", tang.thumbprint
+    assert run("key", "recover", "tang", *server, input=code).exit_code == 0
     assert read_key(kiosk.folder) == kiosk.key
 
 
@@ -115,7 +135,7 @@ def test_no_secret_is_in_an_argument_or_the_environment(kiosk, tang, monkeypatch
         return start(command, **options)
 
     monkeypatch.setattr(subprocess, "Popen", spy)
-    kiosk.seal_key("tang", tang_url=tang.url)
+    kiosk.seal_key("tang", tang_url=tang.url, tang_thumbprint=tang.thumbprint)
     wrapping = read_sealed(kiosk.folder / SEALED_FILE, Sealed).custodian.open()
     shown = b"".join(seen)
     assert b"clevis" in shown
