@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from hushgate.errors import UsageError
+from hushgate.support.text import plain_digits
 
 CARD_BITS = 16
 MAX_CHARACTERS = 128
@@ -21,7 +22,7 @@ FOURS = re.compile(r"(?![0-9]{4}.[0-9]{4}$)[0-9A-F]{4}([,: -])[0-9A-F]{4}(\1[0-9
 
 def clean_card(text: str) -> str:
     """Return what a keyboard-style reader types for the card: `212:7041` becomes 13900673."""
-    text = " ".join(unicodedata.normalize("NFKC", text).upper().split())
+    text = " ".join(unicodedata.normalize("NFKC", plain_digits(text)).upper().split())
     if TWO_READINGS.fullmatch(text):
         raise UsageError(
             "bad_card",

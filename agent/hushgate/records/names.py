@@ -5,7 +5,7 @@ import unicodedata
 
 from hushgate.errors import UsageError
 from hushgate.support import limits
-from hushgate.support.text import printable
+from hushgate.support.text import printable, without_direction_marks
 
 APOSTROPHES = str.maketrans("\u2018\u2019\u02bc", "'''")
 # After a comma these follow the name, where anything else is the given name.
@@ -14,6 +14,7 @@ SUFFIXES = frozenset({"jr", "sr", "ii", "iii", "iv", "phd", "md", "esq"})
 
 def clean_name(name: str) -> str:
     """Return the spelling to store: composed, with single spaces."""
+    name = without_direction_marks(name)
     if len(name) > limits.NAME_CHARACTERS:
         raise UsageError(
             "bad_name", f"A name has at most {limits.NAME_CHARACTERS} characters.", "Shorten it."
@@ -61,7 +62,7 @@ def word_key(name: str) -> str:
 
 
 def clean_employee_id(text: str) -> str:
-    text = " ".join(text.split())
+    text = " ".join(without_direction_marks(text).split())
     if not 0 < len(text) <= limits.EMPLOYEE_ID_CHARACTERS or printable(text) != text:
         problem = f"An employee ID has 1 to {limits.EMPLOYEE_ID_CHARACTERS} printable characters."
         raise UsageError("bad_employee_id", problem, "Type it again.")

@@ -10,6 +10,7 @@ from typing import Literal
 from dateutil import parser, tz
 
 from hushgate.errors import UsageError
+from hushgate.support.text import plain_digits
 
 DateOrder = Literal["dmy", "mdy"]
 Day = date | str | None
@@ -17,10 +18,17 @@ Moment = date | datetime | str | None
 
 DATE_CHARACTERS = 64
 CLOCK = re.compile(
-    r"(?:^|(?<![A-Z])T|[, ]) ?(\d\d?:\d\d[\d:.,]* ?(?:[AP]M)? ?(?:Z|UTC|[+-][\d:]+)?)$",
+    r"(?:^|(?<![A-Z])T|[, ]) ?(?:at )?"
+    r"(?P<time>\d\d?(?:[:.]\d\d)? ?[AP]\.?M\.?|\d\d?:\d\d[\d:.,]*(?: ?[AP]\.?M\.?)?"
+    r"|\d\d?h\d\d|noon)"
+    r" ?(?P<zone>[A-Z]{1,5})? ?(?P<offset>[+-][\d:]+)?$",
     re.IGNORECASE,
 )
-YEAR_FIRST = re.compile(r"(\d{4})(?:[-/. ]+(\d\d?)[-/. ]+(\d\d?)|(\d\d)(\d\d))\.?")
+# Other names are not read: CST and IST each mean three zones, and EST is often written for EDT.
+UTC_NAMES = ("Z", "UT", "UTC", "GMT")
+YEAR_FIRST = re.compile(r"(\d{4})(?:[-/. 年년]+(\d\d?)[-/. 月월]+(\d\d?) ?[日일]?|(\d\d)(\d\d))\.?")
+# The present, as the Persian, Islamic and Thai calendars count it.
+OTHER_CALENDARS = frozenset([*range(1300, 1500), *range(2540, 2599)])
 YEAR_LAST = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4}|\d\d)\.?")
 DAYS_AGO = {"today": 0, "yesterday": 1}
 _WORDS = parser.parserinfo()
@@ -33,14 +41,10 @@ def parse_date_or_time(
 
     A time is exact, `00:00` included. Given `today`, a day may also be written as a word.
     """
-    day_text, clock_text = _split_off_clock(text)
-    if clock_text is None:
+    day_text, written = _split_off_clock(text)
+    if written is None:
         return _read_day(day_text, date_order, today)
-    try:
-        clock = parser.parse(clock_text).timetz()
-        clock.utcoffset()  # Raises for an offset of a day or more.
-    except (ValueError, OverflowError):
-        raise UsageError("bad_date", "That is not a time of day.", "Write it as 17:30.") from None
+    clock = _read_clock(written)
     return datetime.combine(_read_day(day_text, date_order, today), clock) if day_text else clock
 
 
@@ -71,8 +75,6 @@ def parse_moment(given: Moment, now: datetime, *, whole_day: bool = False) -> da
         if isinstance(moment, time):
             moment = datetime.combine(now.date(), moment)
         elif not isinstance(moment, datetime):
-            if ":" in str(given):
-                raise ValueError("a time in the middle of a date would be dropped")
             moment = datetime.combine(moment + timedelta(days=1 if whole_day else 0), time.min)
     except (ValueError, OverflowError, UsageError):
         raise UsageError(
@@ -101,10 +103,25 @@ def in_zone(zone: tzinfo) -> Callable[[datetime], datetime]:
     return lambda moment: moment.astimezone(target)
 
 
-def _split_off_clock(text: str) -> tuple[str, str | None]:
-    text = " ".join(text.split())
+def _split_off_clock(text: str) -> tuple[str, re.Match[str] | None]:
+    text = " ".join(plain_digits(text).split())
     clock = CLOCK.search(text) if len(text) <= DATE_CHARACTERS else None
-    return (text[: clock.start()], clock[1]) if clock else (text, None)
+    return (text[: clock.start()], clock) if clock else (text, None)
+
+
+def _read_clock(written: re.Match[str]) -> time:
+    if written["zone"] and written["zone"].upper() not in UTC_NAMES:
+        hint = "Leave it out for the site's own time, or give an offset such as -05:00."
+        raise UsageError("bad_date", f"{written['zone']} is not clearly one time zone.", hint)
+    words = re.sub(r"^(\d\d?)[.h](?=\d)", r"\1:", written["time"].lower().replace("noon", "12:00"))
+    # The name is left out before an offset, since dateutil reads GMT+1 as an hour behind.
+    zone = written["offset"] or ("Z" if written["zone"] else "")
+    try:
+        clock = parser.parse(re.sub(r"\.?m\.?$", "m", words) + f" {zone}").timetz()
+        clock.utcoffset()  # Raises for an offset of a day or more.
+    except (ValueError, OverflowError):
+        raise UsageError("bad_date", "That is not a time of day.", "Write it as 17:30.") from None
+    return clock
 
 
 def _read_day(text: str, date_order: DateOrder | None, today: date | None) -> date:
@@ -121,8 +138,12 @@ def _read_day(text: str, date_order: DateOrder | None, today: date | None) -> da
     if not found:
         # The text is not quoted: in a shifted row it could be a card number.
         problem = f"in the order {date_order}" if readings else "with a day, month and year"
-        raise UsageError("bad_date", f"That is not a date {problem}.", "Write it as YYYY-MM-DD.")
-    return found.pop()
+        hint = "Write it as YYYY-MM-DD, and any time after it as 17:30."
+        raise UsageError("bad_date", f"That is not a date {problem}.", hint)
+    if (day := found.pop()).year in OTHER_CALENDARS:
+        problem = f"The year {day.year} seems to be of another calendar."
+        raise UsageError("bad_date", problem, "Write the Gregorian date.")
+    return day
 
 
 def _days_ago(words: str, today: date) -> int | None:
@@ -157,11 +178,12 @@ def _readings(text: str) -> dict[DateOrder, date]:
             day = date(*(int(part) for part in parts.groups() if part))
             return {"dmy": day, "mdy": day}
         if any(_WORDS.month(word) for word in re.findall("[A-Za-z]+", text)):
-            # A part that the text lacks comes from the default, and so differs.
-            day, other = (
-                parser.parse(text, default=default, ignoretz=True).date()
-                for default in (datetime(2000, 1, 1), datetime(2004, 3, 15))
+            # A part that the text lacks comes from the default, and so differs. The hour must:
+            # a time that was not split off would be dropped.
+            one, other = (
+                parser.parse(text, default=default, ignoretz=True)
+                for default in (datetime(2000, 1, 1), datetime(2004, 3, 15, 1))
             )
-            if day == other:
-                return {"dmy": day, "mdy": day}
+            if one.date() == other.date() and one.hour != other.hour:
+                return {"dmy": one.date(), "mdy": one.date()}
     return readings

@@ -60,6 +60,13 @@ def test_no_date_is_guessed(text):
         ("31 Jan 2030, 5:30 pm", datetime(2030, 1, 31, 17, 30, tzinfo=TOKYO)),
         ("2030-01-31T08:00:00.25Z", datetime(2030, 1, 31, 8, 0, 0, 250_000, UTC)),
         ("20300131T09:00+01:00", datetime(2030, 1, 31, 8, tzinfo=UTC)),
+        ("31 Jan 2030 5pm", datetime(2030, 1, 31, 17, tzinfo=TOKYO)),
+        ("Jan 31, 2030 at 5.30 P.M.", datetime(2030, 1, 31, 17, 30, tzinfo=TOKYO)),
+        ("31/01/2030 17h30", datetime(2030, 1, 31, 17, 30, tzinfo=TOKYO)),
+        ("31 Jan 2030 noon", datetime(2030, 1, 31, 12, tzinfo=TOKYO)),
+        ("31 Jan 2030 00:01 GMT", datetime(2030, 1, 31, 0, 1, tzinfo=UTC)),
+        ("31 Jan 2030 17:00 GMT+1", datetime(2030, 1, 31, 16, tzinfo=UTC)),
+        ("2030年1月31日 17:00", datetime(2030, 1, 31, 17, tzinfo=TOKYO)),
         ("SAT 9:30", datetime(2030, 1, 5, 9, 30, tzinfo=TOKYO)),
         (" 9:30", datetime(2030, 1, 9, 9, 30, tzinfo=TOKYO)),
     ],
@@ -68,7 +75,18 @@ def test_a_typed_time_is_exact(text, moment):
     assert parse_moment(text, WEDNESDAY, whole_day=True) == moment
 
 
-@pytest.mark.parametrize("text", ["friday", "2030-01-31 17:00+25:00"])
-def test_a_persons_date_is_no_weekday_and_has_no_impossible_zone(text):
+@pytest.mark.parametrize(
+    "text",
+    [
+        "friday",
+        "2030-01-31 17:00+25:00",
+        "31 Jan 2030 17:00 CST",
+        "5pm 31 Jan 2030",
+        "31 Jan 2030 1700",
+        "31 Jan 2030 17",
+        "1408/11/11",
+    ],
+)
+def test_a_persons_date_is_refused_rather_than_read_in_part(text):
     with pytest.raises(UsageError):
         parse_date_or_time(text)
