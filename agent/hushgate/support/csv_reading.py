@@ -15,8 +15,11 @@ from hushgate.errors import UsageError
 TABLE_BYTES = 2**28
 TABLE_ROWS = 1_000_000
 TABLE_CELLS = 50_000_000
-# A file that is streamed has none of the limits above, so each of its lines has one.
-LINE_CHARACTERS = 2**22
+# A file that is streamed has none of the limits above, but every row has these.
+ROW_CHARACTERS = 2**22
+ROW_CELLS = 2**16
+# Empty ones too, of which a spreadsheet may save a million.
+TABLE_LINES = 2**22
 SAMPLE_CHARACTERS = 2**22
 SAMPLE_ROWS = 100
 SEPARATORS = ",;\t|"
@@ -72,7 +75,8 @@ class CsvFile:
         return rows[_header_place(rows, self._name, self._known)]
 
     def table(self) -> TextTable:
-        return table_of(list(islice(self, TABLE_ROWS + SAMPLE_ROWS + 1)), self._name, self._known)
+        rows = _parse_rows(_within_limits(self._lines(), self.separator), self.separator)
+        return table_of(list(islice(rows, TABLE_ROWS + SAMPLE_ROWS + 1)), self._name, self._known)
 
     def _first_lines(self) -> Iterator[str]:
         length = 0
@@ -83,18 +87,18 @@ class CsvFile:
 
     def _open(self) -> TextIO:
         if isinstance(self._source, bytes):
-            return io.StringIO(self._source.decode(self._encoding, "surrogateescape"), newline="")
+            content = io.BytesIO(self._source)
+            return io.TextIOWrapper(content, self._encoding, "surrogateescape", newline="")
         return self._source.open(encoding=self._encoding, errors="surrogateescape", newline="")
 
     def _lines(self) -> Iterator[str]:
-        number, limit = 1, -1 if isinstance(self._source, bytes) else LINE_CHARACTERS
+        number = 1
         with suppress(UnicodeError, LookupError), self._open() as file:
-            while END not in (line := file.readline(limit)):
+            while END not in (line := file.readline(ROW_CHARACTERS)):
                 if not line:
                     return
-                if len(line) == limit:
-                    problem = f"Line {number} has {LINE_CHARACTERS:,} characters or more."
-                    raise UsageError("bad_table", problem, "Check that the file is CSV.")
+                if len(line) == ROW_CHARACTERS:
+                    raise _vast_row(number)
                 line.encode()  # A byte that could not be decoded raises here, on its own line.
                 yield line.removeprefix("\ufeff") if number == 1 else line
                 number += 1
@@ -133,24 +137,43 @@ def _refuse_workbook(start: bytes, name: str) -> None:
         raise UsageError("bad_table", problem, SAVE_AS_CSV)
 
 
+def _within_limits(lines: Iterator[str], separator: str) -> Iterator[str]:
+    """Count empty cells and lines too, since they take as long to read."""
+    cells = 0
+    for number, line in enumerate(lines, 1):
+        if number > TABLE_LINES or (cells := cells + line.count(separator)) > TABLE_CELLS:
+            raise _too_big(f"{TABLE_ROWS:,} rows and {TABLE_CELLS:,} cells")
+        yield line
+
+
 def _parse_rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
     """Yield the rows that are not empty, without their trailing empty cells."""
-    first = SEPARATOR_LINE.sub("", next(lines, ""))
+    first, line, length = SEPARATOR_LINE.sub("", next(lines, "")), 1, 0
+
+    def measured() -> Iterator[str]:
+        """Quoted line breaks let one row go on, and the reader gathers all of it."""
+        nonlocal length
+        for text in chain([first], lines):
+            if (length := length + len(text)) > ROW_CHARACTERS:
+                raise _vast_row(line)
+            yield text
+
     # An open quote swallows END. Strict mode would notice too, but refuses padded quotes.
-    reader = csv.reader(chain([first], lines, [END]), delimiter=separator, skipinitialspace=True)
-    line = 1
+    reader = csv.reader(chain(measured(), [END]), delimiter=separator, skipinitialspace=True)
     with suppress(csv.Error):
         for raw in reader:
             if raw == [END]:
                 return
             if raw and raw[-1].endswith(END):
                 break
-            cells = [cell.strip() for cell in raw]
+            if len(raw) > ROW_CELLS:
+                raise _vast_row(line)
+            cells = [cell.strip() for cell in raw] if any(raw) else []
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
                 yield Row(line, cells)
-            line = reader.line_num + 1
+            line, length = reader.line_num + 1, 0
     problem = f"Line {line} has a quote that is never closed, or a cell that is too long."
     raise UsageError("bad_table", problem, "Correct that line.")
 
@@ -181,6 +204,13 @@ def _header_place(rows: list[Row], name: str, known: IsHeading) -> int:
     filled = [sum(map(bool, row.cells)) for row in rows]
     wide = (at for at, row in enumerate(rows) if len(row.cells) >= usual)
     return next((at for at in wide if filled[at] > 1 or max(filled) == 1), 0)
+
+
+def _vast_row(line: int) -> UsageError:
+    problem = f"Line {line} is too long: a row has under {ROW_CHARACTERS:,} characters"
+    return UsageError(
+        "bad_table", f"{problem}, and at most {ROW_CELLS:,} cells.", "Check that the file is CSV."
+    )
 
 
 def _too_big(limit: str) -> UsageError:
