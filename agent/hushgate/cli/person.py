@@ -48,6 +48,12 @@ def set_person(
         raise click.UsageError("Give something to set.")
     saved = site.change_person(name, PersonChanges(**changes), add=add)
     say(f"Saved {saved.name}." + (f" At a keypad they type {saved.number}*CODE#." if code else ""))
+    for key, day, at in (
+        ("starts", saved.starts, saved.start_time),
+        ("expires", saved.expires, saved.end_time),
+    ):
+        if day and key in changes:  # Shows how the date was read.
+            warn(f"{key.capitalize()} {day}" + (f" {at:%H:%M}." if at else "."))
 
 
 @person.command()

@@ -57,7 +57,7 @@ def roster(file: Path | None, export: bool, as_json: bool, **options: Any) -> No
     if as_json:
         say_json(result)
     elif result:
-        _say_changes(result, with_values=options["dry_run"])
+        _say_changes(result)
     people = counted(len(result.changes), "person", "people")
     warn(f"Changed {people}." if result.applied else "Nothing was changed.")
     if result.applied and result.photos:
@@ -89,13 +89,10 @@ def _warn_of_rows(result: RosterResult, said: set[str]) -> None:
             warn(f"Line {photo.line} ({photo.person}): {failed}{photo.message}")
 
 
-def _say_changes(result: RosterResult, *, with_values: bool) -> None:
+def _say_changes(result: RosterResult) -> None:
     for change in result.changes:
         fields = [
-            f"{one.field} {one.before or 'none'} -> {one.after or 'none'}"
-            if with_values
-            else one.field
-            for one in change.details
+            f"{one.field} {one.before or 'none'} -> {one.after or 'none'}" for one in change.details
         ]
         if change.added:
             fields.insert(0, "new")

@@ -24,7 +24,7 @@ class Retention(Table, frozen=True):
 
 
 def has_ended(person: Person, by: datetime, zone: tzinfo) -> bool:
-    if person.offboarded and person.offboarded <= by:
+    if any(moment and moment <= by for moment in (person.offboarded, person.left)):
         return True
     if person.expires and person.expires < by.astimezone(zone).date():
         return True

@@ -75,10 +75,12 @@ class Person(Struct, frozen=True):
     badges_issued: Count = 0
     # When their end was entered. Grace never starts before it. If unknown, the next purge sets it.
     end_entered: datetime | None = None
+    # When a roster said that they have left. They are suspended, and their grace period runs.
+    left: datetime | None = None
 
     def __post_init__(self) -> None:
-        if self.offboarded:
-            check_time(self.offboarded)
+        for moment in filter(None, (self.offboarded, self.left)):
+            check_time(moment)
 
     @property
     def local_start(self) -> datetime:
@@ -94,6 +96,7 @@ class Person(Struct, frozen=True):
             self,
             offboarded=when,
             end_entered=max(when, self.end_entered or when),
+            left=None,
             groups=(),
             card=None,
             card_alone=False,
@@ -219,6 +222,7 @@ class PersonView(Struct, frozen=True):
     offboarded: datetime | None
     status: Status
     badges: tuple[BadgeView, ...]
+    left: datetime | None
 
     @classmethod
     def of(
@@ -230,6 +234,7 @@ class PersonView(Struct, frozen=True):
             "code": bool(person.code),
             "consent": structs.replace(person.consent, time=person.consent.time.astimezone(zone)),
             "offboarded": person.offboarded and person.offboarded.astimezone(zone),
+            "left": person.left and person.left.astimezone(zone),
             "badges": tuple(
                 BadgeView(one.number, one.issued.astimezone(zone))
                 for one in person.live_badges(credentials)
@@ -258,6 +263,7 @@ class PersonView(Struct, frozen=True):
         return [
             ("Name", self.name),
             ("Status", self.status.replace("_", " ")),
+            *([("Left", f"{self.left.date()}, and is due to be erased")] if self.left else []),
             ("Employee ID", self.employee_id or "none"),
             ("Groups", ", ".join(self.groups) or "none"),
             ("Starts", self.start_in_words() or "no start"),

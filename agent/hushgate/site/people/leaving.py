@@ -32,7 +32,7 @@ class LeavingMethods(SearchMethods):
         with self._kiosk.changes.changing() as note:
             person = require_person(self.store, name)
             if person.suspended or person.offboarded:
-                person = replace(person, suspended=False, offboarded=None)
+                person = replace(person, suspended=False, offboarded=None, left=None)
                 check_name_is_unique(self.store, person)
                 person = self.store.save_person(person)
                 note("resumed", person.id)

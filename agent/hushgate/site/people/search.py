@@ -1,8 +1,6 @@
 """Searches people in memory, and follows the store by reading only the records that changed."""
 
-import re
 import threading
-import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone, tzinfo
@@ -12,6 +10,7 @@ from operator import attrgetter
 from hushgate.errors import UsageError
 from hushgate.policy.rules import EVERYONE, status
 from hushgate.records.cards import clean_card, in_other_base
+from hushgate.records.likeness import plain_words
 from hushgate.records.names import employee_key, name_key
 from hushgate.records.people import Person, PersonView, Status
 from hushgate.site.people.changes import known_groups
@@ -20,12 +19,6 @@ from hushgate.store import Store
 
 MAX_PAGE = 1000
 MAX_SEARCH_CHARACTERS = 256
-# Letters whose accent Unicode does not split off, and the apostrophe that searchers leave out.
-PLAIN_LETTERS = str.maketrans(
-    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "\u0131": "i", "'": ""}
-    | {"æ": "ae", "œ": "oe", "þ": "th"}
-)
-BETWEEN_WORDS = re.compile(r"[\s,._-]+")
 
 
 @dataclass(frozen=True)
@@ -155,8 +148,4 @@ def _card_spellings(text: str) -> set[str]:
 
 
 def _words(text: str) -> list[str]:
-    key = name_key(text)
-    if not key.isascii():
-        parts = unicodedata.normalize("NFKD", key)
-        key = "".join(part for part in parts if not unicodedata.combining(part))
-    return [word for word in BETWEEN_WORDS.split(key.translate(PLAIN_LETTERS)) if word]
+    return plain_words(name_key(text))

@@ -13,8 +13,10 @@ from hushgate.errors import UsageError
 from hushgate.records.cards import TWO_READINGS, card_value, clean_card
 from hushgate.records.names import clean_employee_id, clean_name, employee_key, name_key
 from hushgate.records.people import Person, PersonChanges
+from hushgate.site.roster.group_lists import read_groups, write_groups
 from hushgate.support.csv_writing import unguarded
 from hushgate.support.dates import DateOrder, parse_date_or_time
+from hushgate.support.text import plain_digits, without_direction_marks
 
 CLEARING = ("-", "\u2013", "\u2014", "none")
 MISSING = ("n/a", "#n/a", "na", "null", "nan")
@@ -22,20 +24,31 @@ ANSWERS = dict.fromkeys(("yes", "y", "true", "1", "x"), True) | dict.fromkeys(
     ("no", "n", "false", "0"), False
 )
 _ACTIVE = "active enabled employed current valid ok yes y true 1 fulltime parttime permanent"
+# These say nothing of whether the person will be back.
 _INACTIVE = (
     "inactive notactive disabled deactivated suspended blocked locked revoked expired lost stolen "
-    "terminated voluntarilyterminated terminatedforcause leaver left resigned retired dismissed "
-    "deceased former exemployee onleave leaveofabsence furloughed archived deleted"
+    "onleave leaveofabsence furloughed archived deleted"
 )
-INACTIVE_WORDS = frozenset([*_INACTIVE.split(), "offboarded"])
+_LEFT = (
+    "left hasleft leaver terminated termed voluntarilyterminated involuntarilyterminated "
+    "terminatedforcause resigned retired dismissed fired redundant separated departed deceased "
+    "former formeremployee exemployee quit laidoff discharged exited termination leftcompany "
+    "nolongeremployed employmentended contractended"
+)
+INACTIVE_WORDS = frozenset([*_INACTIVE.split(), *_LEFT.split(), "offboarded"])
 STATUSES = (
     dict.fromkeys(_ACTIVE.split(), "active")
     | dict.fromkeys([*_INACTIVE.split(), "no", "n", "false", "0"], "suspended")
+    | dict.fromkeys(_LEFT.split(), "left")
     | {"offboarded": "offboarded"}
 )
+# In Active Directory's userAccountControl.
+ACCOUNT_DISABLED = 2
+ACCOUNT_FLAGS = re.compile(r"[0-9]{1,10}|0x[0-9a-f]{1,8}")
+# Such as #REF! and #NAME?, in any language; a cell too narrow for its value; LibreOffice's own.
+SPREADSHEET_ERROR = re.compile(r"#[^\d\s].{0,24}[!?]|#{3,}|#(NV|N/[BD]|GETTING_DATA)|Err:\d{3}")
 ROUNDED = re.compile(r"\d([.,]\d+E[+-]?|E[+-])\d+", re.IGNORECASE)
 ZERO_FRACTION = re.compile(r"^(\d+|\d{1,3}(?:[,. ]\d{3})+)[.,]00?$")
-GROUP_SEPARATORS = re.compile(r"[;|\r\n]")
 GROUPED_DIGITS = re.compile(r"\d{1,3}(,\d{3})+")
 
 
@@ -47,14 +60,14 @@ class RowCells:
     # The columns that hold each field.
     places: Mapping[str, list[int]]
     date_order: DateOrder | None
-    # The keys of the site's groups, since a group's name may have a comma in it.
+    # The keys of the site's groups, since a group's name may have a separator in it.
     groups: Container[str]
 
     def text(self, field: str) -> str:
-        return unguarded(self.cells[self.places[field][0]]) if field in self.places else ""
+        return self._cell(field, self.places[field][0]) if field in self.places else ""
 
     def filled(self, field: str) -> list[str]:
-        texts = (unguarded(self.cells[at]) for at in self.places.get(field, ()))
+        texts = (self._cell(field, at) for at in self.places.get(field, ()))
         return [text for text in texts if not _is_blank(text) and text.casefold() not in MISSING]
 
     def values(self, field: str) -> list[Any]:
@@ -69,6 +82,12 @@ class RowCells:
                 values[field] = cleared if _is_blank(text) else self._read(field, text)
         return PersonChanges(**values, employee_id=next(iter(self.values("employee_id")), UNSET))
 
+    def _cell(self, field: str, at: int) -> str:
+        text = unguarded(without_direction_marks(self.cells[at]).strip())
+        if SPREADSHEET_ERROR.fullmatch(text):
+            raise bad_roster(f"{field}: {text} is a spreadsheet's error.", "Mend its formula.")
+        return text
+
     def _read(self, field: str, text: str) -> Any:
         try:
             return FIELDS[field].read(text, self)
@@ -80,13 +99,18 @@ def squeezed(text: str) -> str:
     return "".join(filter(str.isalnum, text)).casefold()
 
 
+def id_key(employee_id: str) -> str:
+    """Like `employee_key`, which is stored, but also the same for digits of any script."""
+    return employee_key(plain_digits(employee_id))
+
+
 def _is_blank(text: str) -> bool:
     return not text or text.casefold() in CLEARING
 
 
 def _plain(number: str) -> str:
     """Remove the marks that keep a number as text, or the ".0" of a decimal column."""
-    number = number.lstrip("'=").strip('"')
+    number = plain_digits(number).lstrip("'=").strip('"')
     if ROUNDED.fullmatch(number):
         raise bad_roster(
             "A spreadsheet has rounded the number.", "Format the column as text, and type it again."
@@ -110,18 +134,13 @@ def _read_card(text: str, row: RowCells) -> str:
 
 
 def _read_groups(text: str, row: RowCells) -> tuple[str, ...]:
-    groups = [
-        clean_name(group)
-        for part in GROUP_SEPARATORS.split(text)
-        for group in ([part] if name_key(part) in row.groups else part.split(","))
-        if group.strip()
-    ]
+    groups = list(map(clean_name, read_groups(text, row.groups)))
     if not groups:
         raise bad_roster("No group is named.", "Write - to clear the groups.")
     return tuple({name_key(group): group for group in groups}.values())
 
 
-def read_date(text: str, row: RowCells) -> date:
+def _read_date(text: str, row: RowCells) -> date:
     return _date_in_order(text, row.date_order)
 
 
@@ -146,13 +165,25 @@ def _read_status(text: str, row: RowCells) -> str:
         return status
     # Digits are not quoted: in a shifted row they could be a card number.
     shown = "That" if any(map(str.isdigit, text)) else repr(text[:40])
-    hint = "Write active or inactive, or ignore the column."
+    hint = "Write active, inactive or left, or ignore the column."
     raise bad_roster(f"{shown} is not a known status.", hint)
+
+
+def _status_if_yes(status: str) -> Callable[[str, RowCells], str]:
+    return lambda text, row: status if _read_answer(text, row) else "active"
+
+
+def _read_account_flags(text: str, row: RowCells) -> str:
+    if not ACCOUNT_FLAGS.fullmatch(flags := _plain(text).lower()):
+        raise bad_roster("That is not a number.", "Export it as one, such as 512 or 514.")
+    return "suspended" if int(flags, 16 if "x" in flags else 10) & ACCOUNT_DISABLED else "active"
 
 
 def _write_status(person: Person, zone: tzinfo) -> str:
     if person.offboarded:
         return "offboarded"
+    if person.left:
+        return "left"
     return "suspended" if person.suspended else "active"
 
 
@@ -191,44 +222,47 @@ FIELDS = {
         "personnelno personnelnumber payrollno payrollnumber workerid",
         _read_employee_id,
         ("Employee ID", lambda person, zone: person.employee_id or ""),
-        key=employee_key,
+        key=id_key,
     ),
     "status": RosterField(
         "status employmentstatus employeestatus workerstatus cardstatus badgestatus "
-        "credentialstatus cardholderstatus userstatus accountstatus active isactive enabled",
+        "credentialstatus cardholderstatus userstatus accountstatus active isactive enabled "
+        "accountenabled",
         _read_status,
         ("Status", _write_status),
         repeatable=True,
     ),
     "inactive": RosterField(
-        "inactive suspended terminated termd leaver blocked deactivated",
-        _read_answer,
-        repeatable=True,
+        "inactive suspended blocked deactivated", _status_if_yes("suspended"), repeatable=True
     ),
+    "left": RosterField(
+        "terminated termd leaver hasleft resigned", _status_if_yes("left"), repeatable=True
+    ),
+    "account_flags": RosterField("useraccountcontrol", _read_account_flags, repeatable=True),
     "last_day": RosterField(
         "lastday lastworkingday lastdayworked terminationdate dateoftermination termdate "
         "leavingdate dateofleaving dateleft exitdate separationdate employmentenddate contractend "
         "contractenddate deactivationdate",
-        read_date,
+        _read_date,
         repeatable=True,
     ),
     "groups": RosterField(
         "group groups accessgroup accessgroups accesslevel accesslevels",
         _read_groups,
-        ("Groups", lambda person, zone: "; ".join(person.groups)),
+        ("Groups", lambda person, zone: write_groups(person.groups)),
         cleared=(),
         key=tuple,
     ),
     "starts": RosterField(
         "start starts startdate from validfrom activefrom activation activationdate",
-        read_date,
+        _read_date,
         ("Starts", lambda person, zone: _write_date(person.starts, person.start_time, zone)),
         cleared=None,
     ),
     "expires": RosterField(
         "end ends enddate expires expiry expirydate expiration expirationdate until "
         "validuntil validto",
-        read_date,
+        _read_date,
         ("Expires", lambda person, zone: _write_date(person.expires, person.end_time, zone)),
         cleared=None,
     ),
@@ -249,6 +283,8 @@ FIELDS = {
     "photo": RosterField("photo photos photofile photofilename picture image imagefile"),
     "person_id": RosterField("hushgateid", export=("Hushgate ID", lambda person, zone: person.id)),
 }
+STATUS_FIELDS = ("status", "inactive", "left", "account_flags")
+DATE_FIELDS = ("starts", "expires", "last_day")
 SETTABLE = [name for name, field in FIELDS.items() if field.cleared is not UNSET]
 EXPORTED = {name: field.export for name, field in FIELDS.items() if field.export}
 

@@ -1,10 +1,12 @@
 """Applies a roster to the store, and exports the store as one."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from hushgate.device.change_log import Note
@@ -29,6 +31,7 @@ from hushgate.site.roster.columns import (
     exported_cells,
     real_changes,
 )
+from hushgate.site.roster.matching import KnownPeople, OmittedPeople, may_be
 from hushgate.site.roster.photos import Photos, RosterPhoto, RosterPhotos, RosterProgress
 from hushgate.site.roster.reading import (
     IGNORE,
@@ -39,7 +42,6 @@ from hushgate.site.roster.reading import (
     read_roster,
     read_roster_table,
 )
-from hushgate.store.lookup import only_one
 from hushgate.store.store import new_person
 from hushgate.support.csv_writing import csv_lines
 from hushgate.support.dates import DateOrder
@@ -80,6 +82,8 @@ class RosterResult(HoldsSheet):
     # What a row asked for and did not get. Line 0 is the whole file.
     warnings: tuple[RowFault, ...] = ()
     photos: tuple[RosterPhoto, ...] = ()
+    # Stands for these changes, as the `if_review` of a later import.
+    review: str = ""
 
     def __bool__(self) -> bool:
         return not self.faults
@@ -100,6 +104,7 @@ class RosterMethods(SiteBase):
         file: PathLike | bytes,
         *,
         dry_run: bool = False,
+        if_review: str | None = None,
         add: bool = False,
         date_order: DateOrder | None = None,
         resume: bool = False,
@@ -117,6 +122,7 @@ class RosterMethods(SiteBase):
         `reading` has the options of `read_roster_table`. `photos` is a folder, or maps file names
         to bytes. `progress` may be called while the store is held, so it must not use the site.
         `badges` is as in `enroll_from_dir`. `prompt` hears warnings before any photo is read.
+        With `if_review`, it refuses to do anything but what the dry run of that `review` showed.
         """
         kiosk, progress = self._kiosk, progress or ignore
         table, described = read_roster_table(file, **reading)
@@ -130,6 +136,12 @@ class RosterMethods(SiteBase):
             raise UsageError("photos_not_given", "Badges need photos.", "Give their folder too.")
         with kiosk.changes.changing() as note:
             plan = _RosterPlan(kiosk, roster, given, add=add, resume=resume)
+            changes = tuple(map(plan.describe, plan.steps))
+            review = _review_of(changes, plan.photos)
+            if if_review not in (None, review) and not plan.faults:
+                problem = "The import would no longer do what its review showed."
+                hint = "Nothing was changed. Review it again."
+                raise RefusedError("changed_meanwhile", problem, hint)
             notices = given.check(plan.photos) if given else []
             if applied := not (plan.faults or dry_run):
                 plan.save(note, progress)
@@ -138,12 +150,13 @@ class RosterMethods(SiteBase):
             batch.announce(notices)
             outcomes, sheet = given.enrol(plan.photos, progress)
         return RosterResult(
-            tuple(map(plan.describe, plan.steps)),
+            changes,
             tuple(sorted(plan.faults, key=lambda fault: fault.line)),
             tuple(roster.ignored_columns),
             applied,
             (*plan.warnings, *(RowFault(0, "", one.message, one.reason) for one in notices)),
             tuple(outcomes),
+            review,
         ).with_sheet(sheet)
 
     def preview_roster(self, file: PathLike | bytes, **reading: Any) -> RosterPreview:
@@ -158,6 +171,16 @@ class RosterMethods(SiteBase):
         people = sorted(self.store.people(), key=lambda one: (name_key(one.name), one.number))
         rows = (exported_cells(person, zone).values() for person in people)
         return "".join(csv_lines((heading for heading, _ in EXPORTED.values()), rows))
+
+
+def _review_of(changes: tuple[RosterChange, ...], photos: list[RosterPhoto]) -> str:
+    """A newcomer's person ID is left out, since each run draws another."""
+    new = {one.person_id for one in changes if one.added}
+    shown = (
+        [(one.person, one.added or one.person_id, one.details) for one in changes],
+        [(one.person, one.person_id in new or one.person_id, one.files) for one in photos],
+    )
+    return hashlib.sha256(msgspec.json.encode(shown)).hexdigest()
 
 
 class _RosterStep(NamedTuple):
@@ -182,18 +205,22 @@ class _RosterPlan:
         self._device, self._given_photos, self._add, self._resume = device, given, add, resume
         self._rules, self._now = device.config.rules(), device.clock.whole_seconds()
         self._zone = self._rules.zone
-        self._people = _KnownPeople(device.store.people())
+        self._grace_days = device.config.settings.retention.grace_days
         self._rows: dict[str, RosterRow] = {}
         self.steps: list[_RosterStep] = []
         self.faults = list(roster.faults)
         self.warnings: list[RowFault] = []
         self.photos: list[RosterPhoto] = []
-        for row in roster.rows:
+        people = device.store.people()
+        meant = list(self._identify(roster.rows, KnownPeople(people)))
+        named = {known.id for _, known in meant if known}
+        self._omitted = OmittedPeople([one for one in people if one.id not in named])
+        for row, known in meant:
             try:
-                self._take(row)
+                self._take(row, known)
             except (UsageError, RefusedError) as error:
                 self._refuse(row, error)
-        for person, clash in self._people.clashes([step.after for step in self.steps]):
+        for person, clash in _clashes(people, [step.after for step in self.steps]):
             self._refuse(self._rows[person.id], clash)
         if not given and any(row.photos for row in roster.rows):
             message = "The file names photos, but none were given, so nobody is enrolled."
@@ -204,11 +231,13 @@ class _RosterPlan:
         for done in range(0, len(steps), PROGRESS_PEOPLE):
             progress("people", done, len(steps))
             store.save_people([one.after for one in steps[done : done + PROGRESS_PEOPLE]])
-        for _, before, after, added in steps:
+        for _, before, after, _ in steps:
             reason = "changed"
-            if after.offboarded and not added:
+            if after.offboarded:
                 erase_access(store, after, self._now)
                 reason = "offboarded"
+            elif after.left and not before.left:
+                reason = "left"
             elif after.suspended != before.suspended:
                 reason = "suspended" if after.suspended else "resumed"
             note(reason, after.id)
@@ -220,14 +249,18 @@ class _RosterPlan:
         details = tuple(FieldChange(key, old[key], new[key]) for key in fields)
         return RosterChange(step.row.line, new["name"], step.after.id, step.added, fields, details)
 
-    def _take(self, row: RosterRow) -> None:
-        known = self._people.find(row)
+    def _identify(
+        self, rows: list[RosterRow], people: KnownPeople
+    ) -> Iterator[tuple[RosterRow, Person | None]]:
+        for row in rows:
+            try:
+                yield row, people.find(row)
+            except (UsageError, RefusedError) as error:
+                self._refuse(row, error)
+
+    def _take(self, row: RosterRow, known: Person | None) -> None:
         if not known and not row.name:
             raise UsageError("unknown_employee", "Nobody has this ID.", "Give their name too.")
-        if not known and not self._add:
-            hint = "Correct it, or let the roster add people."
-            whose = "name and ID" if row.employee_id else "name"
-            raise UsageError("unknown_person", f"Nobody has this {whose}.", hint)
         before = known or new_person(row.name, Consent(self._now))
         if (first := self._rows.setdefault(before.id, row)) is not row:
             problem = f"Line {first.line} also means {before.name}."
@@ -237,13 +270,57 @@ class _RosterPlan:
                 self._warn(row, "They were offboarded, so this row is skipped.", "offboarded")
             return
         after = self._with_status(self._with_fields(before, row), row)
+        if not known and not self._may_add(row, after):
+            return
+        if known and after.suspended and row.name and self._may_be_twin(known):
+            self._omitted.check_newcomer(row)
+        if row.name and row.name != before.name and word_key(row.name) != word_key(before.name):
+            if after.offboarded:  # That cannot be undone, so a likeness is not enough.
+                raise may_be(before.name)
+            self._warn(row, f"This is taken to be {before.name}.", "other_spelling")
+        self._warn_of_erasure(row, before, after)
         if after != before or not known:
             self.steps.append(_RosterStep(row, before, after, not known))
         if self._given_photos and (photo := self._given_photos.wanted(row, after)):
             self.photos.append(photo)
 
-    def _with_fields(self, person: Person, row: RosterRow) -> Person:
-        person = changed(self._device, self._rules, person, real_changes(row.changes, person))
+    def _warn_of_erasure(self, row: RosterRow, before: Person, after: Person) -> None:
+        days = self._grace_days
+        if after.left and not before.left:
+            message = f"They have left, and are erased in {days} days unless you resume them."
+            self._warn(row, message, "left")
+        elif after.left and row.status == "suspended":
+            self._warn(row, "They left earlier, and are still due to be erased.", "left")
+        elif after.expires != before.expires and self._has_ended(after):
+            message = f"Their end, {after.expires}, has passed. They are erased in {days} days."
+            self._warn(row, message, "ended")
+
+    def _may_be_twin(self, person: Person) -> bool:
+        """Earlier releases added a misspelt leaver like this: suspended, and with no way in."""
+        store = self._device.store
+        return person.suspended and not (person.card or store.credential_ids(person.id))
+
+    def _has_ended(self, person: Person) -> bool:
+        return person.local_end < self._now.astimezone(self._zone).replace(tzinfo=None)
+
+    def _may_add(self, row: RosterRow, person: Person) -> bool:
+        """Pass over someone who has left: HR still lists them after the site has erased them."""
+        has_left = person.left or person.offboarded or self._has_ended(person)
+        if has_left or person.suspended:
+            self._omitted.check_leaver(row)
+        if has_left or (person.suspended and self._omitted.could_include(row)):
+            message = "Nobody has this name or ID, so this leaver's row is skipped."
+            self._warn(row, message, "not_added")
+            return False
+        self._omitted.check_newcomer(row)
+        if not self._add:
+            hint = "Correct it, or let the roster add people."
+            whose = "name and ID" if row.employee_id else "name"
+            raise UsageError("unknown_person", f"Nobody has this {whose}.", hint)
+        return True
+
+    def _with_fields(self, before: Person, row: RosterRow) -> Person:
+        person = changed(self._device, self._rules, before, real_changes(row.changes, before))
         for day in row.last_days:  # The end of employment never extends access.
             ending = PersonChanges(starts=None, expires=day)
             ended = changed(self._device, self._rules, person, ending)
@@ -251,11 +328,19 @@ class _RosterPlan:
                 is_before_start = ended.local_end <= person.local_start
                 start = {"starts": person.starts, "start_time": person.start_time}
                 person = ended if is_before_start else replace(ended, **start)
+        if person.local_end == before.local_end:  # Or each night's import would restart the grace.
+            return replace(person, end_entered=before.end_entered)
         return person
 
     def _with_status(self, person: Person, row: RosterRow) -> Person:
         if row.status == "offboarded":
             return replace(person, end_entered=entry_time(self._device)).as_leaver(self._now)
+        if row.status == "left":  # HR may be wrong, so this only starts the grace period.
+            if not person.left:
+                person = replace(person, left=self._now, end_entered=entry_time(self._device))
+            return replace(person, suspended=True)
+        if row.status == "active":  # The cell was corrected, or they have come back.
+            person = replace(person, left=None)
         if row.status == "active" and person.suspended and not self._resume:
             # HR's list may not know why someone was suspended here.
             self._warn(row, "The row says active, but they stay suspended.", "still_suspended")
@@ -269,53 +354,21 @@ class _RosterPlan:
         self.warnings.append(RowFault(row.line, row.label, message, reason))
 
 
-class _KnownPeople:
-    """Finds the person whom a row means, without asking the store for each row."""
-
-    def __init__(self, people: list[Person]) -> None:
-        self._by_id = {one.id: one for one in people}
-        self._by_employee = {
-            employee_key(one.employee_id): one for one in people if one.employee_id
-        }
-        self._by_words: dict[str, list[Person]] = defaultdict(list)
-        for one in people:
-            self._by_words[word_key(one.name)].append(one)
-
-    def find(self, row: RosterRow) -> Person | None:
-        """Return None for someone new, and raise where the row could mean the wrong person."""
-        holder = self._by_id.get(row.person_id or "")
-        if row.employee_id:
-            holder = holder or self._by_employee.get(employee_key(row.employee_id))
-        if holder:
-            if row.name and row.name != holder.name and word_key(row.name) != word_key(holder.name):
-                hint = "Check the ID, or rename them first."
-                raise RefusedError("employee_id_taken", f"That ID is {holder.name}'s.", hint)
-            return holder
-        alike = self._by_words.get(word_key(row.name), []) if row.name else []
-        if row.employee_id:
-            alike = [one for one in alike if not (one.employee_id or one.offboarded)]
-        for key in (name_key, spoken_key):
-            if same := [one for one in alike if key(one.name) == key(row.name)]:
-                return only_one(same)
-        if alike:  # Li Wei and Wei Li may be one person or two.
-            hint = "Write the name the same way, or give each of them an employee ID."
-            raise RefusedError("similar_name", f"This may be {alike[0].name}.", hint)
-        return None
-
-    def clashes(self, updated: list[Person]) -> Iterator[tuple[Person, RefusedError]]:
-        """Check the changes together, so that two people can swap cards."""
-        holders: dict[tuple[str, object], list[Person]] = defaultdict(list)
-        for person in (self._by_id | {one.id: one for one in updated}).values():
-            for value in _unique_values(person):
-                holders[value].append(person)
-        for person in updated:
-            held = _unique_values(self._by_id[person.id]) if person.id in self._by_id else []
-            for value in (one for one in _unique_values(person) if one not in held):
-                others = (one for one in holders[value] if one.id != person.id)
-                if value[0] == "name" and person.employee_id:
-                    others = (one for one in others if not one.employee_id)
-                if other := next(others, None):
-                    yield person, _taken(value[0], other)
+def _clashes(people: list[Person], updated: list[Person]) -> Iterator[tuple[Person, RefusedError]]:
+    """Check the changes together, so that two people can swap cards."""
+    stored = {one.id: one for one in people}
+    holders: dict[tuple[str, object], list[Person]] = defaultdict(list)
+    for person in (stored | {one.id: one for one in updated}).values():
+        for value in _unique_values(person):
+            holders[value].append(person)
+    for person in updated:
+        held = _unique_values(stored[person.id]) if person.id in stored else []
+        for value in (one for one in _unique_values(person) if one not in held):
+            others = (one for one in holders[value] if one.id != person.id)
+            if value[0] == "name" and person.employee_id:
+                others = (one for one in others if not one.employee_id)
+            if other := next(others, None):
+                yield person, _taken(value[0], other)
 
 
 def _unique_values(person: Person) -> list[tuple[str, object]]:

@@ -1,8 +1,8 @@
 """Reads a roster's file into rows and faults: first its headings, and then each row."""
 
 import re
-from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -11,15 +11,17 @@ from msgspec import UNSET, Struct
 
 from hushgate.errors import UsageError
 from hushgate.records.cards import card_value
-from hushgate.records.names import clean_name, employee_key, name_key, spoken_key
+from hushgate.records.names import clean_name, name_key, spoken_key
 from hushgate.records.people import PersonChanges
 from hushgate.site.roster.columns import (
+    DATE_FIELDS,
     FIELDS,
     INACTIVE_WORDS,
+    STATUS_FIELDS,
     STATUSES,
     RowCells,
     bad_roster,
-    read_date,
+    id_key,
     squeezed,
 )
 from hushgate.support.csv_reading import CsvFile, TextTable, read_content
@@ -29,10 +31,12 @@ from hushgate.support.paths import PathLike
 IGNORE = "ignore"
 FIELD_OF_HEADING = {one: name for name, field in FIELDS.items() for one in field.headings.split()}
 REPEATABLE = {name for name, field in FIELDS.items() if field.repeatable}
+STRONGEST_FIRST = ("offboarded", "left", "suspended", "active")
 MAY_END_ACCESS = re.compile(
     r"status|termin|\bterm(d|ed)?\b|leav(er|ing)|on leave|\bleft\b|activ(?!it)|abled|suspen|expir"
     r"|resign|retire|\bexit|separat|depart(ed|ure)|dismiss|revo[kc]|block|\blocked|\blost\b|stolen"
     r"|\bend(s|ed|date)?\b|until|\bvalid|\blast.*day|employed|deleted|archived|offboard|cancel"
+    r"|account (control|lock)"
 )
 HARMLESS = re.compile(r"marital|tax|veteran|terminal")
 # A total, a footer, a comment, a spreadsheet's error or a missing value.
@@ -114,7 +118,7 @@ def read_roster(
     """Read each row. It is then in `rows` or in `faults`, never in both."""
     places = _places(columns)
     headed = 1 + max(at for at, one in enumerate(columns) if one.field or table.header[at])
-    dates = [at for field in places if FIELDS[field].read is read_date for at in places[field]]
+    dates = [at for field in DATE_FIELDS for at in places.get(field, ())]
     order = date_order or evident_order({row.cells[at] for at in dates for row in table.rows})
     rows, faults = [], []
     for line, cells in table.rows:
@@ -154,7 +158,7 @@ class _HeadingReader:
         return bool(guessed) or name_key(cell) in self._chosen
 
     def columns(self, table: TextTable) -> list[RosterColumn]:
-        headings = [one or f"Column {at + 1}" for at, one in enumerate(table.header)]
+        headings = _distinct(one or f"Column {at + 1}" for at, one in enumerate(table.header))
         if absent := sorted(self._typed.keys() - set(map(name_key, headings))):
             problem = f"No column is headed {self._typed[absent[0]]}."
             raise UsageError("bad_column", problem, f"The file has: {', '.join(headings)}.")
@@ -167,8 +171,24 @@ class _HeadingReader:
                 columns.append(RosterColumn(heading, field))
             else:
                 values = {row.cells[at] for row in table.rows}
-                columns.append(RosterColumn(heading, None, _may_end_access(heading, values)))
+                # The choice for a heading is its first column's. Was it meant for this one too?
+                is_repeat = self._chosen.get(name_key(table.header[at]), IGNORE) != IGNORE
+                is_doubtful = is_repeat or _may_end_access(heading, values)
+                columns.append(RosterColumn(heading, None, is_doubtful))
         return columns
+
+
+def _distinct(headings: Iterable[str]) -> list[str]:
+    """Number a heading that repeats, as "Status (2)", so that each column has its own meaning."""
+    found: dict[str, str] = {}
+    repeats: Counter[str] = Counter()
+    for heading in headings:
+        key, label = name_key(heading), heading
+        while name_key(label) in found:
+            repeats[key] += 1
+            label = f"{heading} ({repeats[key] + 1})"
+        found[name_key(label)] = label
+    return list(found.values())
 
 
 def _places(columns: list[RosterColumn]) -> dict[str, list[int]]:
@@ -194,7 +214,7 @@ def _places(columns: list[RosterColumn]) -> dict[str, list[int]]:
         raise UsageError(
             "unmapped_column",
             f"These columns may say who must not get in: {', '.join(undecided)}.",
-            "Map each to status, inactive, last_day or expires, or ignore it.",
+            "Map each to status, inactive, left, last_day or expires, or ignore it.",
         )
     return found
 
@@ -221,14 +241,13 @@ def _name(row: RowCells) -> str:
 
 
 def _read_row(line: int, name: str, row: RowCells) -> RosterRow:
-    changes, statuses = row.changes(), set(row.values("status"))
-    statuses |= {"suspended" if one else "active" for one in row.values("inactive")}
+    statuses = {status for field in STATUS_FIELDS for status in row.values(field)}
     return RosterRow(
         line,
         name,
-        changes,
+        row.changes(),
         next(iter(row.filled("person_id")), None),
-        next((one for one in ("offboarded", "suspended", "active") if one in statuses), None),
+        next((one for one in STRONGEST_FIRST if one in statuses), None),
         tuple(row.values("last_day")),
         tuple(one.strip() for cell in row.filled("photo") for one in re.split("[;|\n]", cell)),
     )
@@ -238,7 +257,7 @@ def _repeats(rows: list[RosterRow]) -> Iterator[RowFault]:
     holders: dict[tuple[str, object], list[RosterRow]] = defaultdict(list)
     for row in rows:
         if row.employee_id:
-            holders["employee ID", employee_key(row.employee_id)].append(row)
+            holders["employee ID", id_key(row.employee_id)].append(row)
         elif not row.person_id:
             holders["name", spoken_key(row.name)].append(row)
         # An exported row is checked against the store only: format 1 let two people share a card.

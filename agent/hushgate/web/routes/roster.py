@@ -28,6 +28,7 @@ class RosterUpload(Input):
 
 class ImportRequest(RosterUpload):
     dry_run: bool = False
+    if_review: Annotated[str, Meta(max_length=64)] | None = None
     add: bool = False
     resume: bool = False
     date_order: Literal["dmy", "mdy"] | None = None
@@ -58,6 +59,7 @@ def import_roster(call: Call, body: ImportRequest) -> Job[ImportProgress, Roster
     `faults`, nothing was changed. With `badges`, each person gets one, on a sheet of cards or
     `stickers` that `badge-sheets` lists; stopping the job enrols nobody, unless saving has begun.
     Without, they are walk-up credentials, and stopping keeps those that were enrolled by then.
+    Give a dry run's `review` as `if_review`, and the job fails rather than do anything else.
     """
 
     def work(job: Job[ImportProgress, RosterResult], stop: Event) -> RosterResult:

@@ -129,6 +129,7 @@ const ADMIN = {
   samples_added: "More samples added",
   credential_erased: "A face or fingerprint erased",
   suspended: "Suspended",
+  left: "Left, by a roster",
   resumed: "Suspension ended",
   offboarded: "Offboarded",
   revoked: "Erased",

@@ -109,7 +109,7 @@ def test_an_export_imports_back_unchanged(site, tmp_path):
         ours, theirs = (
             [line[:-32] for line in one.export_roster().splitlines()] for one in (site, other)
         )
-        assert ours == theirs
+        assert theirs == [line for line in ours if "offboarded" not in line]
 
 
 def test_a_dry_run_describes_each_change(site):

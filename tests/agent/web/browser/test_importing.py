@@ -126,3 +126,49 @@ def test_a_sheet_of_badges_outlives_a_lost_answer_and_a_closed_tab(console, visi
     press(page, "Forget the sheet")
     expect(page.get_by_text("A sheet of 2 badges")).to_have_count(0)
     assert console.console.sheets.of("desk") == [] and site.badges("Di")
+
+
+def drop_roster(page, text):
+    page.get_by_label("Drop a roster").set_input_files(upload("staff.csv", text.encode()))
+
+
+@pytest.mark.slow
+def test_apply_is_held_to_the_review(console, visit):
+    site = console.site
+    site.set_person("Bo", expires="2090-01-01")
+    page = visit(console, "import", "desk")
+    drop_roster(page, "Name,Expires\nAna,12/31/99\nBo,2090-01-01\n")
+    press(page, "See what would change")
+    changes = page.get_by_role("group", name="Changes")
+    expect(changes).to_contain_text("1999-12-31")
+    expect(changes).not_to_contain_text("Bo")
+
+    site.set_person("Bo", expires="2080-01-01")
+    press(page, "Apply")
+    expect(page.get_by_text("so nothing was applied")).to_be_visible()
+    expect(changes).to_contain_text("2080-01-01 → 2090-01-01")
+    check_page(page, "import-outdated")
+    assert (site.person("Ana").expires, site.person("Bo").expires.year) == (None, 2080)
+    press(page, "Apply")
+    expect(page.get_by_text("2 people changed")).to_be_visible()
+    assert (site.person("Ana").expires.year, site.person("Bo").expires.year) == (1999, 2090)
+
+
+@pytest.mark.slow
+def test_two_columns_of_one_heading_keep_their_own_meanings(console, visit):
+    page = visit(console, "import", "desk")
+    drop_roster(page, "Name,Status,Status\nAna,Terminated,Married\nBo,Active,Single\n")
+    expect(page.get_by_label("Meaning of Status", exact=True)).to_have_value("status")
+    page.get_by_label("Meaning of Status (2)").select_option("ignore")
+    press(page, "See what would change")
+    expect(page.get_by_role("group", name="Changes")).to_contain_text("active → left")
+    expect(page.get_by_role("group", name="Notes")).to_contain_text("erased in 30 days")
+    press(page, "Apply")
+    expect(page.get_by_text("1 person changed")).to_be_visible()
+    ana = console.site.person("Ana")
+    assert ana.suspended and not console.site.person("Bo").suspended
+
+    page.evaluate("(id) => { location.hash = `#/people/${id}`; }", ana.id)
+    expect(page.get_by_text("will be erased unless resumed")).to_be_visible()
+    press(page, "Resume")
+    expect(page.get_by_text("will be erased unless resumed")).to_have_count(0)

@@ -14,6 +14,8 @@ const FIELDS = {
   expires: "Access ends",
   last_day: "Leaving date",
   inactive: "Suspended (yes or no)",
+  left: "Has left (yes or no)",
+  account_flags: "Active Directory flags",
   facility: "Card's facility code",
   card_alone: "Card opens alone",
   photo: "Photo's file name",

@@ -12,6 +12,7 @@ const ROWS_AT_A_TIME = 100;
 // With the roster, and in base64, this is within the route's limit.
 const MAX_MEGABYTES = 96;
 const STAGES = { people: "Saving people", photos: "Enrolling photos" };
+const OUTDATED = "Someone changed these people after your review, so nothing was applied. This is what would change now.";
 const LINE = { title: "Line", cell: (row) => row.line || "" };
 
 async function run(body, options) {
@@ -26,7 +27,7 @@ async function photoContents(photos, wanted = []) {
   return Object.fromEntries(contents);
 }
 
-export async function review(box, request, work) {
+export async function review(box, request, work, warning) {
   const waiting = spinner("Checking…");
   const photos = new Map(work.photos);
   fill(box, waiting);
@@ -34,7 +35,7 @@ export async function review(box, request, work) {
     const body = { ...request, dry_run: true, photos: await photoContents(photos) };
     const plan = await run(body, { signal: work.signal });
     // A choice that was changed meanwhile has emptied the box.
-    if (waiting.isConnected) show(box, planCard(plan, photos, (bar) => apply(box, bar, plan, request, photos, work)));
+    if (waiting.isConnected) show(box, [warning, planCard(plan, photos, (bar) => apply(box, bar, plan, request, photos, work))]);
   } finally {
     waiting.remove();
   }
@@ -105,8 +106,12 @@ async function apply(box, bar, plan, request, photos, work) {
   if (request.badges) session.badge_sheets += 1; // For the banner, if this page is left meanwhile.
   try {
     // It has no signal: leaving the page does not leave an import half done.
-    const result = await run({ ...request, photos: await photoContents(photos, wanted) }, { onProgress });
+    const body = { ...request, if_review: plan.review, photos: await photoContents(photos, wanted) };
+    const result = await run(body, { onProgress });
     show(box, result.applied ? resultCard(result) : faultsCard(result));
+  } catch (error) {
+    if (error.reason !== "changed_meanwhile") throw error;
+    await review(box, request, work, notice(OUTDATED, "warn"));
   } finally {
     fill(bar);
     earlier.forEach((one) => (one.inert = false));

@@ -2,7 +2,7 @@
 import { api, refusal } from "../../api.js";
 import { fill, h } from "../../dom.js";
 import { action, form } from "../../forms.js";
-import { card, empty, messageOf, notice, pageHeader, toast } from "../../widgets.js";
+import { card, empty, messageOf, notice, pageHeader, tag, toast } from "../../widgets.js";
 import { anotherBadge, badgesCard } from "./badges.js";
 import { accessCard, credentialsCard, eventsCard } from "./cards.js";
 import { groupNames, mayEdit, statusTag } from "./common.js";
@@ -72,7 +72,7 @@ function drawPerson(person, groups, signal) {
   const show = () => {
     const hadFocus = actions.contains(document.activeElement);
     fill(title, editor.person.name);
-    fill(state, statusTag(editor.person));
+    fill(state, statusTag(editor.person), editor.person.left && [" ", tag("Has left: will be erased unless resumed", "warn")]);
     fill(actions, mayEdit() && leavingActions(editor.person, acted));
     fill(held, badgesCard(editor.person, removed), credentialsCard(editor.person, acted, removed));
     if (hadFocus) actions.querySelector("button").focus();
