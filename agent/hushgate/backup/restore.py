@@ -43,7 +43,14 @@ from hushgate.support.files import (
     write_private,
     writing,
 )
-from hushgate.support.paths import GATE_LOCK_FILE, REPLACED, SETTINGS_FILE, STATE_FILE, STORE_FILE
+from hushgate.support.paths import (
+    GATE_LOCK_FILE,
+    LAST_GOOD_FILE,
+    REPLACED,
+    SETTINGS_FILE,
+    STATE_FILE,
+    STORE_FILE,
+)
 from hushgate.sync.access_records import LOST_AFTER, LOST_UNTIL
 from hushgate.sync.changes import apply_person, apply_revocation
 from hushgate.sync.envelope import altered
@@ -55,6 +62,7 @@ STAGING = ".restoring"
 # site.toml is first to go and last to come, so a half-moved site never opens.
 SITE_FILES = (
     SETTINGS_FILE,
+    LAST_GOOD_FILE,
     *PLAIN_FILES,
     SEALED_FILE,
     CREDENTIAL_FILE,
@@ -162,6 +170,7 @@ def restore(
                 note("narrowing_reapplied", person_id)
             note("restored")
         update_settings(staging, key)
+        write_private(staging / LAST_GOOD_FILE, (staging / SETTINGS_FILE).read_bytes())
         # The passphrase stands in for a stronger custodian, which may not be here.
         choice = Choice("passphrase", backup.passphrase) if key_item.was_sealed else Choice("state")
         code = keep_new_key(folder, key, choice, show_code, staging)

@@ -103,7 +103,7 @@ class _Contents:
             intact = store.intact_credential(unseen)
             if intact and (owner := store.person_with_id(intact[0].person_id)):
                 raise SiteError("store_damaged", damaged_credential(owner))
-        self._site.config.refresh()
+        self._site.config.require_no_mistake()
         self._settings = self._site.config.settings
         self._document: Any = tomlkit.parse(
             (self._site.folder / SETTINGS_FILE).read_text("utf-8-sig")

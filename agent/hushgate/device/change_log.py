@@ -4,25 +4,29 @@ The store and the log are two files. So a change's events go into the store in t
 transaction, and are moved to the log afterwards: by this process, or else by the next one.
 """
 
+import fcntl
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 from typing import Protocol
 
 from msgspec import Struct
 
+from hushgate.device.reserve import opened
 from hushgate.errors import SiteError
 from hushgate.events import Event, EventLog
 from hushgate.store import Store
 from hushgate.support.clock import Clock
 from hushgate.support.operator import current_operator
+from hushgate.support.paths import LOG_LOCK_FILE
 
 DOCUMENT = "unlogged "
 COUNTER = "last unlogged"
 # A running gate must log before it opens, so the log is held briefly and then left free.
 BATCH_EVENTS = 500
 PAUSE_SECONDS = 0.03
+SHORT_QUEUE = 3  # In batches.
 
 
 class Note(Protocol):
@@ -68,7 +72,21 @@ class ChangeLog:
             note(reason)
 
     def log_unlogged(self) -> None:
-        for place, batch in enumerate(sorted(self._unlogged(), key=lambda batch: batch.number)):
+        """A long queue is left to whoever is logging it, so that no lockdown waits for it."""
+        while len(batches := self._unlogged()) > SHORT_QUEUE:
+            with ExitStack() as held:
+                try:
+                    lock = held.enter_context(opened(self._events.path.with_name(LOG_LOCK_FILE)))
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    return
+                except OSError:
+                    break
+                self._log(batches)
+        self._log(batches)
+
+    def _log(self, batches: list[Batch]) -> None:
+        for place, batch in enumerate(sorted(batches, key=lambda batch: batch.number)):
             time.sleep(PAUSE_SECONDS if place else 0)
             self._events.append_all(batch.events, unless_after=batch.after)
             self._store.documents.delete(f"{DOCUMENT}{batch.number}")

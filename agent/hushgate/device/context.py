@@ -1,6 +1,8 @@
 """Opens one machine's site, and joins its parts together."""
 
-from contextlib import suppress
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hushgate.config.site import read_settings
@@ -9,6 +11,8 @@ from hushgate.crypto.custody.sealed import note_opened
 from hushgate.device.change_log import ChangeLog
 from hushgate.device.configuration import Configuration
 from hushgate.device.door_rules import DoorRules
+from hushgate.device.priority import Priority
+from hushgate.device.reserve import Reserve
 from hushgate.device.rewriting import bring_up_to_date, finish_swap
 from hushgate.device.state import Lockouts, StateFile
 from hushgate.door_control.client import is_gate_running
@@ -18,14 +22,15 @@ from hushgate.events import EventLog
 from hushgate.matching.authenticator import Authenticator
 from hushgate.store import Store
 from hushgate.support.clock import Clock
-from hushgate.support.paths import STORE_FILE
+from hushgate.support.paths import LAST_GOOD_FILE, SETTINGS_FILE, STORE_FILE
 
 
 class DeviceContext:
     def __init__(
         self, folder: Path, passphrase: Passphrase | None, recovery_code: str | None, clock: Clock
     ) -> None:
-        read_settings(folder)  # A missing site is named before a passphrase is asked for.
+        if not all(os.path.lexists(folder / name) for name in (SETTINGS_FILE, LAST_GOOD_FILE)):
+            read_settings(folder)  # A missing site is named before a passphrase is asked for.
         self.folder, self.clock = folder, clock
         finish_swap(folder)
         self.key = read_key(folder, passphrase, recovery_code)
@@ -34,6 +39,7 @@ class DeviceContext:
         self.store = Store(folder / STORE_FILE, self.key)
         self.events = EventLog(folder, self.key, clock=clock)
         self.changes = ChangeLog(self.store, self.events, clock)
+        self.priority, self.reserve = Priority(folder), Reserve(folder)
         self.state = StateFile(folder, self.key)
         self.config = Configuration(folder, self.store)
         self.lockouts = Lockouts(self.state, clock)
@@ -44,6 +50,7 @@ class DeviceContext:
         except HushgateError:
             self.close()
             raise
+        self.reserve.fill()
         with suppress(SiteError):  # A site must open on a full disk, and with a broken log.
             self.changes.log_unlogged()
             self.door_rules.log_change(self.events)
@@ -51,6 +58,12 @@ class DeviceContext:
     def close(self) -> None:
         self.store.close()
         self.events.close()
+
+    @contextmanager
+    def shutting_out(self) -> Iterator[None]:
+        """Let the block go before an import, and use the disk's reserve."""
+        with self.priority.urgent(), self.reserve.lent():
+            yield
 
     def door_report(self) -> DoorReport:
         """Return this door's state. It has no time, so two are equal while nothing changes."""

@@ -20,7 +20,8 @@ class DoorRules:
 
     def denial(self, person: Person, failures: Failures | None = None) -> str | None:
         """Return the reason that this person is refused, or None if they may pass."""
-        rules, door = self._config.rules(), self._config.settings.door.name
+        self._config.require_no_mistake()
+        rules, door = self._config.settings.rules, self._config.settings.door.name
         if self._config.lockdown.is_on:
             return "lockdown"
         state = self._state.read()
@@ -31,7 +32,8 @@ class DoorRules:
 
     def is_scheduled_open(self) -> bool:
         """A gate whose rules may be stale or lost follows no schedule."""
-        rules, door = self._config.rules(), self._config.settings.door.name
+        self._config.require_no_mistake()
+        rules, door = self._config.settings.rules, self._config.settings.door.name
         if not schedule_at(rules, door) or self.is_out_of_date() or self.are_groups_missing():
             return False
         state, now = self._state.read(), self._clock.whole_seconds()

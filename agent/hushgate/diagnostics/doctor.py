@@ -15,7 +15,7 @@ from hushgate.crypto.custody.key_file_locks import StateLock
 from hushgate.crypto.custody.key_files import CREDENTIAL_FILE, SEALED_FILE
 from hushgate.crypto.custody.move import leftovers, set_aside_keys
 from hushgate.crypto.custody.sealed import lies_beside_store, present_lock
-from hushgate.device.configuration import Configuration
+from hushgate.device.configuration import ON_LAST_GOOD, Configuration
 from hushgate.device.context import DeviceContext
 from hushgate.device.link import KioskLink, KioskSettings
 from hushgate.diagnostics.access_checks import gate_warnings, is_gate, rule_warnings, worked_doors
@@ -107,6 +107,9 @@ def examine(device: DeviceContext) -> Report:
     checks += [*_check_store(store), _check_permissions(folder)]
     if (mqtt := config.settings.door.mqtt) and mqtt.refusal:
         checks.append(Check("broker", False, str(mqtt.refusal)))
+    config.refresh()
+    if config.mistake:
+        checks.append(Check("settings", False, f"{config.mistake.problem} {ON_LAST_GOOD}"))
     expectations, remaining = [], []
     for matcher in config.matchers_in_use():
         subject = f"{matcher.modality} models"
@@ -259,6 +262,8 @@ def _check_pairing(device: DeviceContext, link: KioskLink) -> list[Check]:
         )
     detail = " ".join([detail, *warnings])
     checks = [Check("pairing", is_current, detail, warning=is_current and bool(warnings))]
+    if device.config.mistake:
+        return checks
     own = read_settings(device.folder)
     overridden = KioskSettings(own.rules, own.encoders, own.stranger_rate, own.signer)
     if overridden != KioskSettings() or own.door.name not in (DoorSettings().name, link.door):

@@ -163,9 +163,10 @@ class _CommandHandler:
         else:
             self._modes.end_hold()
         try:
-            if command.order is None:
-                set_locally(device.store, is_on, command.operator)
-            is_taken = not command.order or take_order(device.store, command.order, is_live=True)
+            with device.shutting_out():
+                if (order := command.order) is None:
+                    set_locally(device.store, is_on, command.operator)
+                is_taken = not order or take_order(device.store, order, is_live=True)
             device.config.refresh()
         except SiteError:
             return "not_saved" if is_on else "gate_fault"

@@ -27,6 +27,8 @@ class HealthMonitor:
         device = self._device
         with self._lock:
             try:
+                device.reserve.fill()
+                device.config.require_no_mistake()
                 self.matchers = device.config.matchers()
                 device.store.hashing_keys()
                 self._reporter.flush()

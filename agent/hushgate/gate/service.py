@@ -54,6 +54,7 @@ def run_gate(
 
     Raises SiteError if the tamper input trips. `relay_line` is a simulated lock.
     """
+    device.config.require_no_mistake()
     if not (sources := sources or device.config.settings.gate.sources):
         hint = "Name one, such as camera:0, here or under gate.sources in site.toml."
         raise UsageError("no_source", "The gate has no source.", hint)

@@ -1,10 +1,13 @@
 """Opens and closes a site, and gives its settings in force."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import tzinfo
 from typing import Self
 
 from hushgate.config.site import Settings
 from hushgate.crypto.custody import Passphrase
+from hushgate.device.change_log import Note
 from hushgate.device.context import DeviceContext
 from hushgate.device.link import KioskLink, require_kiosk
 from hushgate.matching.matcher import Matcher
@@ -49,6 +52,18 @@ class SiteBase:
         self._config.refresh()
         require_kiosk(self.store)
         return self.device
+
+    @contextmanager
+    def _shutting_out(self) -> Iterator[Note]:
+        """Make a change at the kiosk that neither an import nor a full disk may hold up."""
+        with self.device.shutting_out(), self._kiosk.changes.changing() as note:
+            yield note
+
+    @property
+    def settings_mistake(self) -> str | None:
+        """What is wrong with site.toml, while the last good settings stand in for it."""
+        self._config.refresh()
+        return self._config.mistake.problem if self._config.mistake else None
 
     @property
     def settings(self) -> Settings:

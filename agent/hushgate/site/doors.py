@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING
@@ -54,6 +56,8 @@ if TYPE_CHECKING:
 # A gate that has missed two heartbeats may or may not be running.
 FRESH = timedelta(seconds=2 * HEARTBEAT + 60)
 MAX_LISTED = 10
+# How long a lockdown waits to be saved before it is sent.
+SAVE_SECONDS = 0.25
 
 
 class DoorMethods(SiteBase):
@@ -132,33 +136,38 @@ def _unlock(
 
 def _set_lockdown(device: DeviceContext, door: str | None, *, is_on: bool) -> list[DoorResult]:
     """Save the order first, so that a gate which is away still gets it. None means every door."""
-    targets, operator, store = _targets(device, door), _operator(), device.store
-    action: Action = "lockdown" if is_on else "normal"
-    orders = {
-        one: new_order(store, one.door, is_on, device.clock.now()) for one in targets if one.gate
-    }
-    is_saved = True
-    try:
-        with device.changes.changing(must_log=False) as note:
-            for one in targets:
-                note(f"door_{action}", door=one.door)
-                if one.gate:  # Numbered again in the transaction, in case two operators race.
-                    orders[one] = new_order(store, one.door, is_on, device.clock.now())
-                    save_order(store, one.door, orders[one])
-                else:
-                    set_locally(store, is_on, operator)
-    except SiteError:
-        if not is_on:
-            raise
-        is_saved = False  # A full disk here must not keep a lockdown from the gates.
+    with device.priority.urgent(), ThreadPoolExecutor(1) as saver:
+        targets, operator, store = _targets(device, door), _operator(), device.store
+        action: Action = "lockdown" if is_on else "normal"
+        now = device.clock.now()
+        orders = {one: new_order(store, one.door, is_on, now) for one in targets if one.gate}
 
-    def send(target: Target, exchange: Exchange) -> Reply:
-        asked, order = exchange.challenge(), orders.get(target)
-        if order and order.serial < asked.report.serial:
-            order = renumber_order(store, target.door, order, asked.report.serial)
-        return exchange.command(Command(asked.nonce, asked.challenge, action, operator, 0, order))
+        def save() -> None:
+            with device.reserve.lent(), device.changes.changing(must_log=False) as note:
+                for one in targets:
+                    note(f"door_{action}", door=one.door)
+                    if one.gate:  # Numbered again in the transaction, in case two operators race.
+                        orders[one] = new_order(store, one.door, is_on, now)
+                        save_order(store, one.door, orders[one])
+                    else:
+                        set_locally(store, is_on, operator)
 
-    replies = _talk(device, targets, send)
+        def send(target: Target, exchange: Exchange) -> Reply:
+            asked, order = exchange.challenge(), orders.get(target)
+            if order and order.serial < asked.report.serial:
+                order = renumber_order(store, target.door, order, asked.report.serial)
+            command = Command(asked.nonce, asked.challenge, action, operator, 0, order)
+            return exchange.command(command)
+
+        saving = saver.submit(copy_context().run, save)
+        if is_on:  # A store that is busy or broken must not keep a lockdown from the gates.
+            wait([saving], SAVE_SECONDS)
+        else:
+            saving.result()
+        replies, is_saved = _talk(device, targets, send), False
+        with suppress(SiteError):
+            saving.result()
+            is_saved = True
     return [result_of(target, action, reply, is_saved=is_saved) for target, reply in replies]
 
 
@@ -185,7 +194,7 @@ def _talk(
     answers = talk_to_each(device.folder, store.identity, mqtt, targets, talk)
     for (door, gate), answer in answers:
         if gate and not isinstance(answer, HushgateError):
-            with suppress(SiteError):  # The operator must hear the answer on a full disk too.
+            with suppress(SiteError), device.reserve.lent():  # The operator must hear the answer.
                 save_report(store, door, gate.id, answer.report, device.clock.whole_seconds())
     return answers
 

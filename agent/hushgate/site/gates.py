@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -145,7 +145,7 @@ class GateMethods(SiteBase):
 
     def unpair(self, door: str, *, destroyed: bool = False) -> list[Exposure]:
         """Unless it was `destroyed`, start a new hashing key and list what its thief has."""
-        with self._kiosk.changes.changing() as note:
+        with self._shutting_out() as note:
             gate = require_gate_at(self.store, door)
             note("unpaired" if destroyed else "unpaired_stolen")
             return unpair(self.store, gate, self.device.clock.whole_seconds(), stolen=not destroyed)
@@ -160,10 +160,11 @@ class GateMethods(SiteBase):
         self, place: PathLike, *, doors: Sequence[str] = (), full: bool = False
     ) -> list[Transfer]:
         """Read what the other end left in the folder `place`, and leave an answer."""
-        chosen = self._prepare_sync(doors, full=full)
-        if self.link:
-            return folder_transport.at_gate(self.device, Path(place))
-        return folder_transport.at_kiosk(self.device, Path(place), chosen)
+        with self.device.priority.urgent():
+            chosen = self._prepare_sync(doors, full=full)
+            if self.link:
+                return folder_transport.at_gate(self.device, Path(place))
+            return folder_transport.at_kiosk(self.device, Path(place), chosen)
 
     def sync_over_mqtt(
         self,
@@ -175,8 +176,9 @@ class GateMethods(SiteBase):
     ) -> None:
         """Sync one round through the broker, or with `stop` until that is set."""
         forbid_core_dumps()
-        self._prepare_sync(doors, full=full)
-        mqtt_sync.over_broker(self.device, doors, listener, stop)
+        with nullcontext() if stop else self.device.priority.urgent():
+            self._prepare_sync(doors, full=full)
+            mqtt_sync.over_broker(self.device, doors, listener, stop)
 
     def _prepare_sync(self, doors: Sequence[str], *, full: bool) -> list[PairedGate]:
         """Return the gates to sync with. At a gate there are none."""

@@ -39,6 +39,7 @@ class SampleRequest:
 
     def by_matcher(self, config: Configuration) -> Parts:
         parts: Parts = {matcher: [] for matcher in self.encoded}
+        config.require_no_mistake()
         matchers = config.matchers()
         config.require_first_update()
         for named, given in self.by_modality():

@@ -122,6 +122,7 @@ class DiagnosticMethods(SiteBase):
         self, matcher: Matcher, key: str, value: object, signer: str | None = None
     ) -> None:
         """Set a key of the matcher's entry in site.toml. None removes it."""
+        self._config.require_no_mistake()
         with locked_folder(self.folder), editing_settings(self.folder) as document:
             if signer:
                 document.setdefault("signer", signer)

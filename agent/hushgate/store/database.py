@@ -1,10 +1,13 @@
 """The store's SQLite file: its format, its errors, and a connection that stays open."""
 
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
+
+from apsw import BusyError
 
 from hushgate.crypto.keys import SiteKey
 from hushgate.errors import SiteError
@@ -17,6 +20,7 @@ APPLICATION_ID = int.from_bytes(b"Hush")
 PAGE_BYTES = 1024
 USABLE_BYTES = PAGE_BYTES - formats.CIPHERS[formats.FORMAT].reserved_bytes
 BUSY_SECONDS = 60
+RETRY_SECONDS = 0.005
 # A page that is not cached is read and decrypted. This keeps the index's inner pages at hand.
 CACHE_KIB = 2**15
 # A change stays in memory up to this size, since writing any of it early would lock readers out.
@@ -97,18 +101,23 @@ class Database:
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[Connection]:
         """Commit all of the block or none of it. A nested transaction joins the outer one."""
-        with self._lock:
-            if self._connection and self._connection.in_transaction:
-                yield self._connection
-                return
-            try:
-                with FORMAT.translated_errors():
-                    connection = self._connect()
-                    with FORMAT.transaction(connection, self.path, write=write):
-                        yield connection
-            except SiteError:
-                self.close()  # Forget cached pages, so that a restored file is read afresh.
-                raise
+        deadline = time.monotonic() + FORMAT.busy_seconds
+        while True:
+            with self._lock:
+                if self._connection and self._connection.in_transaction:
+                    yield self._connection
+                    return
+                try:
+                    with FORMAT.translated_errors(), ExitStack() as begun:
+                        connection = self._connect()
+                        if self._begin(connection, begun, deadline, write=write):
+                            yield connection
+                            return
+                except SiteError:
+                    self.close()  # Forget cached pages, so that a restored file is read afresh.
+                    raise
+            # Without the lock, so that a change which waits for an import holds up no other thread.
+            time.sleep(RETRY_SECONDS)
 
     def revision(self) -> object:
         """Return a value that differs whenever any connection may have changed the store."""
@@ -123,6 +132,21 @@ class Database:
     def change(self, statement: str, *values: Any) -> None:
         with self.transaction(write=True) as connection:
             connection.execute(statement, values)
+
+    def _begin(
+        self, connection: Connection, begun: ExitStack, deadline: float, *, write: bool
+    ) -> bool:
+        """Return False if another connection is in the way, and there is time to try again."""
+        connection.set_busy_timeout(0)
+        try:
+            begun.enter_context(FORMAT.transaction(connection, self.path, write=write))
+        except BusyError:
+            if time.monotonic() < deadline:
+                return False
+            raise
+        finally:
+            connection.set_busy_timeout(int(1000 * FORMAT.busy_seconds))
+        return True
 
     def _connect(self) -> Connection:
         try:

@@ -9,11 +9,15 @@ from pathlib import Path
 PathLike = str | os.PathLike[str]
 
 SETTINGS_FILE = "site.toml"
+LAST_GOOD_FILE = "last-good.toml"
 KEY_FILE = "site.key"
 STORE_FILE = "store.sqlite"
 STATE_FILE = "state.json"
 GATE_LOCK_FILE = "gate.lock"
 SYNC_LOCK_FILE = "sync.lock"
+URGENT_LOCK_FILE = "urgent.lock"
+LOG_LOCK_FILE = "log.lock"
+RESERVE_FILE = "reserve"
 # New files are built in the first, which is renamed to the second to commit them.
 STAGING_FOLDER = ".staging"
 SWAP_FOLDER = ".swapping"

@@ -23,16 +23,27 @@ T = TypeVar("T", bound=Table)
 
 
 def read_toml(path: Path, kind: type[T]) -> T:
+    return parse_toml(toml_bytes(path), path, kind)
+
+
+def toml_bytes(path: Path) -> bytes:
     try:
         if path.stat().st_size > limits.SETTINGS_BYTES:
-            raise ValueError(f"it is over {limits.SETTINGS_BYTES >> 10} KiB")
-        return convert_table(tomllib.loads(path.read_text("utf-8-sig")), kind)
+            raise mistake_in(path, f"it is over {limits.SETTINGS_BYTES >> 10} KiB")
+        return path.read_bytes()
     except OSError as error:
         raise SiteError("bad_settings", f"Cannot read {path}: {error.strerror}.") from None
+
+
+def parse_toml(content: bytes, path: Path, kind: type[T]) -> T:
+    try:
+        return convert_table(tomllib.loads(content.decode("utf-8-sig")), kind)
     except (ValueError, RecursionError) as error:
-        raise SiteError(
-            "bad_settings", f"{path} has a mistake: {error}.", "Correct it and try again."
-        ) from None
+        raise mistake_in(path, str(error)) from None
+
+
+def mistake_in(path: Path, fault: str) -> SiteError:
+    return SiteError("bad_settings", f"{path} has a mistake: {fault}.", "Correct it and try again.")
 
 
 def convert_table(data: dict[str, Any], kind: type[T]) -> T:

@@ -85,7 +85,7 @@ def write_update(device: DeviceContext, folder: Path, gate: PairedGate) -> Trans
     handover = folder / file_name(gate.door, gate.keys.id, "handover")
     if gate.handovers:
         write_for_peer(handover, encode_handovers(gate))
-    return _write(folder / file_name(gate.door, gate.keys.id, "update"), write)
+    return _write(device, folder / file_name(gate.door, gate.keys.id, "update"), write)
 
 
 def at_gate(device: DeviceContext, place: Path) -> list[Transfer]:
@@ -118,7 +118,7 @@ def at_gate(device: DeviceContext, place: Path) -> list[Transfer]:
         gate_end.log_refusal(device, replace(transfer, door=door))
     fault = None if any(transfers) else transfers[0].reason
     write = partial(gate_end.write_receipt, device, fault=fault)
-    return [*transfers, _write(receipt, write)]
+    return [*transfers, _write(device, receipt, write)]
 
 
 def _read(path: Path, kind: Kind, read: Callable[[IO[bytes]], Transfer]) -> Transfer:
@@ -133,6 +133,6 @@ def _read(path: Path, kind: Kind, read: Callable[[IO[bytes]], Transfer]) -> Tran
     return replace(transfer, file=str(path))
 
 
-def _write(path: Path, write: Callable[[IO[bytes]], Transfer]) -> Transfer:
-    with writing_for_peer(path) as file:
+def _write(device: DeviceContext, path: Path, write: Callable[[IO[bytes]], Transfer]) -> Transfer:
+    with device.reserve.lent(), writing_for_peer(path) as file:  # It may be the site's own disk.
         return replace(write(file), file=str(path))

@@ -52,7 +52,7 @@ def apply_update(device: DeviceContext, file: IO[bytes]) -> Transfer:
     """Apply the whole update or none of it. Raises RefusedError with the reason."""
     store, staging = device.store, device.folder / STAGING
     signed, header = messages.claimed_header(file)
-    with waiting_for(device.folder / SYNC_LOCK_FILE):
+    with waiting_for(device.folder / SYNC_LOCK_FILE), device.reserve.lent():
         link = _link(store)
         messages.check_header(signed, header, "update", link.kiosk, store.identity.id)
         mismatch = formats.mismatch_at_gate(signed)

@@ -135,7 +135,7 @@ def write_update(device: DeviceContext, door: str, file: IO[bytes]) -> Transfer:
     """Write every change since the gate's last confirmation, so that any update may be lost."""
     store, counts = device.store, Counter[type]()
     # One at a time, so that a later update never holds an earlier state.
-    with waiting_for(device.folder / SYNC_LOCK_FILE):
+    with waiting_for(device.folder / SYNC_LOCK_FILE), device.reserve.lent():
         with store.transaction(write=True):
             current = KioskState(device.folder, store, device.config)
             _regroup(store, current.terms)
@@ -246,6 +246,7 @@ def read_receipt(device: DeviceContext, file: IO[bytes]) -> tuple[Transfer, Rece
     )
     with (
         waiting_for(device.folder / SYNC_LOCK_FILE),
+        device.reserve.lent(),
         writing(device.folder),
         device.changes.changing(must_log=False) as note,
     ):

@@ -29,6 +29,7 @@ HANDOVER = "handover"
 # In seconds.
 RESEND = 3.0
 GIVE_UP = 60.0
+SPOOL_BYTES = 2**22
 
 
 class Part(Struct, frozen=True, tag=True):
@@ -111,7 +112,8 @@ class MqttTransport:
             transit.file.close()
 
     def spool(self) -> IO[bytes]:
-        return tempfile.TemporaryFile(dir=self._folder)
+        """A small message stays in memory, so that a revocation needs no room on the disk."""
+        return tempfile.SpooledTemporaryFile(SPOOL_BYTES, dir=self._folder)
 
     def is_sending(self, peer: str) -> bool:
         return peer in self._outgoing

@@ -37,6 +37,8 @@ USUAL_BYTES = 2**20
 MAX_PICTURE_BYTES = 64 * 2**20
 MAX_LARGE_BODIES = 4
 FAULT_AND_FIELD = re.compile(r"(.*?)(?: - at `\$\.?([\w.\[\]]*)`)?\Z", re.DOTALL)
+# Set while the last good settings stand in for site.toml.
+WARNING_HEADER = "X-Settings-Mistake"
 
 Text = Annotated[str, Meta(max_length=256)]
 
@@ -155,6 +157,8 @@ class ApiRoute:
         if self.place_of_keywords:
             arguments |= msgspec.structs.asdict(arguments.pop(self.place_of_keywords))
         result = self.function(call, **arguments)
+        if call.operator and (mistake := call.site.device.config.mistake):
+            call.response.headers[WARNING_HEADER] = mistake.reason
         is_json = self.media_type == JSON and result is not None
         return msgspec.json.encode(result) if is_json else result
 

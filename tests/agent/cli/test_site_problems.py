@@ -34,7 +34,9 @@ DAMAGE = {
     "short key": lambda folder: os.truncate(key_file(folder), 16),
     "no key": lambda folder: key_file(folder).unlink(),
     "no seal": lambda folder: (folder / "site.sealed").unlink(),
-    "bad settings": lambda folder: (folder / "site.toml").write_text("format = = 1"),
+    "bad settings, and no good ones": lambda folder: [
+        (folder / name).write_text("format = = 1") for name in ("site.toml", "last-good.toml")
+    ],
 }
 
 

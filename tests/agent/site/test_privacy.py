@@ -65,6 +65,8 @@ def test_no_image_embedding_or_code_is_in_the_site(enrolled):
     assert sorted(os.listdir(site.folder)) == [
         "events.sqlite",
         "key.lock",
+        "last-good.toml",
+        "reserve",
         "site.sealed",
         "site.toml",
         "state.json",

@@ -51,7 +51,7 @@ class BadgeMethods(RecordMethods):
 
     def cancel_badge(self, name: str, number: int | None = None) -> Removal:
         """Cancel one of their badges, or all. The last one takes its digests with it."""
-        with self._kiosk.changes.changing() as note:
+        with self._shutting_out() as note:
             person = self.person(name)
             numbers = [one.number for one in issuing.live_badges(self.store, person)]
             if not numbers or number not in (None, *numbers):
@@ -69,7 +69,7 @@ class BadgeMethods(RecordMethods):
         A badge that then covers nothing is cancelled.
         """
         store, now = self.store, self.device.clock.whole_seconds()
-        with self._kiosk.changes.changing() as note:
+        with self._shutting_out() as note:
             person = issuing.record_badges(store, self.person(name))
             erased = _named(person, store.credentials_of(person), what.strip().lower())
             for credential_id in erased:

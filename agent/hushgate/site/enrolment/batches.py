@@ -19,7 +19,11 @@ from hushgate.records.results import Enrolment, Enrolments, FailedEnrolment, Not
 from hushgate.site.base import SiteBase
 from hushgate.site.enrolment.badge_output import BadgeOutput
 from hushgate.site.enrolment.badges import Destination
-from hushgate.site.enrolment.enrolling import PreparedEnrolment, duplicates_notice
+from hushgate.site.enrolment.enrolling import (
+    PreparedEnrolment,
+    duplicates_notice,
+    require_not_erased,
+)
 from hushgate.site.enrolment.folders import samples_by_person
 from hushgate.site.enrolment.protection import require_allowed, slots_of
 from hushgate.site.enrolment.request import EnrolmentRequest
@@ -128,12 +132,21 @@ class Batch:
         """With no badges, each is saved at once. With badges, nobody is until all are written."""
         results: dict[int, Enrolment | FailedEnrolment] = {}
         waiting: dict[int, PreparedEnrolment] = {}
+        store = self._device.store
+        at_start = {
+            spoken_key(text): one
+            for one in store.people()
+            for text in filter(None, (one.id, one.name, one.employee_id))
+        }
         for place, (name, who, sources) in enumerate(entries):
             try:
+                if person := at_start.get(spoken_key(who)):
+                    require_not_erased(store, person)
                 prepared = self._prepare(who, sources)
                 if self._output:
                     waiting[place] = prepared
                 else:
+                    self._device.priority.wait()
                     results[place] = prepared.save()
                 self._remember(prepared)
             except SiteError:
@@ -187,6 +200,7 @@ class Batch:
                     results[place] = _failed(prepared.name, fault)
                     continue
                 try:
+                    self._device.priority.wait()
                     results[place] = prepared.save(is_handed_over=True)
                 except HushgateError as error:
                     fault = error if isinstance(error, SiteError) else None

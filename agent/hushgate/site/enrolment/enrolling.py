@@ -69,6 +69,12 @@ def enrol(device: DeviceContext, name: str, request: EnrolmentRequest) -> Enrolm
     return prepared.save()
 
 
+def require_not_erased(store: Store, person: Person) -> None:
+    """An enrolment that was under way must not bring back someone who has just been revoked."""
+    if store.person_with_id(person.id) is None:
+        raise RefusedError("changed_meanwhile", f"{person.name} was erased meanwhile.")
+
+
 def duplicates_notice(device: DeviceContext) -> Notice | None:
     """Return what an operator should know before saving, if some records cannot be searched."""
     return DUPLICATES_UNCHECKED if device.store.has_salted() else None
@@ -80,6 +86,7 @@ class PreparedEnrolment:
     def __init__(self, device: DeviceContext, name: str, request: EnrolmentRequest) -> None:
         self._device, self._name, self._request = device, clean_name(name), request
         config, protection = device.config, request.new_protection()
+        config.require_no_mistake()
         self._parts = request.by_matcher(config)
         labels, now = request.labels(self._parts), device.clock.whole_seconds()
         self._slots = slots_of(labels, protection)
@@ -121,6 +128,8 @@ class PreparedEnrolment:
         now, picture, text = device.clock.whole_seconds(), None, None
         with device.changes.changing() as note:
             require_still_pinned(device.config, self._parts)
+            if self.known:
+                require_not_erased(store, self.known)
             known, claim = self._check()
             if claim and claim.value != self._record_secret:
                 raise RefusedError("changed_meanwhile", "They have a new badge.", "Try again.")

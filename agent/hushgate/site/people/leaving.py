@@ -20,7 +20,7 @@ CREDENTIALS_PER_STEP = 4
 class LeavingMethods(SearchMethods):
     def suspend(self, name: str) -> Person:
         """Refuse them at every door, and keep their credentials."""
-        with self._kiosk.changes.changing() as note:
+        with self._shutting_out() as note:
             person = require_person(self.store, name)
             if not person.suspended:
                 person = self.store.save_person(replace(person, suspended=True))
@@ -40,7 +40,7 @@ class LeavingMethods(SearchMethods):
 
     def offboard(self, name: str) -> Person:
         """Erase their credentials. Their name stays on their events until `purge` takes it."""
-        with self._kiosk.changes.changing() as note:
+        with self._shutting_out() as note:
             person = require_person(self.store, name)
             if not person.offboarded:
                 person = replace(person, end_entered=entry_time(self.device))
@@ -50,7 +50,7 @@ class LeavingMethods(SearchMethods):
 
     def revoke(self, name: str) -> Person:
         """Erase a person's name and digests. Only their random ID stays."""
-        with self._kiosk.changes.changing() as note:
+        with self._shutting_out() as note:
             person = require_person(self.store, name)
             self.store.erase_person(person, self.device.clock.whole_seconds())
             note("revoked", person.id)
@@ -65,6 +65,7 @@ class LeavingMethods(SearchMethods):
         A long gap between purges does not count towards the grace, unless `clock_is_right`.
         """
         device, store = self._kiosk, self.store
+        device.config.require_no_mistake()
         now, zone, people = device.clock.whole_seconds(), self.timezone, store.people()
         state = device.state.read()
         # Not the gate's record of the time: that follows the clock wherever it jumps.

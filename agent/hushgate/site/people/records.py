@@ -69,8 +69,8 @@ class RecordMethods(SiteBase):
         if_sequence: int | None = None,
     ) -> Person:
         """With `if_sequence`, a record that has changed since then is refused."""
-        device, store = self._kiosk, self.store
-        with device.changes.changing() as note:
+        device, store = self.device, self.store
+        with self._shutting_out() as note:
             if add:
                 name, consent = clean_name(name), Consent(device.clock.whole_seconds())
                 before = person_for(store, name, changes.employee_id or None)

@@ -112,6 +112,7 @@ class RuleMethods(SiteBase):
         self, edit: Callable[[Plain], Plain], dry_run: bool = False, if_version: str | None = None
     ) -> RuleChange:
         device = self._kiosk
+        device.config.require_no_mistake()
         with locked_folder(device.folder):
             old = device.config.rules()
             if if_version not in (None, hash_of(old)):

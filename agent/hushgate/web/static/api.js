@@ -3,7 +3,7 @@
 export const BASE = "/api/v1/";
 const POLL_MILLISECONDS = 250;
 
-/** Fires "online", "offline" and "signed-out". */
+/** Fires "online", "offline", "signed-out" and "settings". */
 export const connection = new EventTarget();
 
 class ApiError extends Error {
@@ -40,7 +40,10 @@ export async function request(method, path, { body, query = {}, signal } = {}) {
     throw new ApiError({ reason: "offline", message: `The console did not answer. ${advice}` });
   }
   connection.dispatchEvent(new Event("online"));
-  if (response.ok) return response;
+  if (response.ok) {
+    connection.dispatchEvent(new CustomEvent("settings", { detail: response.headers.has("X-Settings-Mistake") }));
+    return response;
+  }
   const busy = { reason: "busy", message: "The console is busy. Try again." };
   const error = new ApiError(await response.json().catch(() => busy), response.status);
   if (error.reason === "not_signed_in") connection.dispatchEvent(new Event("signed-out"));

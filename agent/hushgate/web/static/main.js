@@ -26,9 +26,13 @@ const RETRY_MILLISECONDS = 2000;
 
 const app = document.getElementById("app");
 const offline = notice("The connection to Hushgate is lost. Trying again…", "bad");
+const mistake = notice(
+  "site.toml has a mistake, which the System page names. You can still shut people out, but not enrol them.",
+  "bad",
+);
 let leaving = new AbortController();
 let signingInAgain = null;
-offline.hidden = true;
+offline.hidden = mistake.hidden = true;
 
 function brand() {
   return h("div.brand", h("img", { src: "logo.svg", alt: "", width: 28, height: 28 }), "Hushgate");
@@ -62,7 +66,8 @@ function banners(current) {
   const demo = ["Demo data, deleted when you stop. ", h("a", screen, "Open the simulated door")];
   const sheet = ["Your import's badges are not confirmed as printed. ", h("a", { href: "#/import" }, "See the sheet")];
   const waiting = session.badge_sheets > 0 && current !== "import" && notice(sheet, "warn");
-  return h("aside.banners", { "aria-label": "Notices" }, offline, waiting, session.demo_screen && notice(demo));
+  const notices = [offline, mistake, waiting, session.demo_screen && notice(demo)];
+  return h("aside.banners", { "aria-label": "Notices" }, ...notices);
 }
 
 async function pageContent(name, context) {
@@ -136,6 +141,7 @@ connection.addEventListener("signed-out", () => {
     if (!target.returnValue) begin({ operator: null });
   });
 });
+connection.addEventListener("settings", ({ detail }) => (mistake.hidden = !detail));
 connection.addEventListener("offline", () => (offline.hidden = false));
 connection.addEventListener("online", () => (offline.hidden = true));
 setInterval(() => offline.hidden || api("GET", "session").catch(() => {}), RETRY_MILLISECONDS);
