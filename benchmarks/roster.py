@@ -48,10 +48,29 @@ def seconds_to_import(file: Path, people: int) -> float:
         return seconds
 
 
+def seconds_to_suspend(file: Path, delay: float) -> float:
+    """Time one suspension, `delay` seconds after another process has begun the import."""
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Site.init(Path(scratch, "site"), modality="finger", walk_up=True) as site,
+    ):
+        site.add_person("Leaver")
+        command = [sys.executable, "-m", "hushgate", "--site", str(site.folder), "roster"]
+        with subprocess.Popen([*command, str(file), "--add"], stdout=subprocess.DEVNULL) as run:
+            time.sleep(delay)
+            began = time.perf_counter()
+            site.suspend("Leaver")
+            seconds = time.perf_counter() - began
+        if run.returncode or not site.person("Leaver").suspended:
+            sys.exit("The import failed, or undid the suspension.")
+        return seconds
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--people", type=int, default=10_000)
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--suspend", action="store_true", help="Time suspensions meanwhile.")
     options = parser.parse_args()
     print("| File | Median | Slowest | Load average |\n| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as scratch:
@@ -59,6 +78,10 @@ def main() -> None:
             times = [seconds_to_import(file, options.people) for _ in range(options.runs)]
             median, load = statistics.median(times), os.getloadavg()[0]
             print(f"| {file.suffix} | {median:.1f} s | {max(times):.1f} s | {load:.1f} |")
+            if options.suspend:
+                waits = [seconds_to_suspend(file, median * step / 8) for step in range(1, 8)]
+                print("Suspensions:", ", ".join(f"{one:.2f} s" for one in waits))
+                break
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ FAILED = "failed for lack of space"
 def small_disk(folder: Path) -> Iterator[bool]:
     """Whether a tmpfs could be mounted on `folder`, which takes root."""
     folder.mkdir()
-    command = ["mount", "-t", "tmpfs", "-o", "size=12m", "tmpfs", str(folder)]
+    command = ["mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", str(folder)]
     may_try = os.geteuid() == 0 and shutil.which("mount")
     if not may_try or subprocess.run(command, capture_output=True).returncode:
         yield False

@@ -2,9 +2,9 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -16,7 +16,7 @@ from hushgate.matching.guided_capture import Prompt
 from hushgate.records.cards import card_value
 from hushgate.records.names import employee_key, name_key, spoken_key, word_key
 from hushgate.records.people import Consent, Person, PersonChanges
-from hushgate.records.results import HoldsSheet
+from hushgate.records.results import HoldsSheet, Notice
 from hushgate.site.base import SiteBase
 from hushgate.site.enrolment.badges import Destination
 from hushgate.site.enrolment.batches import Batch
@@ -32,6 +32,7 @@ from hushgate.site.roster.columns import (
     real_changes,
 )
 from hushgate.site.roster.matching import KnownPeople, OmittedPeople, may_be
+from hushgate.site.roster.meanwhile import Meanwhile
 from hushgate.site.roster.photos import Photos, RosterPhoto, RosterPhotos, RosterProgress
 from hushgate.site.roster.reading import (
     IGNORE,
@@ -47,9 +48,12 @@ from hushgate.support.csv_writing import csv_lines
 from hushgate.support.dates import DateOrder
 from hushgate.support.paths import PathLike
 from hushgate.support.text import ignore
+from hushgate.sync.gates import paired_gates
 
 PREVIEW_ROWS = 5
 PROGRESS_PEOPLE = 250
+MEANWHILE = "changed_meanwhile"
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -125,6 +129,7 @@ class RosterMethods(SiteBase):
         With `if_review`, it refuses to do anything but what the dry run of that `review` showed.
         """
         kiosk, progress = self._kiosk, progress or ignore
+        meanwhile = Meanwhile(self.store.people())
         table, described = read_roster_table(file, **reading)
         roster = read_roster(table, described, date_order, set(map(name_key, self.rules.groups)))
         given = None
@@ -134,29 +139,34 @@ class RosterMethods(SiteBase):
             given = RosterPhotos(kiosk, photos, modality, batch)
         elif badges is not None or stickers:
             raise UsageError("photos_not_given", "Badges need photos.", "Give their folder too.")
-        with kiosk.changes.changing() as note:
-            plan = _RosterPlan(kiosk, roster, given, add=add, resume=resume)
-            changes = tuple(map(plan.describe, plan.steps))
-            review = _review_of(changes, plan.photos)
-            if if_review not in (None, review) and not plan.faults:
-                problem = "The import would no longer do what its review showed."
-                hint = "Nothing was changed. Review it again."
-                raise RefusedError("changed_meanwhile", problem, hint)
-            notices = given.check(plan.photos) if given else []
-            if applied := not (plan.faults or dry_run):
-                plan.save(note, progress)
+
+        def plan_and_save() -> tuple[_RosterPlan, list[Notice]]:
+            with kiosk.changes.changing() as note:
+                plan = _RosterPlan(kiosk, roster, given, meanwhile, add=add, resume=resume)
+                if if_review not in (None, plan.review) and not plan.faults:
+                    problem = "The import would no longer do what its review showed."
+                    hint = "Nothing was changed. Review it again."
+                    raise RefusedError("changed_meanwhile", problem, hint)
+                notices = given.check(plan.photos) if given else []
+                if not (plan.faults or dry_run):
+                    plan.save(note, progress)
+            return plan, notices
+
+        has_gates = bool(paired_gates(self.store))
+        plan, notices = kiosk.priority.giving_way(plan_and_save, has_gates=has_gates)
+        applied = not (plan.faults or dry_run)
         outcomes, sheet = plan.photos, None
         if applied and given:
             batch.announce(notices)
             outcomes, sheet = given.enrol(plan.photos, progress)
         return RosterResult(
-            changes,
+            plan.changes,
             tuple(sorted(plan.faults, key=lambda fault: fault.line)),
             tuple(roster.ignored_columns),
             applied,
             (*plan.warnings, *(RowFault(0, "", one.message, one.reason) for one in notices)),
             tuple(outcomes),
-            review,
+            plan.review,
         ).with_sheet(sheet)
 
     def preview_roster(self, file: PathLike | bytes, **reading: Any) -> RosterPreview:
@@ -198,6 +208,7 @@ class _RosterPlan:
         device: DeviceContext,
         roster: Roster,
         given: RosterPhotos | None,
+        meanwhile: Meanwhile,
         *,
         add: bool,
         resume: bool,
@@ -212,10 +223,11 @@ class _RosterPlan:
         self.warnings: list[RowFault] = []
         self.photos: list[RosterPhoto] = []
         people = device.store.people()
-        meant = list(self._identify(roster.rows, KnownPeople(people)))
+        self._meanwhile, self._erased = meanwhile, meanwhile.erased(people)
+        meant = list(self._identify(roster.rows, KnownPeople([*people, *self._erased.values()])))
         named = {known.id for _, known in meant if known}
         self._omitted = OmittedPeople([one for one in people if one.id not in named])
-        for row, known in meant:
+        for row, known in self._giving_way(meant):
             try:
                 self._take(row, known)
             except (UsageError, RefusedError) as error:
@@ -225,13 +237,15 @@ class _RosterPlan:
         if not given and any(row.photos for row in roster.rows):
             message = "The file names photos, but none were given, so nobody is enrolled."
             self.warnings.append(RowFault(0, "", message, "photos_not_given"))
+        self.changes = tuple(map(self._describe, self._giving_way(self.steps)))
+        self.review = _review_of(self.changes, self.photos)
 
     def save(self, note: Note, progress: RosterProgress) -> None:
         store, steps = self._device.store, self.steps
-        for done in range(0, len(steps), PROGRESS_PEOPLE):
+        for done in self._giving_way(range(0, len(steps), PROGRESS_PEOPLE)):
             progress("people", done, len(steps))
             store.save_people([one.after for one in steps[done : done + PROGRESS_PEOPLE]])
-        for _, before, after, _ in steps:
+        for _, before, after, _ in self._giving_way(steps):
             reason = "changed"
             if after.offboarded:
                 erase_access(store, after, self._now)
@@ -243,7 +257,12 @@ class _RosterPlan:
             note(reason, after.id)
         progress("people", len(steps), len(steps))
 
-    def describe(self, step: _RosterStep) -> RosterChange:
+    def _giving_way(self, items: Iterable[T]) -> Iterator[T]:
+        for item in items:
+            self._device.priority.give_way()
+            yield item
+
+    def _describe(self, step: _RosterStep) -> RosterChange:
         old, new = (exported_cells(one, self._zone) for one in (step.before, step.after))
         fields = tuple(key for key in (*SETTABLE, "employee_id", "status") if old[key] != new[key])
         details = tuple(FieldChange(key, old[key], new[key]) for key in fields)
@@ -252,7 +271,7 @@ class _RosterPlan:
     def _identify(
         self, rows: list[RosterRow], people: KnownPeople
     ) -> Iterator[tuple[RosterRow, Person | None]]:
-        for row in rows:
+        for row in self._giving_way(rows):
             try:
                 yield row, people.find(row)
             except (UsageError, RefusedError) as error:
@@ -265,11 +284,17 @@ class _RosterPlan:
         if (first := self._rows.setdefault(before.id, row)) is not row:
             problem = f"Line {first.line} also means {before.name}."
             raise bad_roster(problem, "Keep one row, or set their employee ID first.")
+        if before.id in self._erased:
+            self._warn(row, "They were erased meanwhile, so this row is skipped.", MEANWHILE)
+            return
         if before.offboarded:
             if row.status in (None, "active") and not row.last_days:
                 self._warn(row, "They were offboarded, so this row is skipped.", "offboarded")
             return
         after = self._with_status(self._with_fields(before, row), row)
+        if (kept := self._meanwhile.kept(before, after)) != after:
+            self._warn(row, "They were changed meanwhile, and that change stays.", MEANWHILE)
+            after = kept
         if not known and not self._may_add(row, after):
             return
         if known and after.suspended and row.name and self._may_be_twin(known):
