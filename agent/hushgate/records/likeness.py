@@ -46,6 +46,12 @@ def differ_in_accents(one: str, other: str) -> bool:
     return all(accents) and sorted(accents[0]) != sorted(accents[1])
 
 
+def script_of(name: str) -> str:
+    """Return the script of the first letter, such as LATIN or CJK."""
+    letter = next(filter(str.isalpha, name_key(name)), "a")
+    return unicodedata.name(letter, "").partition(" ")[0]
+
+
 def are_alike(one: str, other: str) -> bool:
     return one == other or Lookalikes([one]).find(other) is not None
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from hushgate.errors import RefusedError
-from hushgate.records.likeness import Lookalikes, are_alike, differ_in_accents, plain_key
+from hushgate.records.likeness import Lookalikes, are_alike, differ_in_accents, plain_key, script_of
 from hushgate.records.names import name_key, spoken_key
 from hushgate.records.people import Person
 from hushgate.site.roster.columns import id_key
@@ -86,6 +86,9 @@ class OmittedPeople:
                 "Nobody has this name, so the row would shut nobody out.",
                 "Write the name as it is here, or remove the row.",
             )
+        for script, other in self._by_script_if_no_id.items():
+            if script != script_of(row.name):
+                raise may_be(other)
 
     def could_include(self, row: RosterRow) -> bool:
         """Return False if IDs rule out all of them, whatever their names. An export has IDs."""
@@ -111,9 +114,13 @@ class OmittedPeople:
     def _by_word_if_no_id(self) -> dict[str, str]:
         return _by_word(self._lacking_id)
 
+    @cached_property
+    def _by_script_if_no_id(self) -> dict[str, str]:
+        return {script_of(one.name): one.name for one in self._lacking_id}
+
 
 def may_be(name: str) -> RefusedError:
-    hint = "If so, write the name and ID as they are here. If not, give each a row of their own."
+    hint = "If so, write the name and ID as they are here. If not, give each a row or an ID."
     return RefusedError("similar_name", f"This may be {name}.", hint)
 
 

@@ -27,6 +27,7 @@ ENDINGS = {
     "last day": lambda site: site.roster(b"Name,Termination Date\nAna,1999-12-31\n"),
     "offboarded": lambda site: site.offboard("Ana"),
     "left": lambda site: site.roster(b"Name,Status\nAna,offboarded\n"),
+    "terminated": lambda site: site.roster(b"Name,Status\nAna,terminated\n"),
 }
 
 

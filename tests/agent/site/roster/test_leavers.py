@@ -75,12 +75,12 @@ def test_a_name_much_like_a_known_one_is_refused_with_it(site, known, written, c
 
 
 def test_a_leaver_under_a_nickname_or_in_another_script_is_not_added(site):
-    for row in ("Lala Finch,left,", "Orla Brandt,inactive,7"):
+    for row in ("Lala Finch,left,", "Orla Brandt,inactive,7", "奥拉,left,7"):
         assert (
             "Orla Finch" in load(site, f"Name,Status,Staff no\n{row}", add=True).faults[0].message
         )
     assert load(site, "Name,Status\n奥拉,inactive", add=True).faults[0].reason == "unknown_leaver"
-    result = load(site, "Name,Status,Staff no\n奥拉,inactive,7", add=True)
+    result = load(site, "Name,Status,Staff no\nBo Wu,inactive,7", add=True)
     assert [one.reason for one in result.warnings] == ["not_added"] and len(site.list()) == 1
 
 
