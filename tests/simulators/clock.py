@@ -1,6 +1,6 @@
 """A clock for tests of intervals so short that a busy machine would overrun them."""
 
-from hushgate.support.clock import Clock
+from hushgate.support.clock import SYSTEM_CLOCK, Clock
 
 
 class StoppedClock(Clock):
@@ -24,3 +24,7 @@ class FastClock(Clock):
 
     def monotonic(self):
         return self._speed * super().monotonic()
+
+    def reading(self):
+        """Other clocks that open the same site share this uptime."""
+        return SYSTEM_CLOCK.reading()

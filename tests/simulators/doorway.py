@@ -10,6 +10,7 @@ import numpy as np
 import tomlkit
 from gpiozero import Device
 from gpiozero.pins.mock import MockFactory
+from msgspec import structs
 
 from hushgate import Site
 from hushgate.capture import Frame, read_frames
@@ -19,8 +20,17 @@ from tests.support import ShiftedClock
 
 RELAY_PIN = 17
 RELAY = {"pin": RELAY_PIN, "pulse_seconds": 0.05}
-# Shared by the sources and the gate, as a machine's clock is.
-CLOCK = ShiftedClock()
+
+
+class _SharedClock(ShiftedClock):
+    """Shared by the sources and the gate, as a machine's clock is."""
+
+    def reading(self):
+        """What earlier tests skipped must not count as uptime since a gate's last update."""
+        return structs.replace(super().reading(), uptime=time.monotonic())
+
+
+CLOCK = _SharedClock()
 _NOISE = np.random.default_rng(0)
 
 

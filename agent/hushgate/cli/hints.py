@@ -22,7 +22,7 @@ HINTS: dict[str | tuple[str, str], str] = {
         "Add --badge OUT.png, --with BADGE if they have one, or --badges OUT.pdf for a folder. "
         "To allow walk-up, run `hushgate init --modality NAME --walk-up`."
     ),
-    "clock_fault": "Run `hushgate gate --reset-clock`.",
+    "clock_fault": "If the clock is right, run `hushgate gate --reset-clock`.",
     "consent_required": "Add --consent.",
     "doors_required": "Add --doors A,B or --doors all.",
     "download_failed": "For another folder, use --models DIR --liveness DIR.",

@@ -79,8 +79,6 @@ def accept(place: Path, code: str | None) -> None:
         say(f"Confirmation code, for the gate: {confirmations[as_shown(one)]}")
         if not update.people and site.rules.groups:
             warn(f"Nobody's group has the door {update.door}: check [rules.groups] in site.toml.")
-    if site.rules.timezone is None and site.rules.groups:
-        warn("Set rules.timezone, or each gate reads hours in its own time zone.")
     say("Next, at the gate: hushgate sync FOLDER, which asks for that code.")
 
 

@@ -101,7 +101,7 @@ def timezone(zone: str | None) -> None:
     site = open_site()
     if zone is not None:
         _report(site, site.set_timezone(zone))
-    say(site.rules.timezone or "Each machine uses its own system's zone.")
+    say(site.rules.timezone or "The kiosk's system zone applies.")
 
 
 def _apply(site: Site, change: Callable[..., RuleChange], *, dry_run: bool) -> None:

@@ -15,6 +15,7 @@ from hushgate.device.priority import Priority
 from hushgate.device.reserve import Reserve
 from hushgate.device.rewriting import bring_up_to_date, finish_swap
 from hushgate.device.state import Lockouts, StateFile
+from hushgate.device.timekeeper import Timekeeper
 from hushgate.door_control.client import is_gate_running
 from hushgate.door_control.state import DoorReport
 from hushgate.errors import HushgateError, SiteError
@@ -43,7 +44,8 @@ class DeviceContext:
         self.state = StateFile(folder, self.key)
         self.config = Configuration(folder, self.store)
         self.lockouts = Lockouts(self.state, clock)
-        self.door_rules = DoorRules(self.config, self.state, clock)
+        self.time = Timekeeper(self.config, self.state, clock)
+        self.door_rules = DoorRules(self.config, self.state, self.time)
         self.authenticator = Authenticator(self.store, self.lockouts, self.door_rules.denial)
         try:
             self.config.refresh()
@@ -52,6 +54,7 @@ class DeviceContext:
             raise
         self.reserve.fill()
         with suppress(SiteError):  # A site must open on a full disk, and with a broken log.
+            self.time.count_from_upgrade(self.store)
             self.changes.log_unlogged()
             self.door_rules.log_change(self.events)
 

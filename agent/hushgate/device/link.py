@@ -1,6 +1,6 @@
 """What a paired gate knows of its kiosk."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
@@ -16,7 +16,8 @@ from hushgate.crypto.identity import PublicKeys, Signed
 from hushgate.crypto.receiving_keys import ReceivingKeys
 from hushgate.door_control.state import Order
 from hushgate.errors import RefusedError
-from hushgate.policy.rules import DoorSchedule, Rules, ran_backwards
+from hushgate.policy.rules import DoorSchedule, Rules
+from hushgate.policy.timekeeping import KioskTime
 from hushgate.store import Store
 from hushgate.store.database import damaged
 
@@ -54,6 +55,7 @@ class KioskLink(Struct):
     # The code that its kiosk showed on accepting it, until a code has been typed in here.
     confirmation: str | None = None
     confirmed: bool = False
+    kiosk_time: KioskTime | None = None  # Read it through `Timekeeper`.
     # Last, so that it lies in overflow pages, which SQLite wipes and never copies.
     receiving: ReceivingKeys | None = None
 
@@ -70,12 +72,6 @@ class KioskLink(Struct):
         del terms["orders"]
         given = {name: value for name, value in terms.items() if value is not UNSET}
         return msgspec.structs.replace(own, door=door, **given)
-
-    def is_older_than(self, hours: float, now: datetime, furthest: datetime | None) -> bool:
-        """Return True if the last update is this old, or the clock has run backwards."""
-        if self.updated is None or ran_backwards(now, max(self.updated, furthest or now)):
-            return True
-        return now - self.updated > timedelta(hours=hours)
 
 
 def read_link(store: Store) -> KioskLink | None:

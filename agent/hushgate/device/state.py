@@ -13,6 +13,7 @@ from hushgate.door_control.state import DoorReport
 from hushgate.errors import SiteError
 from hushgate.policy.retention import Run
 from hushgate.policy.throttle import FREE_FAILURES, Failures
+from hushgate.policy.timekeeping import KioskTime
 from hushgate.records.people import Person
 from hushgate.support.clock import Clock
 from hushgate.support.files import locked_folder, write_private
@@ -25,6 +26,7 @@ PURPOSE = b"state"
 
 class State(msgspec.Struct):
     latest_time: datetime | None = None
+    kiosk_time: KioskTime | None = None  # A paired gate's, carried forward from its last update.
     last_purge: datetime | None = None
     purges: list[Run] = []
     # Set by a restore, which may bring back an end that had been corrected. A purge clears it.

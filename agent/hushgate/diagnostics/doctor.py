@@ -250,9 +250,12 @@ def _check_gates(device: DeviceContext) -> list[Check]:
 def _check_pairing(device: DeviceContext, link: KioskLink) -> list[Check]:
     zone = device.config.rules().zone
     when = link.updated and f"{link.updated.astimezone(zone):%Y-%m-%d %H:%M %z}"
-    is_current = bool(when) and not device.door_rules.is_out_of_date()
+    time = device.time.status()
+    is_current = bool(when) and not time.is_out_of_date
     detail = f"The gate of {link.door}, for kiosk {link.kiosk.id}. Last update: {when or 'none'}."
-    warnings = [] if is_current else ["Run `hushgate sync`."]
+    warnings = [] if is_current and not time.is_overdue else ["Run `hushgate sync`."]
+    if time.alarm:
+        warnings.append(DENIALS["clock_fault"])
     if mismatch := mismatch_at_gate(link.held):
         warnings.append(str(mismatch))
     if not is_confirmed(link, device.events):

@@ -1,16 +1,15 @@
 """Checks the parts of a site that every decision needs."""
 
 import threading
-from datetime import timedelta
+from typing import get_args
 
 from hushgate.device.context import DeviceContext
 from hushgate.errors import HushgateError
 from hushgate.gate.reporter import Reporter
-from hushgate.policy.rules import ran_backwards
+from hushgate.policy.timekeeping import ClockAlarm
 
 # The subject of a fault that keeps everyone out.
 SITE = "site"
-CLOCK_STEP = timedelta(minutes=1)
 
 
 class HealthMonitor:
@@ -35,7 +34,6 @@ class HealthMonitor:
                 self._check_clock()
                 if event := device.door_rules.log_change(device.events):
                     self._reporter.announce(event)
-                self._set_alarm("out_of_date", device.door_rules.is_out_of_date())
                 self._set_alarm("no_rules", device.door_rules.are_groups_missing())
             except Exception as error:
                 self._reporter.fault(SITE, error)
@@ -63,9 +61,9 @@ class HealthMonitor:
             self._reporter.record("alarm" if is_raised else "recovered", reason)
 
     def _check_clock(self) -> None:
-        state_file, now = self._device.state, self._device.clock.whole_seconds()
-        latest = state_file.read().latest_time
-        self._set_alarm("clock_backwards", ran_backwards(now, latest))
-        if latest is None or now >= latest.replace(second=0) + CLOCK_STEP:
-            with state_file.editing() as state:
-                state.latest_time = now
+        time = self._device.time.status()
+        for reason in get_args(ClockAlarm):
+            self._set_alarm(reason, time.alarm == reason)
+        self._set_alarm("sync_overdue", time.is_overdue)
+        self._set_alarm("out_of_date", time.is_out_of_date)
+        self._device.time.save()

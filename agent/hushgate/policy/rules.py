@@ -35,7 +35,7 @@ DENIALS = {
     "not_started": "Their access has not begun.",
     "no_rules": "The site's groups have gone. Put them back, or add one named everyone.",
     "wrong_door": "None of their groups has this door.",
-    "clock_fault": "The clock has run backwards. Set it, or have the gate trust it again.",
+    "clock_fault": "The clock has run backwards, or is not the kiosk's. Set it, then sync.",
     "out_of_date": "This gate has gone too long without an update. Run `hushgate sync`.",
     "holiday": "Today is a holiday.",
     "out_of_hours": "It is outside their hours.",
@@ -134,9 +134,10 @@ class Rules(Table, frozen=True):
 
 @dataclass(frozen=True)
 class History:
-    latest_time: datetime | None = None  # The furthest that this device's clock has been.
+    latest_time: datetime | None = None  # The latest that it may be. Ends are judged by it.
     failures: Failures | None = None  # This person's, when they use a secret.
     had_groups: bool = False  # True if this device's rules have ever had one.
+    is_clock_lost: bool = False  # True if the time of day is unknown.
 
 
 def ran_backwards(now: datetime, latest: datetime | None) -> bool:
@@ -157,11 +158,9 @@ def schedule_at(rules: Rules, door: str) -> DoorSchedule | None:
     return next(found, None)
 
 
-def is_scheduled_open(
-    rules: Rules, door: str, now: datetime, latest: datetime | None, arrivals: Mapping[str, date]
-) -> bool:
+def is_scheduled_open(rules: Rules, door: str, now: datetime, arrivals: Mapping[str, date]) -> bool:
     """`arrivals` has, by folded group name, the last day on which this door admitted a member."""
-    if (schedule := schedule_at(rules, door)) is None or ran_backwards(now, latest):
+    if (schedule := schedule_at(rules, door)) is None:
         return False
     local, group = now.astimezone(rules.zone), schedule.open_after
     return any(
@@ -190,7 +189,7 @@ def denial(rules: Rules, person: Person, door: str, now: datetime, history: Hist
         return "wrong_door"
     if any(group.hours is None and (group.on_holidays or not rules.holidays) for group in groups):
         return None
-    if ran_backwards(now, history.latest_time):
+    if history.is_clock_lost:
         return "clock_fault"
     shifts = [
         (group, day)

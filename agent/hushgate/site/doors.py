@@ -286,8 +286,10 @@ def denial_at(
             return device.door_rules.denial(person)
     elif (order := order_for(device.store, door)) and order.is_lockdown:
         return "lockdown"
-    state = device.state.read()
-    history = History(None if at else state.latest_time, had_groups=state.had_groups)
+    history = History(had_groups=device.state.read().had_groups)
+    if at is None:
+        time = device.time.status()
+        history = History(time.furthest, None, history.had_groups, time.is_lost)
     return denial(device.config.rules(), person, door, at or device.clock.whole_seconds(), history)
 
 

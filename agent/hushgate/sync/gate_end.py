@@ -3,8 +3,9 @@
 import re
 import shutil
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -22,6 +23,7 @@ from hushgate.encode import MODALITIES
 from hushgate.errors import HushgateError, RefusedError, SiteError
 from hushgate.events import exchange
 from hushgate.matching.encoder_versions import unpinned
+from hushgate.policy.timekeeping import KioskTime, learn
 from hushgate.rcph import SCHEMES
 from hushgate.records.names import name_key
 from hushgate.store import Store
@@ -48,8 +50,14 @@ from hushgate.sync.model_files import MODELS, append_part, move_in
 STAGING = ".arriving"
 
 
-def apply_update(device: DeviceContext, file: IO[bytes]) -> Transfer:
-    """Apply the whole update or none of it. Raises RefusedError with the reason."""
+def apply_update(
+    device: DeviceContext, file: IO[bytes], just_sent: Container[bytes] = ()
+) -> Transfer:
+    """Apply the whole update or none of it. Raises RefusedError with the reason.
+
+    `just_sent` has the nonces of receipts so recent that an answer to one tells the exact time.
+    """
+    arrival = device.clock.reading()
     store, staging = device.store, device.folder / STAGING
     signed, header = messages.claimed_header(file)
     with waiting_for(device.folder / SYNC_LOCK_FILE), device.reserve.lent():
@@ -70,6 +78,10 @@ def apply_update(device: DeviceContext, file: IO[bytes]) -> Transfer:
         for _ in read():
             pass
         shutil.rmtree(staging, ignore_errors=True)
+        earlier = None
+        with suppress(HushgateError):  # A damaged state must not stop a revocation.
+            earlier = device.time.kiosk_time(arrival)
+        heard = partial(learn, earlier, header.nonce, header.time, arrival)
         try:
             with (
                 _noting_refusal(store, link, signed),
@@ -77,7 +89,7 @@ def apply_update(device: DeviceContext, file: IO[bytes]) -> Transfer:
                 device.changes.changing(must_log=False) as note,
                 store.many_changes(),
             ):
-                transfer = _apply(device, read(), signed, header, staging)
+                transfer = _apply(device, read(), signed, header, staging, heard, just_sent)
                 # Empty updates come every few minutes, and would crowd the log.
                 if transfer.people or transfer.revocations or transfer.removed:
                     note("updated", door=link.door)
@@ -125,11 +137,15 @@ def _apply(
     signed: Signed,
     header: Header,
     staging: Path,
+    heard: Callable[..., KioskTime],
+    just_sent: Container[bytes],
 ) -> Transfer:
     store, link, counts = device.store, _link(device.store), Counter[type]()
     if not isinstance(opening := next(items, None), Opening):
         raise altered()
     _require_known_schemes(opening.terms)
+    lead = timedelta(seconds=opening.lead_seconds)
+    link.kiosk_time = heard(is_exact=opening.answers in just_sent, seen_lead=lead)
     absent: set[str] = set()
     removed = 0
     if is_everything := not header.since:
@@ -169,8 +185,7 @@ def _apply(
         take_order(store, order)
     link.terms, link.events, link.held = opening.terms, opening.events, signed
     _note_seen(link, signed)
-    # An update counts from when it was made, however late it is applied.
-    link.updated = min(header.time, device.clock.whole_seconds())
+    link.updated = header.time
     link.wants_everything &= not is_everything
     link.receiving = link.receiving and link.receiving.after(header.until)
     save_link(store, link)

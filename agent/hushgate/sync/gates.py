@@ -47,6 +47,9 @@ class PairedGate(Struct):
     # Each names this kiosk's next identity, until the gate is heard to follow the present one.
     handovers: list[Signed] = []
     format: int = 0  # The gate's, as last heard.
+    # The nonce of its last receipt, and by how many seconds that one's time was ahead when read.
+    receipt: bytes = b""
+    lead_seconds: Count = 0
 
     def __post_init__(self) -> None:
         check_time(self.last_contact or self.paired)

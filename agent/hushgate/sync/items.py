@@ -25,6 +25,9 @@ class Opening(Struct, frozen=True, tag="opening"):
     follows: frozenset[bytes]
     # The sequence numbers that the last restore skipped: after the first, up to the second.
     lost: tuple[Count, Count] = (0, 0)
+    # The nonce of the gate's last receipt, and by how many seconds its time was ahead when read.
+    answers: bytes = b""
+    lead_seconds: Annotated[int, Meta(ge=0, le=10**12)] = 0
 
 
 class CredentialBody(Struct, frozen=True):

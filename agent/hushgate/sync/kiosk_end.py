@@ -28,6 +28,7 @@ from hushgate.store import Store
 from hushgate.store.base import WITHDRAWN
 from hushgate.support.files import waiting_for, writing
 from hushgate.support.paths import SYNC_LOCK_FILE
+from hushgate.support.zones import system_zone_name
 from hushgate.sync import access_records, formats, gates, messages
 from hushgate.sync.changes import body_of, changes
 from hushgate.sync.envelope import altered
@@ -77,8 +78,9 @@ class KioskState:
             for pinned in settings.encoders
             if pinned in present or is_in_use(store, pinned)
         ]
+        zone = settings.rules.timezone or system_zone_name()
         self.terms = KioskSettings(
-            msgspec.structs.replace(settings.rules, doors=msgspec.UNSET),
+            msgspec.structs.replace(settings.rules, timezone=zone, doors=msgspec.UNSET),
             tuple(moved for moved, _ in packed),
             settings.stranger_rate,
             settings.signer,
@@ -160,8 +162,9 @@ def write_update(device: DeviceContext, door: str, file: IO[bytes]) -> Transfer:
             with suppress(SiteError):  # A broken log must not stop a revocation.
                 events = exchange.last_numbers(device.events, gate.door)
             follows = frozenset(one.nonce for one in gate.issued.values())
+            lost = access_records.lost_sequences(store)
             yield Opening(
-                current.terms, keys, events, follows, access_records.lost_sequences(store)
+                current.terms, keys, events, follows, lost, gate.receipt, gate.lead_seconds
             )
             for name in sorted(current.folders.keys() - gate.models):
                 yield from file_parts(name, current.folders[name]())
@@ -307,6 +310,8 @@ def _confirm(
     if receipt.receiving != (gate.receiving.public if gate.receiving else b""):
         gate.receiving = ReceivingKeys.at_kiosk(store.identity, receipt.receiving)
     gate.models = receipt.models if gate.confirmed else gate.models & receipt.models
+    # A receipt can only be late, so one from the future shows that one of the clocks is wrong.
+    gate.receipt, gate.lead_seconds = header.nonce, max(0, int((header.time - now).total_seconds()))
     contact = min(header.time, now)
     gate.last_contact = max(gate.last_contact or contact, contact)
     gates.save_gate(store, gate)

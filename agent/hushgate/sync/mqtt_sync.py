@@ -26,6 +26,8 @@ NUDGE_AGAIN = 30.0
 # A gate asks this often without a nudge, which renews its last contact and its time offline.
 HEARTBEAT = 300.0
 BETWEEN_EVENTS = 5.0
+# An answer that took longer, as when the broker held it, does not tell the exact time.
+MAX_ROUND_TRIP = 60.0
 # A single round gives up on a peer that is silent for this long, or for the second if it may be
 # writing or applying a large update.
 SILENCE = 10.0
@@ -179,6 +181,7 @@ class _Gate:
         self._reported: object = None
         self._is_nudged = self._is_answered = False
         self._retries = 0
+        self._sent: dict[bytes, float] = {}  # When each recent receipt was written, by its nonce.
 
     def is_done(self) -> bool:
         return self._is_answered and not self._transport.is_sending(self._kiosk)
@@ -223,7 +226,7 @@ class _Gate:
 
     def _apply(self, file: IO[bytes]) -> None:
         try:
-            transfer = gate_end.apply_update(self._device, file)
+            transfer = gate_end.apply_update(self._device, file, self._just_sent())
         except RefusedError as error:
             transfer = Transfer.refusal("update", error, self._device.config.settings.door.name)
         gate_end.log_refusal(self._device, transfer)
@@ -236,8 +239,14 @@ class _Gate:
 
     def _report(self, *, fault: str | None = None, asks: bool = False) -> None:
         self._reported, spool = self._news(), self._transport.spool()
+        now = self._device.clock.monotonic()
         self._listener(gate_end.write_receipt(self._device, spool, fault=fault, asks=asks))
+        self._sent = self._just_sent() | {claimed_header(spool)[1].nonce: now}
         self._transport.send(self._kiosk, spool)
+
+    def _just_sent(self) -> dict[bytes, float]:
+        earliest = self._device.clock.monotonic() - MAX_ROUND_TRIP
+        return {nonce: when for nonce, when in self._sent.items() if when >= earliest}
 
     def _news(self) -> object:
         """Return a value that changes when the gate has something new to tell its kiosk."""

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from hushgate.policy.rules import DENIALS, Group, History, Rules, denial, parse_hours
 from hushgate.policy.throttle import Failures, RateCap
+from hushgate.policy.timekeeping import judge
 from hushgate.records.people import Consent, Person
 from tests.support import NOW
 
@@ -23,7 +24,8 @@ ANA = Person("id", 1, "Ana", Consent(NOW), 1)
 
 
 def decide(when, door="front", latest=None, rules=RULES, **fields):
-    history = History(latest and datetime.fromisoformat(latest))
+    time = judge(datetime.fromisoformat(when), latest and datetime.fromisoformat(latest), None)
+    history = History(time.furthest, is_clock_lost=time.is_lost)
     reason = denial(rules, replace(ANA, **fields), door, datetime.fromisoformat(when), history)
     assert reason is None or reason in DENIALS
     return reason

@@ -147,3 +147,16 @@ def test_a_following_gate_takes_up_its_kiosks_new_key(kiosk, front, broker):
         with following(kiosk):
             wait_for(lambda: kiosk.gates()[0].up_to_date)
     assert names(front) == ["Ana"]
+
+
+@pytest.mark.parametrize(("round_trip", "is_exact"), [(60, True), (-1, False)])
+def test_only_a_prompt_answer_tells_a_gate_the_exact_time(
+    kiosk, front, broker, monkeypatch, round_trip, is_exact
+):
+    monkeypatch.setattr(mqtt_sync, "MAX_ROUND_TRIP", round_trip)
+    connect(broker, kiosk, front)
+    front.device.clock.set_wall_clock_off(hours=12)
+    with following(kiosk, speed=1):
+        front.sync_over_mqtt()
+    status = front.device.time.status()
+    assert (status.is_exact, status.alarm) == (is_exact, "clock_ahead")

@@ -6,6 +6,7 @@ import pytest
 from hushgate import RefusedError, Site, SiteError, UsageError
 from hushgate.credentials.keypad_codes import is_right_code
 from hushgate.device.link import save_link
+from hushgate.support.zones import system_zone_name
 from hushgate.sync.handover import follow_handover
 from hushgate.sync.pairing import is_confirmed
 from tests import fleet
@@ -160,7 +161,7 @@ def test_doctor_objects_to_a_gates_settings_that_the_kiosk_overrides(front, tabl
     assert front.doctor()
     set_tables(front, **table)
     assert [check.subject for check in front.doctor().checks if not check.ok] == ["settings"]
-    assert (front.settings.door.name, front.rules.timezone) == ("front", None)
+    assert (front.settings.door.name, front.rules.timezone) == ("front", system_zone_name())
 
 
 def test_a_gate_applies_nothing_from_a_false_kiosk_until_it_is_confirmed(kiosk, stick, run):

@@ -72,7 +72,7 @@ def test_an_update_holds_only_what_changed(kiosk, front):
     for number in range(3, 3 + 2 * changes.BATCH):
         enrol(kiosk, f"p{number}", number)
     assert sizes() == pytest.approx(small, abs=16)
-    assert small[0] < 1500 < small[1] and front.store.check() == []
+    assert small[0] < 2000 < small[1] and front.store.check() == []
 
 
 def test_people_come_and_go_with_their_groups_and_the_rules(kiosk, front):
@@ -298,25 +298,6 @@ def test_the_stick_may_hold_other_things_and_renamed_files(kiosk, front, stick):
     next(stick.glob("front*.receipt")).unlink()
     assert front.sync(stick)[0].reason == "misaddressed"
     assert "update_misaddressed" in [one.reason for one in front.events.read()]
-
-
-def test_a_gate_can_stop_admitting_when_its_update_is_too_old(kiosk, front):
-    def denial_after(hours):
-        front.device.clock.set_wall_clock_off(hours=hours)
-        reason = front.device.door_rules.denial(front.person("Ana"))
-        front.device.clock.set_wall_clock_off(hours=0)
-        return reason
-
-    assert denial_after(1000) is None
-    set_tables(front, gate={"most_offline_hours": 24})
-    assert [denial_after(hours) for hours in (23, 25, -1)] == [None, "out_of_date", "out_of_date"]
-    # An update from a drawer is no news.
-    kiosk.device.clock.set_wall_clock_off(hours=-30)
-    round_trip(kiosk, front)
-    assert denial_after(0) == "out_of_date"
-    kiosk.device.clock.set_wall_clock_off(hours=0)
-    round_trip(kiosk, front)
-    assert denial_after(0) is None
 
 
 def test_a_gate_cannot_spoil_or_flood_the_kiosks_log(kiosk, front, monkeypatch):

@@ -107,9 +107,7 @@ class LeavingMethods(SearchMethods):
 
     def reset_clock(self) -> datetime:
         """Trust the present time, after a clock that ran ahead has been put back."""
-        with self.device.state.editing() as state:
-            state.latest_time = now = self.device.clock.whole_seconds()
-            state.failures = {id_: one for id_, one in state.failures.items() if one.last <= now}
+        now = self.device.time.reset()
         self.device.changes.record("clock_reset")
         return now
 

@@ -10,8 +10,9 @@ from tests.support import ShiftedClock
 
 def day_of_erasure(site, days):
     """Purge on each of these days from now, and return the first that erases anyone."""
-    for day in days:
-        site.device.clock.set_wall_clock_off(days=day, hours=1)
+    for number, day in enumerate(days):
+        # Each is a little earlier in its day, so that four days never come to a longer gap.
+        site.device.clock.set_wall_clock_off(days=day, hours=1, seconds=-10 * number)
         if site.purge():
             return day
     return None

@@ -41,7 +41,7 @@ export function zoneCard(rules, mayEdit, reload) {
   const chosen = rules.timezone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
   const zones = [...new Set([chosen, "UTC", ...Intl.supportedValuesOf("timeZone")])].sort();
   const list = select({ name: "zone" }, zones.map((one) => [one, one.replaceAll("_", " ")]), chosen);
-  const unset = "None is set, so each gate reads hours by its own clock's zone.";
+  const unset = "None is set, so every door follows the kiosk's own zone.";
   return card(
     "Time zone",
     h("p.muted", rules.timezone ? `Hours and events follow the clock in ${rules.timezone}.` : unset),
