@@ -16,7 +16,6 @@ from msgspec import structs
 
 from hushgate.backup.format import BackupItem, KeyItem, SettingsItem, StoreSummary, read_backup
 from hushgate.backup.replay import Replay
-from hushgate.backup.set_aside import seal_set_aside
 from hushgate.crypto.custody import Choice, Passphrase
 from hushgate.crypto.custody.holders import HOLDERS_FILE
 from hushgate.crypto.custody.key_file_locks import StateLock
@@ -27,10 +26,11 @@ from hushgate.crypto.custody.sealed import present_lock
 from hushgate.crypto.keys import SiteKey
 from hushgate.device.change_log import ChangeLog
 from hushgate.device.rewriting import finish_swap, update_settings
+from hushgate.device.set_aside import DATA_FILES, cover, key_of, set_aside_in
 from hushgate.device.state import StateFile
 from hushgate.door_control.state import keep_lockdowns
 from hushgate.errors import RefusedError, UsageError
-from hushgate.events import EVENTS_FILE, EventLog, exchange
+from hushgate.events import EventLog, exchange
 from hushgate.events.exchange import ChainPart
 from hushgate.store import Store
 from hushgate.store.revocations import LABEL, Revocation
@@ -47,8 +47,8 @@ from hushgate.support.paths import (
     GATE_LOCK_FILE,
     LAST_GOOD_FILE,
     REPLACED,
+    RESTORING_FOLDER,
     SETTINGS_FILE,
-    STATE_FILE,
     STORE_FILE,
 )
 from hushgate.sync.access_records import LOST_AFTER, LOST_UNTIL
@@ -58,7 +58,6 @@ from hushgate.sync.gates import paired_gates, save_gate, unpair
 from hushgate.sync.items import FilePart, PersonItem, Revoked
 from hushgate.sync.model_files import MODELS, append_part, move_in
 
-STAGING = ".restoring"
 # site.toml is first to go and last to come, so a half-moved site never opens.
 SITE_FILES = (
     SETTINGS_FILE,
@@ -66,8 +65,7 @@ SITE_FILES = (
     *PLAIN_FILES,
     SEALED_FILE,
     CREDENTIAL_FILE,
-    STATE_FILE,
-    *(name + tail for name in (STORE_FILE, EVENTS_FILE) for tail in ("", "-journal")),
+    *DATA_FILES,
 )
 
 
@@ -87,6 +85,8 @@ class Restoration:
     narrowed: int = 0
     paired: tuple[str, ...] = ()
     may_be_lost: tuple[str, ...] = ()
+    # A line for each setting that is now not as in the backup, or not as it was later.
+    settings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def opening_backup(
         raise UsageError("bad_path", f"There is no file {path}.", "Name what `backup` wrote.")
     finish_swap(folder)
     _check_free(folder, replace=replace)
-    secret, staging = ask(passphrase), folder / STAGING
+    secret, staging = ask(passphrase), folder / RESTORING_FOLDER
     try:
         with writing(folder), path.open("rb") as file:
             backup = read_backup(file, secret)
@@ -145,22 +145,21 @@ def restore(
 ) -> Restoration:
     if not isinstance(key_item := next(backup.items, None), KeyItem):
         raise altered()
-    staging, key = folder / STAGING, SiteKey(key_item.site_key)
+    staging, key = folder / RESTORING_FOLDER, SiteKey(key_item.site_key)
     Store.create(staging / STORE_FILE, key)
     with closing(Store(staging / STORE_FILE, key)) as store:
         log = EventLog(staging, key, clock=clock)
         _unpack(backup.items, staging, store, log)
-        # Gates may hold updates from after the backup, so number the next ones above them all.
-        store.raise_counter(LOST_AFTER, store.counter("sequence"))
-        store.raise_counter("sequence", int(clock.now().timestamp() * 10**6))
-        store.raise_counter(LOST_UNTIL, store.counter("sequence"))
-        replay = Replay(store, log, key, backup.passphrase)
+        _skip_lost_sequences(store, backup.taken, clock.now())
+        update_settings(staging, key)
+        replay = Replay(staging, store, log, backup.passphrase)
+        # First, since its key opens the rest. Reading it also undoes a write that was cut short,
+        # before its journal is moved.
+        replay.take_from_site(folder)
+        for earlier in set_aside_in(folder):
+            replay.take_from_site(earlier, backup.taken)
         for place in revocations_from:
             replay.take_from(place)
-        for earlier in sorted(folder.glob(REPLACED + "*")):
-            replay.take_from_site(earlier)
-        # Reading it also undoes a write that was cut short, before its journal is moved.
-        replay.take_from_site(folder)
         with ChangeLog(store, log, clock).changing() as note:
             for gate in paired_gates(store):
                 if not trust_gate(gate.door):
@@ -169,8 +168,6 @@ def restore(
             for person_id in sorted(replay.narrowed):
                 note("narrowing_reapplied", person_id)
             note("restored")
-        update_settings(staging, key)
-        write_private(staging / LAST_GOOD_FILE, (staging / SETTINGS_FILE).read_bytes())
         # The passphrase stands in for a stronger custodian, which may not be here.
         choice = Choice("passphrase", backup.passphrase) if key_item.was_sealed else Choice("state")
         code = keep_new_key(folder, key, choice, show_code, staging)
@@ -179,6 +176,7 @@ def restore(
         with _set_aside(folder, clock.now()) as aside:
             if aside:  # Someone may have been revoked in the last moments.
                 replay.take_from_site(aside)
+            write_private(staging / LAST_GOOD_FILE, (staging / SETTINGS_FILE).read_bytes())
             doors = tuple(gate.door for gate in paired_gates(store))
             restoration = Restoration(
                 backup.taken,
@@ -191,15 +189,24 @@ def restore(
                 len(replay.narrowed),
                 doors,
                 replay.may_be_lost(),
+                replay.differences(),
             )
             store.close()
             _move_site(staging, folder, reversed(SITE_FILES))
-    notes = [
-        note
-        for earlier in sorted(folder.glob(REPLACED + "*/"))
-        for note in seal_set_aside(earlier, key, backup.passphrase)
-    ]
+    # A site whose key was rotated after the backup has wrapped the earlier ones under its own.
+    replaced_key = aside and key_of(aside, [key])
+    notes = cover(folder, key, [replaced_key] if replaced_key else [])
     return dataclasses.replace(restoration, notes=(*restoration.notes, *notes))
+
+
+def _skip_lost_sequences(store: Store, taken: datetime, now: datetime) -> None:
+    """Gates may hold updates from after the backup, so number the next ones above them all."""
+    last = store.counter("sequence")
+    store.raise_counter(LOST_AFTER, store.counter(LOST_AFTER) or last)
+    # The clock may be behind the one by which an earlier restore skipped.
+    elapsed = max(abs(now - taken).total_seconds(), 1)
+    store.raise_counter("sequence", max(int(now.timestamp() * 10**6), last + int(elapsed * 10**6)))
+    store.raise_counter(LOST_UNTIL, store.counter("sequence"))
 
 
 def _unpack(items: Iterator[BackupItem], staging: Path, store: Store, log: EventLog) -> None:
@@ -232,7 +239,7 @@ def _unpack(items: Iterator[BackupItem], staging: Path, store: Store, log: Event
             store.raise_counter(name, value)
         keep_lockdowns(store, summary.lockdown, summary.orders)
         for gate in summary.gates:
-            gate.confirmed, gate.issued = 0, {}
+            gate.confirmed, gate.issued, gate.is_unheard = 0, {}, True
             save_gate(store, gate)
     StateFile(staging, log.key).write(structs.replace(settings.state, restarts_grace=True))
     write_private(staging / SETTINGS_FILE, settings.settings.encode())

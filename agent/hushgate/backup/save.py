@@ -21,6 +21,7 @@ from hushgate.records.people import Person
 from hushgate.store.store import damaged_credential
 from hushgate.support.files import replacing
 from hushgate.support.paths import SETTINGS_FILE
+from hushgate.sync.access_records import LOST_AFTER
 from hushgate.sync.changes import body_of, changes
 from hushgate.sync.gates import paired_gates
 from hushgate.sync.items import PersonItem
@@ -112,6 +113,8 @@ class _Contents:
         counters = {name: store.counter(name) for name in COUNTERS}
         doors = read_lockdown(store), door_orders(store)
         gates = paired_gates(store)
+        if any(gate.is_unheard for gate in gates):  # What the last restore lost is still lost.
+            counters[LOST_AFTER] = store.counter(LOST_AFTER)
         return [StoreSummary(store.hashing_keys(), counters, gates, self.people, *doors)]
 
     def _files(self) -> Iterator[Struct]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from hushgate.backup.nightly import new_passphrase
 from hushgate.cli.console import PORT
 from hushgate.cli.options import stop_on_signals
 from hushgate.cli.output import say
@@ -16,7 +17,6 @@ from hushgate.demo.furnishing import furnish
 from hushgate.demo.prints import FOLDER
 from hushgate.demo.theft import try_print
 from hushgate.errors import SiteError
-from hushgate.install.nightly_backup import new_passphrase
 from hushgate.site import Site
 from hushgate.support.paths import throw_away_folder
 from hushgate.web.app import console_app

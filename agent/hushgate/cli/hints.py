@@ -29,6 +29,7 @@ HINTS: dict[str | tuple[str, str], str] = {
     "duplicate": "Add --allow-similar.",
     "encoder_changed": "Use `hushgate sync --full`.",
     "file_exists": "Add --replace.",
+    "gates_unheard": "See `hushgate sync` and `hushgate unpair DOOR`.",
     "has_badge": "Add --with BADGE. If it is lost, add --replace.",
     "liveness_changed": "Use `hushgate init --liveness DIR`.",
     "needs_badge": "Add --badge FILE.",

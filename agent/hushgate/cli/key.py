@@ -79,13 +79,20 @@ def rotate() -> None:
     """
     site = open_site()
     ask = partial(read_line, "New passphrase", confirm=True)
-    rotation = site.rotate_key(passphrase=ask, show_code=say_recovery_code)
+    rotation = site.rotate_key(
+        passphrase=ask, show_code=say_recovery_code, show_backup_passphrase=_say_backup_passphrase
+    )
     say(f"This kiosk is now {rotation.identity}. Make a new backup, and destroy the old ones.")
     for note in rotation.notes:
         say(note)
     if rotation.gates:
         say(f"Sync now with: {', '.join(rotation.gates)}. Each obeys the old key until then.")
     say("A thief keeps what they took. `hushgate doctor` lists who should enrol again.")
+
+
+def _say_backup_passphrase(passphrase: str) -> None:
+    say(f"Backup passphrase: {passphrase}")
+    say("Nightly backups use it from now on. It is shown only now; keep it away from this machine.")
 
 
 def _custody_words(custody: Custody) -> str:
@@ -158,6 +165,10 @@ def restore(folder: Path | None, file: Path, replace: bool, sources: tuple[Path,
         f"after applying {counted(done.revocations, 'later revocation')} and narrowing "
         f"the access of {counted(done.narrowed, 'person', 'people')}."
     )
+    if done.settings:
+        say("Where site.toml changed after the backup, the narrower of the two is kept:")
+    for line in done.settings:
+        say(f"  {line}")
     for line in done.may_be_lost:
         say(line)
     for door in done.paired:

@@ -13,11 +13,12 @@ from hushgate.credentials.protection import unprotected
 from hushgate.crypto.custody import read_custody
 from hushgate.crypto.custody.key_file_locks import StateLock
 from hushgate.crypto.custody.key_files import CREDENTIAL_FILE, SEALED_FILE
-from hushgate.crypto.custody.move import leftovers, set_aside_keys
+from hushgate.crypto.custody.move import leftovers
 from hushgate.crypto.custody.sealed import lies_beside_store, present_lock
 from hushgate.device.configuration import ON_LAST_GOOD, Configuration
 from hushgate.device.context import DeviceContext
 from hushgate.device.link import KioskLink, KioskSettings
+from hushgate.device.set_aside import exposures
 from hushgate.diagnostics.access_checks import gate_warnings, is_gate, rule_warnings, worked_doors
 from hushgate.diagnostics.alike import alike_groups
 from hushgate.diagnostics.theft import is_pan_private
@@ -103,7 +104,7 @@ def examine(device: DeviceContext) -> Report:
     is_private = False
     with suppress(SiteError):  # The check of the store reports it.
         is_private = is_pan_private(config.settings, store)
-    checks = _check_key(folder, store, is_private=is_private)
+    checks = _check_key(device, is_private=is_private)
     checks += [*_check_store(store), _check_permissions(folder)]
     if (mqtt := config.settings.door.mqtt) and mqtt.refusal:
         checks.append(Check("broker", False, str(mqtt.refusal)))
@@ -312,9 +313,10 @@ def expect(matcher: Matcher, thresholds: Thresholds, searched: int | None) -> Ex
     )
 
 
-def _check_key(folder: Path, store: Store, *, is_private: bool) -> list[Check]:
+def _check_key(device: DeviceContext, *, is_private: bool) -> list[Check]:
+    folder = device.folder
     try:
-        store.hashing_keys()
+        device.store.hashing_keys()
         custody, faults = read_custody(folder), leftovers(folder)
         is_exposed = lies_beside_store(folder)
     except SiteError as error:
@@ -327,7 +329,10 @@ def _check_key(folder: Path, store: Store, *, is_private: bool) -> list[Check]:
     return [
         Check("key", True, detail, is_exposed and not is_default),
         *(Check("key", False, f"{fault} {mend}") for fault in faults),
-        *(Check("key", True, note, True) for note in set_aside_keys(folder)),
+        *(
+            Check("key", False, f"{note} {mend}") if is_fault else Check("key", True, note, True)
+            for is_fault, note in exposures(folder, device.key)
+        ),
     ]
 
 

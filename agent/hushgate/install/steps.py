@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from hushgate.backup.nightly import new_passphrase, read_record, save_record
 from hushgate.config.door import RelaySettings
 from hushgate.crypto import sodium
 from hushgate.crypto.custody import Passphrase
@@ -20,7 +21,7 @@ from hushgate.device.provisioning import is_blank, make_key
 from hushgate.door.gpio import output_line
 from hushgate.errors import SiteError, UsageError
 from hushgate.install.machine import Machine, run
-from hushgate.install.nightly_backup import DEFAULT_FOLDER, new_passphrase, read_record, save_record
+from hushgate.install.nightly_backup import DEFAULT_FOLDER
 from hushgate.install.plan import Plan, Survey, make_plan, survey
 from hushgate.install.request import CA_FILE, PASSWORD_FILE, SetupRequest, write_settings
 from hushgate.install.units import GATE, UNIT_FOLDER, UNITS, USERS_FILE, Unit, packaged

@@ -4,11 +4,12 @@ import os
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from hushgate.backup.nightly import renew_passphrase
 from hushgate.backup.restore import Restoration, opening_backup, restore
 from hushgate.backup.save import Backup, save
 from hushgate.config.site import read_settings
@@ -26,15 +27,17 @@ from hushgate.crypto.custody.key_files import clear_latch, hand_to_owner, is_lat
 from hushgate.crypto.custody.move import retire
 from hushgate.crypto.custody.sealed import present_lock, unseal_key
 from hushgate.crypto.keys import SiteKey, new_key
+from hushgate.device import set_aside
 from hushgate.device.context import DeviceContext
 from hushgate.device.rewriting import rekey, settle
 from hushgate.site.base import SiteBase
 from hushgate.store import Store
 from hushgate.support.clock import SYSTEM_CLOCK, Clock
+from hushgate.support.files import locked_folder
 from hushgate.support.paths import STORE_FILE, PathLike, site_folder
 from hushgate.support.text import ignore
 from hushgate.sync.gates import paired_gates
-from hushgate.sync.handover import prepare_handover
+from hushgate.sync.handover import prepare_handover, require_gates_heard
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class Rotation:
     gates: tuple[str, ...]
     recovery_code: str | None = field(repr=False)
     notes: tuple[str, ...] = ()
+    # The new one, if `setup` has given this kiosk nightly backups.
+    backup_passphrase: str | None = field(default=None, repr=False)
 
 
 class KeyMethods(SiteBase):
@@ -78,33 +83,52 @@ class KeyMethods(SiteBase):
         sealing = move_to(self.folder, self.key, choice, show_code, check_key)
         self.device.changes.record(f"key_to_{custody}")
         hand_to_owner(self.events.path)
-        return sealing
+        return replace(sealing, notes=(*sealing.notes, *self._cover_set_aside()))
 
     def rotate_key(
-        self, *, passphrase: Passphrase | None = None, show_code: Callable[[str], None] = ignore
+        self,
+        *,
+        passphrase: Passphrase | None = None,
+        show_code: Callable[[str], None] = ignore,
+        show_backup_passphrase: Callable[[str], None] = ignore,
     ) -> Rotation:
         """Give this kiosk a new site key and identity, under the same custody.
 
         `passphrase` is the new one, if one seals the key. Gates follow at their next sync.
+        After a restore it is refused until each gate has been heard from, or unpaired.
         """
         kiosk, key = self._kiosk, SiteKey(new_key())
         doors = tuple(gate.door for gate in paired_gates(kiosk.store))
+        require_gates_heard(kiosk.store)
         code: str | None = None
+        nightly: str | None = None
+        notes: list[str] = []
 
         def prepare(store: Store) -> None:
+            nonlocal nightly
+            nightly = renew_passphrase(store)
+            notes.extend(set_aside.prepare_rotation(self.folder, kiosk.key, key))
             prepare_handover(store, kiosk.store.identity)
             kiosk.changes.keep_in(store, "key_rotated")
 
         def keep_key(staging: Path) -> None:
             nonlocal code
             code = reseal(self.folder, staging, key, passphrase, show_code)
+            if nightly:  # Now, so that no backup is made under one that nobody saw.
+                show_backup_passphrase(nightly)
 
         kiosk.close()
         old = present_lock(self.folder)
         rekey(self.folder, kiosk.key, key, prepare, keep_key)
-        notes = retire(old, self.folder)
+        notes += retire(old, self.folder)
         self._attach(DeviceContext(self.folder, None, code, kiosk.clock))
-        return Rotation(self.store.identity.id, doors, code, tuple(notes))
+        notes += self._cover_set_aside()
+        return Rotation(self.store.identity.id, doors, code, tuple(dict.fromkeys(notes)), nightly)
+
+    def _cover_set_aside(self) -> list[str]:
+        with locked_folder(self.folder):
+            set_aside.discard_unfinished_restore(self.folder)
+            return set_aside.cover(self.folder, self.key)
 
     @staticmethod
     def rearm(

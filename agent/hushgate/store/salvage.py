@@ -7,7 +7,7 @@ from typing import TypeVar
 from hushgate.crypto.identity import Signed
 from hushgate.crypto.keys import SiteKey
 from hushgate.records.people import Person
-from hushgate.store.base import is_authentic, parse
+from hushgate.store.base import is_authentic, key_purpose, parse
 from hushgate.store.database import FORMAT, damaged, wrong_key
 from hushgate.support.sqlite import blobs
 
@@ -29,6 +29,19 @@ class Salvage:
         query = f"SELECT {blobs('record', 'signature')} FROM revocations"
         for record, signature in FORMAT.read_unchecked(self._path, self._key, query):
             yield Signed(record, signature)
+
+    def hashing_keys(self) -> set[bytes]:
+        """Every copy of a site has some of the same ones, whatever its site key has become."""
+        if (key := self._key) is None:
+            raise wrong_key()
+        query = f"SELECT id, {blobs('wrapped')} FROM hashing_keys"
+        rows = FORMAT.read_unchecked(self._path, key, query)
+        return {key.unwrap(wrapped, key_purpose(id_)) for id_, wrapped in rows}
+
+    def sequence(self) -> int:
+        query = "SELECT CAST(value AS INTEGER) FROM counters WHERE name = 'sequence'"
+        rows = FORMAT.read_unchecked(self._path, self._key, query)
+        return max((value or 0 for (value,) in rows), default=0)
 
     def people(self) -> Iterator[Person]:
         return self._authentic("person", Person, f"SELECT {blobs('mac', 'record')} FROM people")

@@ -23,6 +23,7 @@ STAGING_FOLDER = ".staging"
 SWAP_FOLDER = ".swapping"
 # A site that a restore has set aside is in a folder whose name starts so.
 REPLACED = "replaced-"
+RESTORING_FOLDER = ".restoring"
 # Sites depend on these: add a folder, never change one.
 BUNDLED_MODELS = Path(__file__).resolve().parents[1] / "models"
 

@@ -36,6 +36,7 @@ class AccessRecord(Struct, frozen=True, array_like=True):
     end_time: time | None = None
     suspended: bool = False
     offboarded: datetime | None = None
+    left: datetime | None = None
 
     @classmethod
     def of(cls, person: Person, kiosk: PrivateKeys) -> "AccessRecord":
@@ -65,6 +66,7 @@ def narrowed(person: Person, own: AccessRecord, later: AccessRecord) -> Person:
         return person.as_leaver(later.offboarded)
     groups = set(map(name_key, later.groups))
     period = {name: getattr(later, name) for name in PERIOD}
+    left = person.left or later.left
     both = person, msgspec.structs.replace(person, **period)
     starting, ending = (
         max(both, key=lambda one: one.local_start),
@@ -77,7 +79,8 @@ def narrowed(person: Person, own: AccessRecord, later: AccessRecord) -> Person:
         start_time=starting.start_time,
         expires=ending.expires,
         end_time=ending.end_time,
-        end_entered=person.end_entered if ending is person else None,
+        left=left,
+        end_entered=person.end_entered if ending is person and left == person.left else None,
         suspended=person.suspended or later.suspended,
         card=person.card if own.card == later.card else None,
         card_alone=person.card_alone and later.card_alone,

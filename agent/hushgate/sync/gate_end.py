@@ -31,7 +31,7 @@ from hushgate.store.database import damaged
 from hushgate.store.revocations import LABEL, Revocation
 from hushgate.support.files import waiting_for, writing
 from hushgate.support.paths import SYNC_LOCK_FILE
-from hushgate.sync import access_records, formats, messages
+from hushgate.sync import access_records, formats, messages, rule_records
 from hushgate.sync.access_records import AccessRecord, narrowed
 from hushgate.sync.changes import apply_person, apply_revocation, gap
 from hushgate.sync.envelope import altered
@@ -183,7 +183,8 @@ def _apply(
     _install_encoders(device, opening.terms, staging)
     if order := (opening.terms.orders or {}).get(name_key(link.door)):
         take_order(store, order)
-    link.terms, link.events, link.held = opening.terms, opening.events, signed
+    link.terms = rule_records.receive(store, link.kiosk, opening.rules, opening.lost, opening.terms)
+    link.events, link.held = opening.events, signed
     _note_seen(link, signed)
     link.updated = header.time
     link.wants_everything &= not is_everything
@@ -242,7 +243,7 @@ def write_receipt(
         link, forgotten = _link(store), store.revocations.unknown_to_kiosk()
         # The update is deleted once applied, so its receipt keeps its revocations for a restore.
         latest = store.revocations.filed_at(_until(link.held)) if link.held else []
-        access = access_records.returned(store)
+        access, rules = access_records.returned(store), rule_records.returned(store)
     # After a handover, the kiosk cannot verify a header that its old key signed.
     held = link.held if link.held and link.kiosk.verify(link.held, HEADER_LABEL) else None
     receiving = link.receiving.public if link.receiving else b""
@@ -261,7 +262,16 @@ def write_receipt(
         nonlocal events
         models = frozenset(_model_folders(device.folder))
         yield Receipt(
-            held, link.seen, link.wants_everything, models, fault, asks, receiving, access, door
+            held,
+            link.seen,
+            link.wants_everything,
+            models,
+            fault,
+            asks,
+            receiving,
+            access,
+            door,
+            rules=rules,
         )
         yield from map(Revoked, forgotten + latest)
         with suppress(SiteError):  # A broken log must not stop a confirmation.

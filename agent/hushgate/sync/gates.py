@@ -50,6 +50,8 @@ class PairedGate(Struct):
     # The nonce of its last receipt, and by how many seconds that one's time was ahead when read.
     receipt: bytes = b""
     lead_seconds: Count = 0
+    # True from a restore until the gate has passed back what that may have lost.
+    is_unheard: bool = False
 
     def __post_init__(self) -> None:
         check_time(self.last_contact or self.paired)
@@ -108,6 +110,13 @@ def require_gate_at(store: Store, door: str) -> PairedGate:
 
 def save_gate(store: Store, gate: PairedGate) -> None:
     store.documents.put(DOCUMENT + gate.keys.id, gate)
+
+
+def note_heard(store: Store, gate_id: str) -> None:
+    """Only a gate that holds an update from after a restore knows what to pass back."""
+    if (gate := gate_with_id(store, gate_id)) and gate.is_unheard and gate.confirmed:
+        gate.is_unheard = False
+        save_gate(store, gate)
 
 
 def unpair(store: Store, gate: PairedGate, now: datetime, *, stolen: bool) -> list[Exposure]:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from hushgate.crypto.identity import UNREADABLE, PrivateKeys, PublicKeys, Signed
 from hushgate.device.context import DeviceContext
 from hushgate.device.link import read_link, save_link
+from hushgate.errors import RefusedError
 from hushgate.store import Store
 from hushgate.support.files import waiting_for
 from hushgate.support.paths import SYNC_LOCK_FILE
@@ -20,6 +21,17 @@ MAX_BYTES = 2**16
 class Handover(Struct, frozen=True):
     successor: PublicKeys
     gate: str  # Its ID.
+
+
+def require_gates_heard(store: Store) -> None:
+    """A new identity cannot check what the old one signed, so a restore must be settled first."""
+    if doors := [gate.door for gate in gates.paired_gates(store) if gate.is_unheard]:
+        raise RefusedError(
+            "gates_unheard",
+            f"Since the restore, this kiosk has not heard from: {', '.join(doors)}. Only they "
+            "may know who was shut out after the backup, so the key was not changed.",
+            "Sync here, at each of them, and here again. Unpair one that is stolen or gone.",
+        )
 
 
 def prepare_handover(store: Store, old: PrivateKeys) -> None:

@@ -28,6 +28,7 @@ class Opening(Struct, frozen=True, tag="opening"):
     # The nonce of the gate's last receipt, and by how many seconds its time was ahead when read.
     answers: bytes = b""
     lead_seconds: Annotated[int, Meta(ge=0, le=10**12)] = 0
+    rules: Signed | None = None  # A `RuleRecord`.
 
 
 class CredentialBody(Struct, frozen=True):
@@ -81,6 +82,7 @@ class Receipt(Struct, frozen=True, tag="receipt"):
     # Access records that the kiosk seems to have forgotten.
     access: list[Signed] = []
     door: DoorReport | None = None
+    rules: Annotated[list[Signed], Meta(max_length=64)] = []  # The same, for rule records.
 
 
 UpdateItem = Opening | FilePart | PersonItem | Withdrawal | Revoked

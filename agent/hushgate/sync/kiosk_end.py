@@ -29,7 +29,7 @@ from hushgate.store.base import WITHDRAWN
 from hushgate.support.files import waiting_for, writing
 from hushgate.support.paths import SYNC_LOCK_FILE
 from hushgate.support.zones import system_zone_name
-from hushgate.sync import access_records, formats, gates, messages
+from hushgate.sync import access_records, formats, gates, messages, rule_records
 from hushgate.sync.changes import body_of, changes
 from hushgate.sync.envelope import altered
 from hushgate.sync.gates import Issued, PairedGate
@@ -156,6 +156,8 @@ def write_update(device: DeviceContext, door: str, file: IO[bytes]) -> Transfer:
                 del gate.issued[old]
             gates.save_gate(store, gate)
             keys = store.hashing_keys()
+            is_news = not gate.confirmed or len({one.terms for one in gate.issued.values()}) > 1
+            rules = rule_records.sign(store, device.config.settings.rules, until, is_news=is_news)
 
         def items() -> Iterator[Struct]:
             events: dict[str, int] = {}
@@ -164,7 +166,7 @@ def write_update(device: DeviceContext, door: str, file: IO[bytes]) -> Transfer:
             follows = frozenset(one.nonce for one in gate.issued.values())
             lost = access_records.lost_sequences(store)
             yield Opening(
-                current.terms, keys, events, follows, lost, gate.receipt, gate.lead_seconds
+                current.terms, keys, events, follows, lost, gate.receipt, gate.lead_seconds, rules
             )
             for name in sorted(current.folders.keys() - gate.models):
                 yield from file_parts(name, current.folders[name]())
@@ -247,6 +249,11 @@ def read_receipt(device: DeviceContext, file: IO[bytes]) -> tuple[Transfer, Rece
     revoked = dict(
         gates.own_revocations(store, (one.signed for one in items if isinstance(one, Revoked)))
     )
+    is_merged = False
+    with suppress(SiteError):  # A typo in site.toml must not stop a revocation. They come again.
+        if rule_records.reapply(device.folder, store, receipt.rules):
+            device.changes.record("narrowing_reapplied")
+        is_merged = True
     with (
         waiting_for(device.folder / SYNC_LOCK_FILE),
         device.reserve.lent(),
@@ -262,6 +269,8 @@ def read_receipt(device: DeviceContext, file: IO[bytes]) -> tuple[Transfer, Rece
         is_newest = _confirm(
             store, header, formats.format_of(signed), receipt, device.clock.whole_seconds()
         )
+        if is_merged:
+            gates.note_heard(store, header.sender)
     # A gate's events are filed under its own door, whichever door it names.
     parts = (item for item in read() if isinstance(item, ChainPart))
     transfer = Transfer("receipt", "applied", gate.door, None, 0, len(forgotten))
@@ -297,6 +306,8 @@ def _confirm(
     answered = seen.until if seen else 0
     if answered < gate.answered:
         return False
+    if gate.is_unheard and answered > store.counter("sequence"):  # A wrong clock numbered them.
+        store.raise_counter(access_records.LOST_UNTIL, answered)
     # A kiosk that was put back to an earlier state must number its updates above the gate's.
     store.raise_counter("sequence", answered)
     issued = gate.issued.get(held.until) if held and not receipt.wants_everything else None

@@ -126,3 +126,25 @@ def test_a_log_that_outlives_its_store_names_who_was_changed(narrowed, kiosk):
     (kiosk.folder / "store.sqlite").unlink()
     done = Site.restore("backup", kiosk.folder, PASSPHRASE, replace=True)
     assert done.may_be_lost[-1] == "Its log shows changes to: Ana, Bo, Chidi."
+
+
+def test_a_second_restore_still_asks_for_what_the_first_one_lost(narrowed, kiosk, front):
+    round_trip(kiosk, front)
+    Site.restore("backup", "new", PASSPHRASE)
+    with Site("new") as site:
+        site.set_person("Chidi", employee_id="E7")
+        site.backup("second", PASSPHRASE)
+    Site.restore("second", "newer", PASSPHRASE)
+    with Site("newer") as site:
+        round_trip(site, front)
+        check_is_narrow(site)
+
+
+def test_a_site_that_was_rotated_after_the_backup_is_still_believed(narrowed, kiosk):
+    enrol(kiosk, "Ana", 4, replace=True)
+    kiosk.rotate_key()
+    kiosk.set_group("staff", hours=["mon"])
+    done = Site.restore("backup", kiosk.folder, PASSPHRASE, replace=True)
+    with Site(kiosk.folder) as site:
+        check_is_narrow(site)
+        assert (done.revocations, site.rules.groups["staff"].hours) == (1, ("mon",))

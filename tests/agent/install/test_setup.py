@@ -11,7 +11,7 @@ import pytest
 from gpiozero import Device
 from gpiozero.pins.mock import MockFactory
 
-from hushgate import Site
+from hushgate import RefusedError, Site
 from hushgate.cli import setup as setup_command
 from hushgate.cli.hints import WALK_UP_COST
 from hushgate.config.site import editing_settings, read_settings
@@ -243,12 +243,12 @@ def test_the_units_follow_a_key_that_was_moved_and_it_is_not_sealed_twice(machin
     assert ".mount" in machine.path(f"{GATE_UNIT}.d/custody.conf").read_text()
 
 
-def test_backups_open_with_the_passphrase_that_no_file_shows(machine, set_up):
-    passphrase = shown("Backup passphrase", set_up())
+def test_backups_open_with_the_passphrase_that_no_file_shows(machine, set_up, run):
+    leaked = shown("Backup passphrase", set_up())
+    passphrase = shown("Backup passphrase", run("key", "rotate", site=machine.site).stdout)
     folder, clock = machine.path("/var/backups/hushgate"), ShiftedClock()
     with Site(machine.site, clock=clock) as site:
         fleet.enrol(site, "Ana", 1)
-        site.rotate_key()
         old = [folder / f"nightly-{clock.now().date() - timedelta(n)}.backup" for n in range(2, 10)]
         for path in (*old, folder / "mine.backup"):
             path.touch()
@@ -256,6 +256,8 @@ def test_backups_open_with_the_passphrase_that_no_file_shows(machine, set_up):
     assert [path.exists() for path in old] == [True] * 6 + [False] * 2
     assert (folder / "mine.backup").exists()
     assert passphrase.encode() not in file_bytes(machine.root)
+    with pytest.raises(RefusedError, match="passphrase is wrong"):
+        Site.restore(made.file, "thief", leaked)
     assert Site.restore(made.file, "restored", passphrase).people == 1
     assert shown("Backup passphrase", set_up("--new-backup-passphrase")) != passphrase
 

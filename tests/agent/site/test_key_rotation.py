@@ -92,3 +92,23 @@ def test_a_site_opened_before_a_rotation_cannot_seal_the_old_key(kiosk):
 def test_a_paired_gate_has_no_key_to_rotate(front):
     with pytest.raises(RefusedError, match="at the kiosk"):
         front.rotate_key()
+
+
+def test_after_a_restore_it_waits_for_each_gate_to_be_heard_or_unpaired(kiosk, front, stick, run):
+    pair(kiosk, "back", stick).close()
+    kiosk.backup("backup", PASSPHRASE)
+    kiosk.revoke("Bo")
+    round_trip(kiosk, front)
+    front.sync(stick)  # This receipt is from before the restore, so it passes nothing back.
+    Site.restore("backup", "new", PASSPHRASE)
+    with Site("new") as site:
+        site.sync(stick)
+        refused = run("key", "rotate", site="new")
+        assert refused.exit_code == 5 and "back, front" in refused.stderr
+        sync(site, front, stick)
+        with pytest.raises(RefusedError, match=r"heard from: back\."):
+            site.rotate_key()
+        site.unpair("back")
+        assert site.rotate_key().backup_passphrase is None
+        sync(site, front, stick)
+        assert names(site) == names(front) == ["Ana"]

@@ -46,7 +46,7 @@ from hushgate.crypto.custody.sealed import (
 from hushgate.crypto.keys import SiteKey
 from hushgate.errors import SiteError, UsageError
 from hushgate.support.files import locked_folder
-from hushgate.support.paths import KEY_FILE, REPLACED
+from hushgate.support.paths import KEY_FILE
 
 # The second is what a move to a file leaves if it is killed before its rename.
 PLAIN_FILES = (KEY_FILE, f".{KEY_FILE}.new")
@@ -187,7 +187,7 @@ def move_to(
                 f"The move is unfinished: cannot remove {error.filename}: {error.strerror}.",
                 "Check `hushgate key show`, and run the command again.",
             ) from None
-        notes += advice(folder) + retire(old, folder) + set_aside_keys(folder)
+        notes += advice(folder) + retire(old, folder)
         return Sealing(read_custody(folder), recovery_code, tuple(notes))
 
 
@@ -251,15 +251,6 @@ def destroy_key(folder: Path) -> bool:
         except OSError:
             is_gone = False
     return is_gone
-
-
-def set_aside_keys(folder: Path) -> list[str]:
-    """Name each plain key that an earlier release, or an interrupted restore, has set aside."""
-    return [
-        f"{path} may give the key away. Delete its folder, or seal the site in it."
-        for name in PLAIN_FILES
-        for path in sorted(folder.glob(f"{REPLACED}*/{name}"))
-    ]
 
 
 def leftovers(folder: Path) -> list[str]:

@@ -21,6 +21,7 @@ from hushgate.crypto.custody.holders import hold
 from hushgate.crypto.custody.key_file_locks import DriveLock, KeyFileLock, StateLock
 from hushgate.crypto.custody.key_files import SEALED_FILE, refuse_if_latched
 from hushgate.crypto.custody.passphrase import Passphrase, PassphraseLock, ask
+from hushgate.crypto.custody.wrapped import is_wrapped, unwrap
 from hushgate.crypto.keys import SiteKey
 from hushgate.errors import SiteError, UsageError
 from hushgate.support.paths import KEY_FILE
@@ -189,11 +190,13 @@ def note_opened(folder: Path) -> None:
 
 
 def has_key(folder: Path) -> bool:
-    return is_sealed(folder) or os.path.lexists(folder / KEY_FILE)
+    return is_sealed(folder) or os.path.lexists(folder / KEY_FILE) or is_wrapped(folder)
 
 
 def read_custody(folder: Path) -> Custody:
     """Describe the site's custody. This needs no secret."""
+    if is_wrapped(folder):
+        return read_custody(folder.resolve().parent)
     if not is_sealed(folder):
         SiteKey.read(folder / KEY_FILE)
         return Custody("file", BY_FILE)
@@ -219,6 +222,8 @@ def read_custody(folder: Path) -> Custody:
 
 def lies_beside_store(folder: Path) -> bool:
     """Return True if the key, or a file that opens it, is plain on the store's file system."""
+    if is_wrapped(folder):
+        return lies_beside_store(folder.resolve().parent)
     if not is_sealed(folder):
         return True
     lock = read_sealed(folder / SEALED_FILE, Sealed).custodian
@@ -245,6 +250,8 @@ def unseal_key(
     folder: Path, passphrase: Passphrase | None = None, recovery_code: str | None = None
 ) -> SiteKey:
     """Ask the custodian, whatever the tamper latch says. To use the key, call `read_key`."""
+    if is_wrapped(folder):
+        return unwrap(folder, read_key(folder.resolve().parent, passphrase, recovery_code))
     if recovery_code is not None:
         if not is_sealed(folder):
             raise UsageError(

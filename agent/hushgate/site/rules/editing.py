@@ -1,13 +1,12 @@
 """Changes the rules in site.toml, and says first whom that affects."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, MutableMapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-import msgspec
-
+from hushgate.config.rules_table import Plain, as_plain, write_changes
 from hushgate.config.site import editing_settings
 from hushgate.device.door_rules import hash_of
 from hushgate.diagnostics.access_checks import rule_warnings, worked_doors
@@ -24,9 +23,6 @@ MAX_GROUPS = 1000
 MAX_HOLIDAYS = 5000
 # What a message calls one entry of each of these tables.
 ENTRY_WORDS = {"groups": "the group", "doors": "the schedule of"}
-
-# The rules as the dictionaries and lists that site.toml has.
-Plain = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -123,17 +119,12 @@ class RuleMethods(SiteBase):
             found = effects(old, new, people, doors, had_groups=device.state.read().had_groups)
             if applied := not dry_run and new != old:
                 with editing_settings(device.folder) as document:
-                    _write_changes(document.setdefault("rules", {}), as_plain(new))
+                    write_changes(document.setdefault("rules", {}), as_plain(new))
         if applied:
             device.changes.record("rules_edited")
             device.door_rules.log_change(device.events)
         warnings = rule_warnings(new, people, doors)
         return RuleChange(tuple(found), tuple(warnings), applied, hash_of(new if applied else old))
-
-
-def as_plain(rules: Rules) -> Plain:
-    plain = msgspec.to_builtins(rules, builtin_types=(date,))
-    return _without_none(plain | {"holidays": sorted(rules.holidays)})
 
 
 def checked_rules(plain: Plain) -> Rules:
@@ -190,26 +181,3 @@ def _chosen(subject: str, before: Any, after: Any, present: Any) -> Any:
         problem = f"Someone else has changed {subject} meanwhile."
         raise RefusedError("changed_meanwhile", problem, "Look at it again.")
     return after
-
-
-def _without_none(table: Plain) -> Plain:
-    return {
-        key: _without_none(value) if isinstance(value, dict) else _as_list(value)
-        for key, value in table.items()
-        if value is not None
-    }
-
-
-def _as_list(value: object) -> object:
-    return list(value) if isinstance(value, tuple) else value
-
-
-def _write_changes(document: MutableMapping[str, Any], table: Plain) -> None:
-    """Change only what differs, so that the operator's comments stay."""
-    for key in document.keys() - table.keys():
-        del document[key]
-    for key, value in table.items():
-        if isinstance(value, dict) and key in document:
-            _write_changes(document[key], value)
-        elif document.get(key) != value:
-            document[key] = value
