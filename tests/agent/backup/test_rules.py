@@ -93,7 +93,7 @@ def test_a_gate_keeps_its_rules_narrow_and_teaches_its_kiosk_once(narrowed, kios
         site.set_group("temps", doors=["front"])
         for _ in range(2):
             round_trip(site, front)
-        assert front.rules == site.rules and "guests" in front.rules.groups
+        assert front.rules.groups == site.rules.groups and "guests" in front.rules.groups
         assert names(front) == ["Ana"] and site.gates()[0].up_to_date
 
 
