@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 from hushgate import Site
 from hushgate.cli import main
+from hushgate.crypto.custody.key_file_locks import DriveLock
 from hushgate.support.paths import environment
 from tests import fleet
 from tests.shortcuts import SHORTCUTS
@@ -151,6 +152,14 @@ def front(kiosk, stick):
     """The kiosk's gate, up to date."""
     with fleet.pair(kiosk, "front", stick) as gate:
         yield gate
+
+
+@pytest.fixture
+def drive(tmp_path, monkeypatch):
+    """A folder that is taken to be on another file system."""
+    monkeypatch.setattr(DriveLock, "shares_file_system", lambda *_: False)
+    (tmp_path / "drive").mkdir()
+    return tmp_path / "drive"
 
 
 @pytest.fixture

@@ -15,7 +15,6 @@ import click
 
 import hushgate.site
 from hushgate.cli.output import warn
-from hushgate.credentials.keypad_codes import is_easy_to_guess
 from hushgate.errors import SiteError
 from hushgate.rcph import SCHEMES
 
@@ -78,15 +77,6 @@ def read_secret(what: str, *, confirm: bool = False) -> str:
         if hushgate.site.Site.custody_of(click.get_current_context().obj).kind == "passphrase":
             site_passphrase()
     return read_line(what, confirm=confirm)
-
-
-def read_new_secret(what: str) -> str:
-    digits = read_secret(what, confirm=True)
-    if is_easy_to_guess(digits):
-        warn(
-            f"Warning: that {what} is among the first that anyone would try. Choose random digits."
-        )
-    return digits
 
 
 def site_passphrase() -> str:

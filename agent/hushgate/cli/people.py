@@ -24,7 +24,7 @@ from hushgate.cli.options import (
     json_option,
     modality_option,
     open_site,
-    read_new_secret,
+    read_secret,
     warn_until_synced,
 )
 from hushgate.cli.output import counted, progress_bar, say, say_json, warn, warn_skipped
@@ -131,7 +131,7 @@ def _enrol_one(
             options["badge"] = True if can_show_badge() else None
         elif options["replace"] and at_terminal():
             wants_pin = _ask_to_keep(site, name, sources, options) is Factor.PIN
-    pin = read_new_secret("PIN") if wants_pin else None
+    pin = read_secret("PIN", confirm=True) if wants_pin else None
     try:
         result = site.enroll(name, sources, pin=pin, prompt=warn, **options)
     except RefusedError as error:  # This one comes before any sample is taken.

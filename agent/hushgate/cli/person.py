@@ -10,7 +10,6 @@ from hushgate.cli.options import (
     json_option,
     modality_option,
     open_site,
-    read_new_secret,
     read_secret,
     warn_until_synced,
 )
@@ -43,7 +42,7 @@ def set_person(
         changes["card_alone"] = card_alone
     site = open_site()
     if code is not None:
-        changes["code"] = read_new_secret("Code") if code else None
+        changes["code"] = read_secret("Code", confirm=True) if code else None
     if not (changes or add):
         raise click.UsageError("Give something to set.")
     saved = site.change_person(name, PersonChanges(**changes), add=add)

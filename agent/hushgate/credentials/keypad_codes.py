@@ -18,6 +18,13 @@ def check_digits(secret: str) -> None:
         raise UsageError("bad_pin", "A keypad code or PIN has 6 to 32 digits.", "Choose another.")
 
 
+def check_new_digits(secret: str) -> None:
+    """A lock-out does not protect digits that anyone would try first."""
+    check_digits(secret)
+    if is_easy_to_guess(secret):
+        raise UsageError("easy_to_guess", "Those digits are easy to guess.", "Choose random ones.")
+
+
 def is_easy_to_guess(digits: str) -> bool:
     """Return True for repeats, runs, mirror images and lines across a keypad."""
     if not DIGITS.fullmatch(digits):
@@ -29,7 +36,7 @@ def is_easy_to_guess(digits: str) -> bool:
 
 
 def hash_code(hashing_keys: dict[int, bytes], code: str) -> str:
-    check_digits(code)
+    check_new_digits(code)
     key_id, key = max(hashing_keys.items())
     return f"{key_id}:{pwhash.argon2id.str(_keyed(key, code)).decode()}"
 

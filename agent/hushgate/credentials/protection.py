@@ -7,7 +7,7 @@ import nacl.utils
 
 from hushgate.credentials import badges
 from hushgate.credentials.claims import SALT_BYTES, Secret
-from hushgate.credentials.keypad_codes import check_digits
+from hushgate.credentials.keypad_codes import check_new_digits
 from hushgate.errors import UsageError
 from hushgate.login import shares
 from hushgate.rcph import Scheme
@@ -50,7 +50,7 @@ def choose_protection(
         return Protection()
     value = nacl.utils.random(badges.SECRET_BYTES) if factor is Factor.BADGE else b""
     if pin is not None:
-        check_digits(pin)
+        check_new_digits(pin)
         value = pin.encode()
     return Protection(Secret(chosen, value), shares.new_secret() if login else None)
 

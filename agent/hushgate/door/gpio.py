@@ -1,6 +1,5 @@
 """Claims GPIO lines through gpiozero, pulses the outputs, and samples the switches."""
 
-import logging
 import math
 import threading
 import time
@@ -18,8 +17,6 @@ BLIPPING_BACK_ENDS = {"NativeFactory", "PiGPIOFactory"}
 RETRY_SECONDS = 0.1
 # A wait runs in real time, so a long one would miss a jump of the clock that was passed in.
 MAX_WAIT_SECONDS = 0.1
-
-log = logging.getLogger(__name__)
 
 SAMPLE_SECONDS = 0.02
 # The cause under which a hold or a schedule drives the relay.
@@ -45,7 +42,7 @@ def _output(gpiozero: Any, key: str, settings: OutputSettings) -> Any:
 
         return LgpioOutput(settings.pin, settings.active_low)
     if key == "relay" and settings.active_low and back_end & BLIPPING_BACK_ENDS:
-        log.warning("Without lgpio, an active-low relay can unlock for a moment at each start.")
+        raise OSError("without lgpio, an active-low relay would unlock for a moment at each start")
     return gpiozero.OutputDevice(
         settings.pin, active_high=not settings.active_low, initial_value=False
     )

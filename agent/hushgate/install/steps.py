@@ -15,7 +15,6 @@ from hushgate.crypto import sodium
 from hushgate.crypto.custody import Passphrase
 from hushgate.crypto.custody.custodians import unit_line
 from hushgate.crypto.custody.key_file_locks import KeyFileLock
-from hushgate.crypto.custody.move import advice
 from hushgate.crypto.custody.sealed import is_sealed, present_lock, read_custody
 from hushgate.device.provisioning import is_blank, make_key
 from hushgate.door.gpio import output_line
@@ -233,7 +232,7 @@ class Setup:
 
     def _make_key(self) -> None:
         make_key(self.machine.site, self.installer.show_code, self.plan.custody)
-        self._after_sealing(advice(self.machine.site))
+        self._after_sealing()
 
     def _seal(self) -> None:
         choice, show_code = self.plan.custody, self.installer.show_code
@@ -244,7 +243,7 @@ class Setup:
                 notes = site.seal_key(choice.kind, show_code=show_code, **settings).notes
         self._after_sealing(notes)
 
-    def _after_sealing(self, notes: Sequence[str]) -> None:
+    def _after_sealing(self, notes: Sequence[str] = ()) -> None:
         folder = self.machine.site
         for note in notes:
             if unit_line(folder) not in note:  # The drop-in has that line.

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from hushgate import Site
 from hushgate.config.site import editing_settings
-from hushgate.crypto.custody.key_file_locks import KeyFileLock
+from hushgate.crypto.custody.key_file_locks import DriveLock
 from hushgate.demo.prints import ENROLLED
 from hushgate.diagnostics import doctor
 from tests.fleet import set_tables
@@ -17,17 +17,17 @@ def warnings(site):
     return {check.subject: check.detail for check in site.doctor().checks if check.warning}
 
 
-def test_it_warns_while_the_key_lies_beside_the_store(run, kiosk, tmp_path, monkeypatch):
+def test_it_warns_while_the_key_lies_beside_the_store(run, kiosk, drive, monkeypatch):
     result = run("doctor")
     assert (result.exit_code, "warn key: " in result.stdout) == (0, True)
     (report,) = run("doctor", "--json").lines
     assert report["ok"] and [one["subject"] for one in report["checks"] if one["warning"]] == [
         "key"
     ]
-    kiosk.seal_key("drive", drive=tmp_path)
-    assert "same file system" in warnings(kiosk)["key"]
-    monkeypatch.setattr(KeyFileLock, "shares_file_system", lambda *_: False)
+    kiosk.seal_key("drive", drive=drive)
     assert warnings(kiosk) == {}
+    monkeypatch.delattr(DriveLock, "shares_file_system")
+    assert "same file system" in warnings(kiosk)["key"]
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import gpiozero.devices
 import pytest
 from gpiozero import Device
 from gpiozero.pins.local import LocalPiFactory
+from gpiozero.pins.mock import MockFactory
 
 from hushgate.errors import SiteError
 
@@ -125,3 +126,11 @@ def test_a_busy_line_is_named_and_can_be_claimed_later(lgpio, make_door):
     lgpio.owners.clear()
     make_door(relay={"pin": 17})
     assert lgpio.levels[17] == [0]
+
+
+@pytest.mark.parametrize("back_end", ["NativeFactory", "PiGPIOFactory"])
+def test_a_back_end_that_would_unlock_the_door_is_refused(make_door, monkeypatch, back_end):
+    monkeypatch.setattr(Device, "pin_factory", type(back_end, (MockFactory,), {})())
+    with pytest.raises(SiteError, match="would unlock"):
+        make_door(relay={"pin": 17, "active_low": True})
+    assert make_door(relay={"pin": 17}).has_relay

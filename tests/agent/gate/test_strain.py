@@ -10,7 +10,7 @@ import threading
 import pytest
 from threadpoolctl import threadpool_info
 
-from hushgate import Site, SiteError
+from hushgate import Site, SiteError, UsageError
 from hushgate.capture.keypad import INPUT_EVENT, KEYS
 from hushgate.gate.controller import CLAIM_SECONDS
 from tests import fleet
@@ -121,12 +121,15 @@ def test_the_kiosk_ends_a_lock_out_at_its_gates(kiosk, front, cure):
 
 
 @pytest.mark.parametrize(
-    ("digits", "is_warned"),
+    ("digits", "is_refused"),
     [*((one, True) for one in ("000000", "123456", "987654", "121212", "112233")), (PIN, False)],
 )
-def test_an_easy_code_gets_a_warning(site, run, digits, is_warned):
+def test_an_easy_code_or_pin_is_refused(site, run, digits, is_refused):
     result = run("person", "set", "Ana", "--code", input=digits + "\n")
-    assert (result.exit_code, "Warning" in result.stderr) == (0, is_warned)
+    assert (result.exit_code, "easy to guess" in result.stderr) == (2 * is_refused, is_refused)
+    if is_refused:
+        with pytest.raises(UsageError, match="easy to guess"):
+            site.enroll("Zed", FINGERS / "probe/loop-1.png", pin=digits)
 
 
 def test_an_attempt_that_meets_a_fault_is_a_refusal_and_no_recovery(gate, reader, monkeypatch):

@@ -141,8 +141,8 @@ def test_a_hung_source_does_not_keep_the_gate_alive(start, kiosk, keypad):
 
 
 @pytest.mark.parametrize("custody", ["state", "file", "drive"])
-def test_a_paired_gate_that_starts_open_destroys_its_key(run, front, pin, tmp_path, custody):
-    front.seal_key(custody, **{"drive": tmp_path} if custody == "drive" else {})
+def test_a_paired_gate_that_starts_open_destroys_its_key(run, front, pin, tmp_path, drive, custody):
+    front.seal_key(custody, **{"drive": drive} if custody == "drive" else {})
     folder = copy_of(front, tamper=TAMPER | {"destroy_key": True})
     (file,) = (one for one in folder.glob("site.*") if one.suffix != ".toml")
     with file.open("rb") as blocks:

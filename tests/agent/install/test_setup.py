@@ -235,11 +235,11 @@ def test_systemd_custody_keeps_its_secret_under_the_root(machine, set_up):
     assert "LoadCredentialEnc" in machine.path(f"{GATE_UNIT}.d/custody.conf").read_text()
 
 
-def test_the_units_follow_a_key_that_was_moved_and_it_is_not_sealed_twice(machine, set_up, stick):
+def test_the_units_follow_a_key_that_was_moved_and_it_is_not_sealed_twice(machine, set_up, drive):
     set_up()
     with Site(machine.site) as site:
-        site.seal_key("drive", drive=stick)
-    assert "Recovery code" not in set_up("--drive", stick)
+        site.seal_key("drive", drive=drive)
+    assert "Recovery code" not in set_up("--drive", drive)
     assert ".mount" in machine.path(f"{GATE_UNIT}.d/custody.conf").read_text()
 
 

@@ -109,8 +109,8 @@ def test_a_card_or_code_needs_no_samples_and_no_consent(console, desk):
     assert save(desk, name="Cy", way="card")["reason"] == "no_card"
     assert save(desk, name="Cy", way="code")["reason"] == "bad_pin"
     save(desk, name="Cy", way="card", details=DETAILS)
-    warnings = save(desk, name="Di", way="code", digits="123456")["warnings"]
-    assert [one["reason"] for one in warnings] == ["easy_to_guess"]
+    assert save(desk, name="Di", way="code", digits="123456")["reason"] == "easy_to_guess"
+    save(desk, name="Di", way="code", digits="493817")
     assert [console.site.person_view(one).ways_in() for one in ("Cy", "Di")] == [["card"], ["code"]]
 
 

@@ -90,10 +90,13 @@ def test_real_answers_conform_and_hold_no_undeclared_field(console, document):
         return value
 
     console.site.events.append("granted", "finger", door="front", person_id=places["person_id"])
-    check("POST people", json={"name": "Cy", "code": "123456", "expires": "2099-01-31 17:00"})
+    check("POST people", json={"name": "Cy", "code": "493817", "expires": "2099-01-31 17:00"})
     check("PATCH people/{person_id}", json={"card": "77"})
     rules = check("GET rules")
-    after = rules | {"groups": {"Lab": {"hours": ["sat"]}}, "holidays": ["2030-01-01"]}
+    after = rules | {
+        "groups": {"Lab": {"doors": None, "hours": ["sat"]}},
+        "holidays": ["2030-01-01"],
+    }
     assert check("PATCH rules", json={"before": rules, "after": after})["effects"]
     roster = {"file": b64encode(b"Name,Card\nDi,12\n").decode()}
     check("POST roster/preview", json=roster)

@@ -80,9 +80,10 @@ def test_a_status_filter_agrees_with_the_whole_list_in_a_far_zone(kiosk):
 
 
 def test_adding_never_changes_someone_who_is_here(kiosk, desk):
-    added = desk.post("people", json={"name": "Cy", "card": "77", "code": "123456"})
+    easy = desk.post("people", json={"name": "Cy", "code": "123456"})
+    assert (easy.status_code, easy.json()["reason"]) == (400, "easy_to_guess")
+    added = desk.post("people", json={"name": "Cy", "card": "77", "code": "493817"})
     assert (added.status_code, added.json()["code"]) == (201, True)
-    assert added.json()["warnings"][0]["reason"] == "easy_code"
     assert "argon2" not in added.text
     for name in ("ana", kiosk.person("Ana").id):
         again = desk.post("people", json={"name": name, "card": "88", "card_alone": True})

@@ -66,6 +66,9 @@ class DriveLock(KeyFileLock, frozen=True, tag="drive"):
         if Path(drive).resolve().is_relative_to(site.resolve()):
             problem = "A key file that is kept in the site's folder is stolen with it."
             raise UsageError("bad_drive", problem, "Name a folder on another drive.")
+        if cls(drive).shares_file_system(site):
+            problem = f"{drive} is on the site's file system, so the key would be stolen with it."
+            raise UsageError("bad_drive", problem, "Mount the drive, or choose another custody.")
         secret = new_key()
         with writing(Path(drive)):
             return cls(str(_write_key_file(Path(drive).absolute(), secret, site))), secret

@@ -187,7 +187,7 @@ def move_to(
                 f"The move is unfinished: cannot remove {error.filename}: {error.strerror}.",
                 "Check `hushgate key show`, and run the command again.",
             ) from None
-        notes += advice(folder) + retire(old, folder)
+        notes += retire(old, folder)
         return Sealing(read_custody(folder), recovery_code, tuple(notes))
 
 
@@ -269,17 +269,6 @@ def leftovers(folder: Path) -> list[str]:
     ):
         faults.append(f"{CREDENTIAL_FILE}, which systemd loads, is missing or from another seal.")
     return faults
-
-
-def advice(folder: Path) -> list[str]:
-    """Say what the operator should check, now that the key is sealed."""
-    lock, notes = present_lock(folder), []
-    if isinstance(lock, DriveLock) and lock.shares_file_system(folder):
-        notes.append(
-            "The key file is on the same file system as the site, and would be stolen with it. "
-            "Check that the drive is mounted, and seal again."
-        )
-    return notes
 
 
 def _refuse_foreign_key(path: Path, key: SiteKey) -> None:

@@ -11,7 +11,7 @@ from hushgate.config.site import ConsentSettings
 from hushgate.credentials.badge_pictures import read_badge
 from hushgate.credentials.badges import Badge
 from hushgate.credentials.issuing import vouch
-from hushgate.credentials.keypad_codes import check_digits, is_easy_to_guess
+from hushgate.credentials.keypad_codes import check_new_digits
 from hushgate.encode import FINGERS, MODALITIES
 from hushgate.errors import UsageError
 from hushgate.policy.rules import EVERYONE
@@ -33,7 +33,6 @@ Way = Literal["badge", "pin", "walk-up", "card-first", "present-badge", "more", 
 WITH_OWN_SECRET = ("present-badge", "more")
 # The form's `name` and `way` set these.
 NOT_DETAILS = {"name", "card_alone", "code"}
-EASY_TO_GUESS = Notice("easy_to_guess", "Those digits are easy to guess.")
 
 
 @dataclass(frozen=True)
@@ -192,7 +191,7 @@ class FormMethods(RecordMethods):
         else:
             person = newcomer(device, form.name, details)
         if form.way in ("pin", "code"):
-            check_digits(form.digits or "")
+            check_new_digits(form.digits or "")
         elif form.way and form.way != "more" and form.digits is not None:
             raise UsageError("bad_options", "Only a PIN or a keypad code has digits.")
         if form.way in ("card", "code") and form.person_id:
@@ -229,12 +228,8 @@ class FormMethods(RecordMethods):
         if capture is None:
             fields = {"card_alone": form.way == "card", "code": form.digits}
             person = self.add_person(form.name, **form.filled_details().given(), **fields)
-            result = Enrolment(person, 0, ())
-        else:
-            request = replace(form.request(), encoded=capture.encoded())
-            if form.way == "more" and form.person_id:
-                return add_samples(self.device, form.person_id, request)
-            result = enrol(self.device, form.person_id or form.name, request)
-        if is_easy_to_guess(form.digits or ""):
-            return replace(result, warnings=(*result.warnings, EASY_TO_GUESS))
-        return result
+            return Enrolment(person, 0, ())
+        request = replace(form.request(), encoded=capture.encoded())
+        if form.way == "more" and form.person_id:
+            return add_samples(self.device, form.person_id, request)
+        return enrol(self.device, form.person_id or form.name, request)

@@ -5,15 +5,11 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from hushgate.credentials.keypad_codes import is_easy_to_guess
 from hushgate.errors import UsageError
 from hushgate.events import Event
 from hushgate.records.people import PersonChanges, PersonView, Status, Text
-from hushgate.records.results import Notice
 from hushgate.site.rules.why import DoorAnswer
 from hushgate.web.routing import ApiRoute, Call, Input
-
-EASY_CODE = Notice("easy_code", "That keypad code is easy to guess. Choose another.")
 
 
 class SearchQuery(Input):
@@ -34,10 +30,6 @@ class PersonEdit(PersonChanges, frozen=True, kw_only=True):
     if_sequence: int | None = None
 
 
-class SavedPerson(PersonView, frozen=True):
-    warnings: tuple[Notice, ...] = ()
-
-
 class PersonExport(PersonView, frozen=True):
     events: tuple[Event, ...] = ()
 
@@ -56,9 +48,9 @@ def list_people(call: Call, query: SearchQuery) -> list[PersonView]:
 
 
 @ApiRoute("POST people", "desk", 201, per_minute=600)
-def add_person(call: Call, body: NewPerson) -> SavedPerson:
+def add_person(call: Call, body: NewPerson) -> PersonView:
     """Add someone with no biometric. For their card to open a door, set `card_alone`."""
-    return _saved(call, call.site.add_person(**body.given()).id, body)
+    return call.site.person_view(call.site.add_person(**body.given()).id)
 
 
 @ApiRoute("GET people/{person_id}", "viewer")
@@ -67,10 +59,10 @@ def read_person(call: Call, person_id: str) -> PersonView:
 
 
 @ApiRoute("PATCH people/{person_id}", "desk", per_minute=600)
-def change_person(call: Call, person_id: str, body: PersonEdit) -> SavedPerson:
+def change_person(call: Call, person_id: str, body: PersonEdit) -> PersonView:
     """With the record's `sequence` as `if_sequence`, one that has changed since is refused."""
     call.site.change_person(known(call, person_id), body, if_sequence=body.if_sequence)
-    return _saved(call, person_id, body)
+    return call.site.person_view(person_id)
 
 
 @ApiRoute("DELETE people/{person_id}", "admin")
@@ -131,8 +123,3 @@ def known(call: Call, person_id: str) -> str:
     if call.site.store.person_with_id(person_id) is None:
         raise UsageError("unknown_person", "Nobody has that ID.", "They may have been erased.")
     return person_id
-
-
-def _saved(call: Call, person_id: str, changes: PersonChanges) -> SavedPerson:
-    warnings = (EASY_CODE,) if is_easy_to_guess(changes.code or "") else ()
-    return SavedPerson(**asdict(call.site.person_view(person_id)), warnings=warnings)

@@ -27,9 +27,3 @@ def tang(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with TangServer(tmp_path / "tang") as server:
         yield server
-
-
-@pytest.fixture
-def drive(tmp_path):
-    (tmp_path / "drive").mkdir()
-    return tmp_path / "drive"

@@ -63,11 +63,18 @@ def test_the_sites_own_folder_and_a_missing_one_are_refused(kiosk, tmp_path):
     assert (kiosk.key_custody().kind, list(kiosk.folder.rglob("hushgate-*"))) == ("state", [])
 
 
-def test_the_same_file_system_is_named(kiosk, drive, monkeypatch):
-    sealing = kiosk.seal_key("drive", drive=drive)
-    assert all("same file system" in one for one in (sealing.custody.protection, sealing.notes[0]))
-    monkeypatch.setattr(DriveLock, "shares_file_system", lambda *_: False)
-    assert "if the drive stays behind" in kiosk.key_custody().protection
+def test_a_drive_that_is_not_mounted_is_refused(kiosk, tmp_path):
+    (mount_point := tmp_path / "mount").mkdir()
+    with pytest.raises(UsageError, match="Mount the drive"):
+        kiosk.seal_key("drive", drive=mount_point)
+    assert (kiosk.key_custody().kind, list(mount_point.iterdir())) == ("state", [])
+
+
+def test_an_earlier_seal_on_the_same_file_system_opens_and_is_named(kiosk, drive, monkeypatch):
+    assert "if the drive stays behind" in kiosk.seal_key("drive", drive=drive).custody.protection
+    monkeypatch.delattr(DriveLock, "shares_file_system")
+    assert "same file system" in kiosk.key_custody().protection
+    assert read_key(kiosk.folder) == kiosk.key
 
 
 def test_a_seal_that_is_called_off_leaves_no_key_file(kiosk, drive):

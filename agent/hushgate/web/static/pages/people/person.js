@@ -28,10 +28,6 @@ function failed(error) {
   return [back(), pageHeader("People"), problem];
 }
 
-function saidSaved({ warnings }, words) {
-  toast([words, ...warnings.map((one) => one.message)].join(" "), warnings.length ? "warn" : "good");
-}
-
 export async function newPerson(signal) {
   const heading = [back(), pageHeader("Add with a card or code")];
   if (!mayEdit()) return [heading, empty("You cannot add people here.", "That needs the desk role, at the kiosk.")];
@@ -39,7 +35,7 @@ export async function newPerson(signal) {
     const editor = new Editor(BLANK, await groupNames(signal));
     const add = async () => {
       const person = await api("POST", "people", { body: editor.changes() });
-      saidSaved(person, "Added.");
+      toast("Added.");
       location.replace(`#/people/${person.id}`);
     };
     const about = card(
@@ -92,7 +88,7 @@ function drawPerson(person, groups, signal) {
     try {
       const saved = await api("PATCH", path, { body: { ...changes, if_sequence: editor.person.sequence } });
       editor.reset(saved);
-      saidSaved(saved, "Saved.");
+      toast("Saved.");
       showAll();
     } catch (error) {
       if (error.reason !== "changed_meanwhile") throw error;
