@@ -22,7 +22,7 @@ GROUPS: dict[str, dict[str, Any]] = {
     "everyone": {"doors": [FRONT_DOOR], "on_holidays": True},
     "Office": {"doors": [WORKSHOP], "hours": ["mon-fri 08:00-18:00"]},
     "Engineers": {"doors": [WORKSHOP], "hours": ["mon-sat 07:00-20:00"]},
-    "Facilities": {"on_holidays": True},
+    "Facilities": {"doors": None, "on_holidays": True},
     "Cleaners": {"doors": [WORKSHOP], "hours": ["mon-fri 17:00-22:00"]},
     "Visitors": {"doors": [WORKSHOP], "hours": ["mon-fri 09:00-17:00"]},
 }
