@@ -60,7 +60,7 @@ def serve(folder: Path, port: int, sent: Any, refused: Any, stop: Any) -> None:
     photos = sorted(common.shared("data/faces/lfw/strangers").iterdir())
     with (
         Site(folder) as site,
-        door_screen("front", ScreenSettings(port=port), lambda _: None) as display,
+        door_screen("front", ScreenSettings(port=port, preview=True), lambda _: None) as display,
     ):
         feed = Feed("camera", Sensor.CAMERA, partial(camera, photos, sent), SYSTEM_CLOCK)
         site.gate([feed], listener=listen, stop=stop, display=display)

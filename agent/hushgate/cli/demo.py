@@ -130,9 +130,8 @@ def _serve_demo(port: int) -> None:
         folder, badges = furnish(cleanup.enter_context(throw_away_folder()))
         site, background_site, gate_site = (cleanup.enter_context(Site(folder)) for _ in range(3))
         door = SimulatedDoor(gate_site, badges)
-        screen = screen_app(
-            door.display, site.settings.door.name, ScreenSettings(), simulator_routes(door)
-        )
+        settings = ScreenSettings(preview=True)
+        screen = screen_app(door.display, site.settings.door.name, settings, simulator_routes(door))
         screen_url = cleanup.enter_context(serving(screen, Address(0)))
         console = Console(site, background_site, demo_screen=screen_url)
         url = cleanup.enter_context(serving(console_app(console), Address(port)))

@@ -16,7 +16,8 @@ class ScreenSettings(Table, frozen=True):
     enabled: bool = True
     port: Annotated[int, Meta(ge=1, le=65535)] = 8471
     show_names: bool = False
-    preview: bool = True
+    # Every program on the machine can watch it.
+    preview: bool = False
     sound: bool = True
 
 

@@ -80,15 +80,15 @@ def test_refusals_are_alike_and_nobody_is_named(screen, keypad):
     assert states[1] == states[2]
 
 
-def test_a_site_can_ask_for_names_and_for_no_preview(screen, keypad):
-    client = screen(show_names=True, preview=False)
+def test_a_site_can_ask_for_names_and_has_no_preview_unasked(screen, keypad):
+    client = screen(show_names=True)
     assert present(client, keypad, "1001")["message"]["words"] == "Ana"
     assert present(client, keypad, "1002")["message"]["words"] == ""
     assert client.get("/picture").status_code == 404
 
 
 def test_it_follows_the_mode_and_keeps_nothing_of_a_stopped_gate(screen, keypad, kiosk):
-    client = screen()
+    client = screen(preview=True)
     picture = client.get("/picture")
     pixels = cv2.imdecode(np.frombuffer(picture.content, np.uint8), cv2.IMREAD_COLOR_RGB)
     assert pixels.shape == (360, 640, 3) and np.allclose(pixels, (255, 0, 0), atol=3)
@@ -103,7 +103,7 @@ def test_it_follows_the_mode_and_keeps_nothing_of_a_stopped_gate(screen, keypad,
 
 
 def test_it_has_no_other_route_and_no_other_name(screen):
-    client = screen()
+    client = screen(preview=True)
     for path in ("/api/v1/session", "/api/simulator", "/main.js"):
         assert client.get(path).status_code == 404
     assert client.post("/api/simulator/keys", content="1001").status_code == 405
@@ -112,7 +112,7 @@ def test_it_has_no_other_route_and_no_other_name(screen):
 
 
 def test_a_browser_that_stops_reading_holds_up_no_decision(screen, keypad):
-    client = screen()
+    client = screen(preview=True)
     with socket.socket() as stalled:
         stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
         stalled.connect(("127.0.0.1", client.base_url.port))

@@ -79,6 +79,19 @@ def test_a_status_filter_agrees_with_the_whole_list_in_a_far_zone(kiosk):
         assert found == {one.person.id for one in kiosk.list(status=state)} != set()
 
 
+def test_a_viewer_can_neither_read_nor_search_for_a_card(kiosk, console, desk):
+    cy = kiosk.add_person("Cy", employee_id="E5", card="5984193", card_alone=True)
+    viewer = console.client("viewer")
+    for client, card, found in ((desk, "5984193", ["Cy"]), (viewer, "hidden", [])):
+        assert [row["card"] for row in client.get("people").json()] == [None, None, card]
+        assert client.get(f"people/{cy.id}").json()["card"] == card
+        assert names(client, q="cy e5") == ["Cy"]
+        for text in ("5984193", "91:20417", "598", "cy 41"):
+            assert names(client, q=text) == found
+    for path in (f"people/{cy.id}/why", f"people/{cy.id}/export", "events", "events.csv"):
+        assert "5984193" not in viewer.get(path).text
+
+
 def test_adding_never_changes_someone_who_is_here(kiosk, desk):
     easy = desk.post("people", json={"name": "Cy", "code": "123456"})
     assert (easy.status_code, easy.json()["reason"]) == (400, "easy_to_guess")

@@ -31,18 +31,20 @@ class PeoplePage:
 class _IndexedPerson:
     person: Person
     order: tuple[str, int]
-    words: str  # Each follows a space.
+    words: str  # Of the name and employee ID. Each follows a space.
+    words_and_card: str
     employee_key: str | None
     groups: frozenset[str]
 
     @classmethod
     def of(cls, person: Person) -> "_IndexedPerson":
         name, employee = _words(person.name), person.employee_id
-        words = [*name, *_words(f"{employee or ''} {person.card or ''}")]
+        words = " ".join(["", *name, *_words(employee or "")])
         return cls(
             person,
             (" ".join(name), person.number),
-            " " + " ".join(words),
+            words,
+            " ".join([words, *_words(person.card or "")]),
             employee and employee_key(employee),
             frozenset(map(name_key, person.groups)),
         )
@@ -57,6 +59,7 @@ class SearchMethods(RecordMethods):
         status: Status | None = None,
         limit: int = 100,
         offset: int = 0,
+        by_card: bool = True,
     ) -> PeoplePage:
         """Find people by part of a name, employee ID or card. The best matches come first."""
         if not 1 <= limit <= MAX_PAGE or offset < 0:
@@ -68,7 +71,7 @@ class SearchMethods(RecordMethods):
         rules, entries = self.rules, self._people_index.current(self.store)
         if group is not None and (key := name_key(known_groups(rules, [group])[0])) != EVERYONE:
             entries = [one for one in entries if key in one.groups]
-        people = _matching(entries, text)
+        people = _matching(entries, text, by_card=by_card)
         if status is not None:
             people = _in_state(people, status, self.device.clock.now(), rules.zone)
         with self.store.transaction():
@@ -113,17 +116,18 @@ def _updated(entries: list[_IndexedPerson], store: Store) -> list[_IndexedPerson
     return kept
 
 
-def _matching(entries: list[_IndexedPerson], text: str) -> list[Person]:
+def _matching(entries: list[_IndexedPerson], text: str, *, by_card: bool) -> list[Person]:
     """A whole card or employee ID comes first, then the starts of words, then parts of them."""
     if not (words := set(_words(text))):
         return [one.person for one in entries]
-    cards, employee = _card_spellings(text), employee_key(text)
+    cards, employee = _card_spellings(text) if by_card else set(), employee_key(text)
+    searched = attrgetter("words_and_card" if by_card else "words")
     exact = [one for one in entries if one.person.card in cards or one.employee_key == employee]
     for word in words:
-        entries = [one for one in entries if word in one.words]
+        entries = [one for one in entries if word in searched(one)]
     starting = entries
     for start in (f" {word}" for word in words):
-        starting = [one for one in starting if start in one.words]
+        starting = [one for one in starting if start in searched(one)]
     return list({one.person.number: one.person for one in (*exact, *starting, *entries)}.values())
 
 

@@ -3,13 +3,15 @@
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from hushgate.errors import UsageError
 from hushgate.events import Event
 from hushgate.records.people import PersonChanges, PersonView, Status, Text
 from hushgate.site.rules.why import DoorAnswer
 from hushgate.web.routing import ApiRoute, Call, Input
+
+HIDDEN_CARD = "hidden"
 
 
 class SearchQuery(Input):
@@ -40,11 +42,14 @@ class ErasedPerson(Struct):
 
 @ApiRoute("GET people", "viewer")
 def list_people(call: Call, query: SearchQuery) -> list[PersonView]:
-    """`q` is part of a name, in any order and without accents, an employee ID or a card."""
+    """`q` is part of a name, in any order and without accents, an employee ID or a card.
+
+    A viewer finds nobody by card, and reads each card as `hidden`.
+    """
     filters = asdict(query)
-    page = call.site.search_people(filters.pop("q"), **filters)
+    page = call.site.search_people(filters.pop("q"), by_card=_sees_cards(call), **filters)
     call.count_pages(page.total, query.offset + query.limit)
-    return list(page.rows)
+    return [_as_seen(call, one) for one in page.rows]
 
 
 @ApiRoute("POST people", "desk", 201, per_minute=600)
@@ -55,7 +60,8 @@ def add_person(call: Call, body: NewPerson) -> PersonView:
 
 @ApiRoute("GET people/{person_id}", "viewer")
 def read_person(call: Call, person_id: str) -> PersonView:
-    return call.site.person_view(known(call, person_id))
+    """A viewer reads their card as `hidden`."""
+    return _as_seen(call, call.site.person_view(known(call, person_id)))
 
 
 @ApiRoute("PATCH people/{person_id}", "desk", per_minute=600)
@@ -123,3 +129,12 @@ def known(call: Call, person_id: str) -> str:
     if call.site.store.person_with_id(person_id) is None:
         raise UsageError("unknown_person", "Nobody has that ID.", "They may have been erased.")
     return person_id
+
+
+def _sees_cards(call: Call) -> bool:
+    """A card's number, typed on a keypad, can open a door, which a viewer may not."""
+    return call.operator is not None and call.operator.may_act_as("desk")
+
+
+def _as_seen(call: Call, person: PersonView) -> PersonView:
+    return replace(person, card=HIDDEN_CARD) if person.card and not _sees_cards(call) else person

@@ -29,7 +29,7 @@ def test_each_state_has_its_own_words_shape_and_sound(open_page):
         expect(page.get_by_role("heading", level=1)).to_have_text(words)
         return page.locator("#outline").get_attribute("d")
 
-    app = screen_app(display, "<b>Front</b>", ScreenSettings())
+    app = screen_app(display, "<b>Front</b>", ScreenSettings(preview=True))
     with ExitStack() as stack:
         threading.Thread(target=gate).start()
         stack.callback(stop.set)

@@ -48,7 +48,7 @@ export async function peopleList(signal) {
     typing = setTimeout(results.reload, TYPING_MILLISECONDS);
   };
   const statuses = Object.entries(STATUSES).map(([value, [label]]) => [value, label]);
-  const placeholder = "Name, employee ID or card";
+  const placeholder = mayEdit() ? "Name, employee ID or card" : "Name or employee ID";
   const filters = h(
     "div.people-filters",
     { role: "search", oninput },
