@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from typing import IO
 
 from hushgate.device.context import DeviceContext
@@ -85,6 +85,7 @@ class _Kiosk:
         self._nudged: dict[str, tuple[object, float]] = {}
         self._looked = float("-inf")
         self._asking: set[str] = set()
+        self._behind: set[str] = set()
         self._served: dict[str, int] = {}  # The `until` of the last update that each was sent.
         self._done: set[str] = set()
         self._look()
@@ -108,13 +109,18 @@ class _Kiosk:
         if self._device.clock.monotonic() - self._looked >= LOOK:
             self._look()
         if (arrival := self._transport.poll(POLL)) and (file := arrival[1]):
-            with file:
+            with file, self._turn_for(arrival[0]):
                 self._read(arrival[0], file)
         # A question can overtake the last acknowledgement of the update before it.
         for peer in self._asking & self._transport.peers.keys():
             if not self._transport.is_sending(peer):
                 self._asking.remove(peer)
-                self._serve(peer)
+                with self._turn_for(peer):
+                    self._serve(peer)
+
+    def _turn_for(self, peer: str) -> AbstractContextManager[None]:
+        """A gate that lacks a change goes before an import. One that only has events does not."""
+        return self._device.priority.urgent() if peer in self._behind else nullcontext()
 
     def _look(self) -> None:
         now = self._looked = self._device.clock.monotonic()
@@ -125,11 +131,15 @@ class _Kiosk:
         transport.peers = {gate.keys.id: gate.keys for gate in gates}
         self._doors = {gate.keys.id: gate.door for gate in gates}
         news = current.hash, current.last_change, transport.connections
+        self._behind = set()
         for peer, gate in zip(self._doors, gates, strict=True):
             told, when = self._nudged.get(peer, (None, 0))
             # A gate that refused an update would refuse the same again.
             is_due = told != news or (now - when > NUDGE_AGAIN and not _is_refusal(gate.fault))
-            is_needed = peer not in self._served or not current.is_held_by(gate)
+            is_behind = not current.is_held_by(gate)
+            if is_behind and not _is_refusal(gate.fault):
+                self._behind.add(peer)
+            is_needed = peer not in self._served or is_behind
             if is_due and is_needed and transport.connections and not transport.is_sending(peer):
                 self._nudged[peer] = news, now
                 if gate.handovers:

@@ -105,6 +105,18 @@ def test_a_suspension_reaches_a_gate_during_an_import(kiosk, front, tmp_path):
             assert names(front) == ["Ana", "Bo"]
 
 
+@pytest.mark.outside
+def test_an_earlier_lockdown_and_erasure_reach_a_gate_during_an_import(kiosk, front, tmp_path):
+    assert kiosk.lock_down("front")[0].outcome == "pending"
+    kiosk.revoke("Bo")
+    with Broker(tmp_path) as broker:
+        for site in (kiosk, front):
+            set_tables(site, door={"relay": RELAY, "mqtt": {"host": HOST, "port": broker.port}})
+        with following(kiosk), Site(kiosk.folder) as other, importing(other), following(front):
+            wait_for(lambda: front.doors()[0].mode == "lockdown")
+            assert names(front) == ["Ana"]
+
+
 def test_a_suspension_does_not_wait_for_an_imports_events(kiosk, monkeypatch):
     monkeypatch.setattr(change_log, "BATCH_EVENTS", 1)
     append, waiting = kiosk.events.append_all, []

@@ -96,3 +96,14 @@ def test_the_console_and_the_broker_need_no_room(disk, kiosk, tmp_path):
             with following(kiosk), following(front):
                 wait_for(lambda: names(front) == ["Bo", "Cy"])
         assert front.doors()[0].mode == "lockdown"
+
+
+def test_a_roster_of_leavers_needs_no_room_and_one_of_newcomers_takes_none(disk, kiosk):
+    whole = reserved(kiosk)
+    fill(disk)
+    with pytest.raises(SiteError, match="nothing was changed"):
+        kiosk.roster(b"Name\nDi\n", add=True)
+    assert reserved(kiosk) == whole
+    fill(disk)
+    assert kiosk.roster(b"Name,Status\nAna,inactive\nBo,terminated\nCy,active\n").applied
+    assert [one.person.suspended for one in kiosk.list()] == [True, True, False]

@@ -6,7 +6,7 @@ import pytest
 
 from hushgate.door_control import client as door_client
 from tests.agent.gate.test_keypad import enter
-from tests.fleet import round_trip, set_tables
+from tests.fleet import names, round_trip, set_tables
 from tests.simulators.broker import HOST, Broker
 from tests.simulators.doorway import RELAY, RunningGate, wait_for
 from tests.simulators.following import following
@@ -40,15 +40,24 @@ def test_someone_is_shut_out(kiosk, front, gate, keypad, broker, change, reason,
     with broker, gate, following(kiosk), following(front):
         assert enter(gate, keypad, ANA) == "card"
         wait_for(lambda: gate.pulses == 1 and not gate.pin.state)
+        ana = front.person("Ana").id
+        assert front.store.credential_ids(ana)
         if has_typo:
             (kiosk.folder / "site.toml").write_text("[rules")
         getattr(kiosk, change)("Ana")
         wait_for(lambda: kiosk.gates()[0].up_to_date)
         assert (enter(gate, keypad, ANA), gate.pulses) == (reason, 1)
         assert (enter(gate, keypad, BO), gate.pulses) == ("card", 2)
+    assert bool(front.store.credential_ids(ana)) is (change == "suspend")
+    assert change != "revoke" or names(front) == ["Bo"]
 
 
-def test_a_pending_lockdown_locks_a_held_door(kiosk, front, gate, keypad, broker, monkeypatch):
+@pytest.mark.parametrize("has_typo", [False, True])
+def test_a_pending_lockdown_locks_a_held_door(
+    kiosk, front, gate, keypad, broker, monkeypatch, has_typo
+):
+    if has_typo:
+        (kiosk.folder / "site.toml").write_text("[rules")
     monkeypatch.setattr(door_client, "WAIT_FOR_CHALLENGE", 0.3)
     with gate:
         assert front.hold_door("front", timedelta(hours=1))

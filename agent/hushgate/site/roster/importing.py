@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -141,7 +142,7 @@ class RosterMethods(SiteBase):
             raise UsageError("photos_not_given", "Badges need photos.", "Give their folder too.")
 
         def plan_and_save() -> tuple[_RosterPlan, list[Notice]]:
-            with kiosk.changes.changing() as note:
+            with ExitStack() as room, kiosk.changes.changing() as note:
                 plan = _RosterPlan(kiosk, roster, given, meanwhile, add=add, resume=resume)
                 if if_review not in (None, plan.review) and not plan.faults:
                     problem = "The import would no longer do what its review showed."
@@ -149,6 +150,8 @@ class RosterMethods(SiteBase):
                     raise RefusedError("changed_meanwhile", problem, hint)
                 notices = given.check(plan.photos) if given else []
                 if not (plan.faults or dry_run):
+                    if plan.shuts_out():
+                        room.enter_context(kiosk.reserve.lent())
                     plan.save(note, progress)
             return plan, notices
 
@@ -239,6 +242,16 @@ class _RosterPlan:
             self.warnings.append(RowFault(0, "", message, "photos_not_given"))
         self.changes = tuple(map(self._describe, self._giving_way(self.steps)))
         self.review = _review_of(self.changes, self.photos)
+
+    def shuts_out(self) -> bool:
+        """Return True if it suspends or offboards someone, or brings their end forward."""
+        return any(
+            (after.suspended and not before.suspended)
+            or after.offboarded
+            or after.local_end < before.local_end
+            for _, before, after, added in self.steps
+            if not added
+        )
 
     def save(self, note: Note, progress: RosterProgress) -> None:
         store, steps = self._device.store, self.steps
