@@ -48,6 +48,7 @@ class StoreSummary(Struct, frozen=True, tag="closing"):
 class SettingsItem(Struct, frozen=True, tag="setup"):
     settings: str
     state: State
+    system_zone: str | None = None
 
 
 BackupItem = KeyItem | PersonItem | Revoked | StoreSummary | ChainPart | FilePart | SettingsItem

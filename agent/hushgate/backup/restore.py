@@ -11,11 +11,13 @@ from datetime import datetime
 from itertools import groupby
 from pathlib import Path
 from typing import cast
+from zoneinfo import available_timezones
 
 from msgspec import structs
 
 from hushgate.backup.format import BackupItem, KeyItem, SettingsItem, StoreSummary, read_backup
 from hushgate.backup.replay import Replay
+from hushgate.config.site import editing_settings, read_settings
 from hushgate.crypto.custody import Choice, Passphrase
 from hushgate.crypto.custody.holders import HOLDERS_FILE
 from hushgate.crypto.custody.key_file_locks import StateLock
@@ -51,6 +53,7 @@ from hushgate.support.paths import (
     SETTINGS_FILE,
     STORE_FILE,
 )
+from hushgate.support.zones import system_zone_name
 from hushgate.sync.access_records import LOST_AFTER, LOST_UNTIL
 from hushgate.sync.changes import apply_person, apply_revocation
 from hushgate.sync.envelope import altered
@@ -149,9 +152,10 @@ def restore(
     Store.create(staging / STORE_FILE, key)
     with closing(Store(staging / STORE_FILE, key)) as store:
         log = EventLog(staging, key, clock=clock)
-        _unpack(backup.items, staging, store, log)
+        zone = _unpack(backup.items, staging, store, log).system_zone
         _skip_lost_sequences(store, backup.taken, clock.now())
         update_settings(staging, key)
+        zone_notes = _keep_zone(staging, zone)
         replay = Replay(staging, store, log, backup.passphrase)
         # First, since its key opens the rest. Reading it also undoes a write that was cut short,
         # before its journal is moved.
@@ -169,7 +173,9 @@ def restore(
                 note("narrowing_reapplied", person_id)
             note("restored")
         # The passphrase stands in for a stronger custodian, which may not be here.
-        choice = Choice("passphrase", backup.passphrase) if key_item.was_sealed else Choice("state")
+        lock = present_lock(folder)  # The site may have been sealed after the backup.
+        was_sealed = key_item.was_sealed or (lock and not isinstance(lock, StateLock))
+        choice = Choice("passphrase", backup.passphrase) if was_sealed else Choice("state")
         code = keep_new_key(folder, key, choice, show_code, staging)
         for models in (staging / MODELS).glob("*"):
             move_in(models, folder)
@@ -185,7 +191,7 @@ def restore(
                 replay.revocations,
                 str(aside) if aside else None,
                 code,
-                tuple(replay.notes),
+                (*zone_notes, *replay.notes),
                 len(replay.narrowed),
                 doors,
                 replay.may_be_lost(),
@@ -209,7 +215,9 @@ def _skip_lost_sequences(store: Store, taken: datetime, now: datetime) -> None:
     store.raise_counter(LOST_UNTIL, store.counter("sequence"))
 
 
-def _unpack(items: Iterator[BackupItem], staging: Path, store: Store, log: EventLog) -> None:
+def _unpack(
+    items: Iterator[BackupItem], staging: Path, store: Store, log: EventLog
+) -> SettingsItem:
     own, summary, settings = store.identity.public, None, None
     with store.many_changes():
         for kind, run in groupby(items, type):
@@ -243,6 +251,17 @@ def _unpack(items: Iterator[BackupItem], staging: Path, store: Store, log: Event
             save_gate(store, gate)
     StateFile(staging, log.key).write(structs.replace(settings.state, restarts_grace=True))
     write_private(staging / SETTINGS_FILE, settings.settings.encode())
+    return settings
+
+
+def _keep_zone(staging: Path, zone: str | None) -> list[str]:
+    """Hours and ends must not shift because this machine has another time zone than the last."""
+    is_same = read_settings(staging).rules.timezone or zone == system_zone_name()
+    if is_same or zone not in available_timezones():
+        return []
+    with editing_settings(staging) as document:
+        document.setdefault("rules", {})["timezone"] = zone
+    return [f"The backup was made in {zone}, which is not this machine's zone. The rules keep it."]
 
 
 @contextmanager

@@ -21,6 +21,7 @@ from hushgate.records.people import Person
 from hushgate.store.store import damaged_credential
 from hushgate.support.files import replacing
 from hushgate.support.paths import SETTINGS_FILE
+from hushgate.support.zones import system_zone_name
 from hushgate.sync.access_records import LOST_AFTER
 from hushgate.sync.changes import body_of, changes
 from hushgate.sync.gates import paired_gates
@@ -88,7 +89,7 @@ class _Contents:
             state = State()
             self.notes.append(f"Lock-outs are left out. {error.problem}")
         yield from self._files()
-        yield SettingsItem(tomlkit.dumps(self._document), state)
+        yield SettingsItem(tomlkit.dumps(self._document), state, system_zone_name())
 
     def _person_item(self, person: Person) -> PersonItem:
         store = self._store

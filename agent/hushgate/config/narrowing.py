@@ -23,7 +23,7 @@ def _shorter_limit(own: float, later: float) -> float:
     return min(own or later, later or own)
 
 
-# How to choose between two values of each setting that bears on who gets in, or is erased.
+# How to choose between two values of each setting that bears on who gets in, is erased or named.
 STRICTER: dict[str, Callable[[Any, Any], Any]] = {
     "stranger_rate": min,
     "allow_photos": min,
@@ -34,12 +34,14 @@ STRICTER: dict[str, Callable[[Any, Any], Any]] = {
     "gate.failures_per_minute": min,
     "gate.most_offline_hours": _shorter_limit,
     "gate.hands_free_hours": min,
+    "gate.screen.show_names": min,
     "door.name": _later,
     "door.relay.pulse_seconds": min,
     "door.contact.held_open_seconds": min,
     "door.contact.grace_seconds": min,
     "door.contact.forced_alarm": max,
     "door.osdp.install_mode": min,
+    "door.mqtt.person_ids": min,
     "consent.required": max,
     "consent.term_days": min,
     "retention.grace_days": max,

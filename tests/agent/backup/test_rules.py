@@ -1,6 +1,7 @@
 """A restore must not widen the rules, or any setting that decides who gets in."""
 
 import shutil
+import time
 from datetime import date
 
 import pytest
@@ -118,3 +119,31 @@ def test_no_limit_on_silence_is_the_widest(kiosk, backed_up, later):
     Site.restore("backup", kiosk.folder, PASSPHRASE, replace=True)
     with Site(kiosk.folder) as site:
         assert site.settings.gate.max_offline_hours == 48
+
+
+def test_people_are_not_named_again_to_a_broker_or_on_a_screen(kiosk):
+    for is_named in (True, False):
+        mqtt = {"host": "127.0.0.1", "person_ids": is_named}
+        set_tables(kiosk, door={"mqtt": mqtt}, gate={"screen": {"show_names": is_named}})
+        if is_named:
+            kiosk.backup("backup", PASSPHRASE)
+    Site.restore("backup", kiosk.folder, PASSPHRASE, replace=True)
+    with Site(kiosk.folder) as site:
+        assert not (site.settings.door.mqtt.person_ids or site.settings.gate.screen.show_names)
+
+
+@pytest.mark.parametrize("named", [None, "Europe/Paris"])
+def test_hours_do_not_shift_on_a_machine_in_another_zone(kiosk, front, named):
+    set_tables(kiosk, rules={"timezone": named} if named else {})
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("TZ", "Pacific/Chatham")
+            time.tzset()
+            kiosk.backup("backup", PASSPHRASE)
+    finally:
+        time.tzset()
+    notes = Site.restore("backup", "new", PASSPHRASE).notes
+    assert any("Pacific/Chatham" in note for note in notes) == (not named)
+    with Site("new") as site:
+        round_trip(site, front)
+        assert site.rules.timezone == front.rules.timezone == (named or "Pacific/Chatham")

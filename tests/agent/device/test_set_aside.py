@@ -24,8 +24,11 @@ def test_it_has_no_seal_of_its_own_and_follows_the_sites(kiosk, key_folder, stic
     kiosk.seal_key(custody, **({"drive": stick} if custody == "drive" else {}))
     enrol(kiosk, "Later", 3)
     aside = Path(Site.restore("saved", kiosk.folder, PASSPHRASE, replace=True).replaced)
-    assert list(key_folder.iterdir()) == [key_file(kiosk.folder)]
-    with Site(kiosk.folder) as site:
+    if custody == "drive":  # The backup is from before this seal, and must not undo it.
+        assert Site.custody_of(kiosk.folder).kind == "passphrase" and not any(key_folder.iterdir())
+    else:
+        assert list(key_folder.iterdir()) == [key_file(kiosk.folder)]
+    with Site(kiosk.folder, passphrase=PASSPHRASE) as site:
         site.seal_key("passphrase", passphrase=STRONGER)
         assert not said_of_set_aside(site)
     assert kiosk.key.secret not in file_bytes(kiosk.folder) and not (aside / "site.sealed").exists()
