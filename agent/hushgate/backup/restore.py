@@ -45,6 +45,7 @@ from hushgate.support.files import (
     write_private,
     writing,
 )
+from hushgate.support.formats import FORMAT
 from hushgate.support.paths import (
     GATE_LOCK_FILE,
     LAST_GOOD_FILE,
@@ -154,6 +155,7 @@ def restore(
         log = EventLog(staging, key, clock=clock)
         zone = _unpack(backup.items, staging, store, log).system_zone
         _skip_lost_sequences(store, backup.taken, clock.now())
+        is_migrated = read_settings(staging).format != FORMAT
         update_settings(staging, key)
         zone_notes = _keep_zone(staging, zone)
         replay = Replay(staging, store, log, backup.passphrase)
@@ -164,6 +166,9 @@ def restore(
             replay.take_from_site(earlier, backup.taken)
         for place in revocations_from:
             replay.take_from(place)
+        if is_migrated and not store.can_be_undone_by_theft():
+            with editing_settings(staging) as document:  # Whoever needed it has been revoked.
+                document.pop("walk_up", None)
         with ChangeLog(store, log, clock).changing() as note:
             for gate in paired_gates(store):
                 if not trust_gate(gate.door):
