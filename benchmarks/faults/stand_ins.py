@@ -28,6 +28,9 @@ class SyntheticEncoder:
         chance = np.random.default_rng(int.from_bytes(frame.pixels.tobytes()))
         return Sample(chance.standard_normal((3, 1024), np.float32))
 
+    def separate(self, samples: Sequence[Sample], named: int) -> list[list[Sample]]:
+        return [list(samples)]
+
     def group(self, samples: Sequence[Sample]) -> list[list[Sample]]:
         return [list(samples)]
 
