@@ -19,9 +19,9 @@ def said_of_set_aside(site):
 
 
 @pytest.mark.parametrize("custody", ["state", "file", "drive"])
-def test_it_has_no_seal_of_its_own_and_follows_the_sites(kiosk, key_folder, stick, custody):
+def test_it_has_no_seal_of_its_own_and_follows_the_sites(kiosk, key_folder, drive, custody):
     kiosk.backup("saved", PASSPHRASE)
-    kiosk.seal_key(custody, **({"drive": stick} if custody == "drive" else {}))
+    kiosk.seal_key(custody, **({"drive": drive} if custody == "drive" else {}))
     enrol(kiosk, "Later", 3)
     aside = Path(Site.restore("saved", kiosk.folder, PASSPHRASE, replace=True).replaced)
     if custody == "drive":  # The backup is from before this seal, and must not undo it.

@@ -1,7 +1,10 @@
+import os
 import queue
+import socket
+import ssl
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 
 import cv2
 import numpy as np
@@ -12,6 +15,7 @@ from hushgate.capture.live import camera, feed, open_live
 from hushgate.errors import SiteError
 from tests.agent.capture.live.rtsp_server import Camera, KeyframeCamera
 from tests.agent.capture.live.waiting import PATIENCE, fault, opened, recovered
+from tests.simulators.broker import system_program
 from tests.simulators.clock import StoppedClock
 
 
@@ -186,3 +190,28 @@ def test_a_refused_password_reaches_no_output(monkeypatch):
     assert done.returncode == 1
     assert f"rtsp://{server.address} gives no picture" in done.stderr
     assert "secret" not in done.stdout + done.stderr
+
+
+@pytest.mark.skipif((cv2.getVersionMajor(), cv2.getVersionMinor()) < (5, 1), reason="unchecked")
+@pytest.mark.parametrize("is_trusted", [True, False])
+def test_an_rtsps_camera_is_asked_nothing_unless_its_certificate_is_trusted(tmp_path, is_trusted):
+    key, certificate = tmp_path / "key", tmp_path / "certificate"
+    request = "req -x509 -newkey ed25519 -nodes -subj /CN=t -addext subjectAltName=IP:127.0.0.1"
+    command = [system_program("openssl"), *request.split(), "-keyout", key, "-out", certificate]
+    subprocess.run(command, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    program = "from hushgate.capture.live import open_live; open_live({!r}).next_frame(20)"
+    trust = {"SSL_CERT_FILE": str(certificate)} if is_trusted else {}
+    heard = b""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(60)
+        url = f"rtsps://127.0.0.1:{server.getsockname()[1]}/live"
+        command = [sys.executable, "-c", program.format(url)]
+        with subprocess.Popen(command, env=os.environ | trust) as child:
+            try:
+                with suppress(ssl.SSLError), context.wrap_socket(server.accept()[0], True) as link:
+                    heard = link.recv(7)
+            finally:
+                child.kill()
+    assert heard == (b"OPTIONS" if is_trusted else b"")

@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from hushgate import RefusedError, SiteError, UsageError
+from hushgate import RefusedError, UsageError
 from hushgate.policy.effects import open_minutes
 from hushgate.policy.rules import Group, History, Rules, denial
 from tests.fleet import names, round_trip, set_tables
@@ -103,8 +103,8 @@ def test_a_mistake_names_its_group_and_changes_nothing(office):
     with pytest.raises(UsageError, match="Europe/Berlin"):
         office.set_timezone("Mars")
     assert office.rules == before
-    with pytest.raises(SiteError, match=r"rules\.groups\.night\.doors"):
-        set_tables(office, rules={"groups": {"day": {}, "night": {"doors": "front"}}})
+    set_tables(office, rules={"groups": {"day": {}, "night": {"doors": "front"}}})
+    assert "rules.groups.night.doors" in str(office.settings_mistake)
 
 
 def test_doctor_names_what_a_gate_lacks(kiosk, front, face_models):
