@@ -56,7 +56,7 @@ def _named_paths(folder: Path, settings: Settings) -> dict[str, Path]:
     for place, pinned in enumerate(settings.encoders):
         named[f"encoders[{place}].models"] = pinned.model_folder(folder)
         named[f"encoders[{place}].capture_check"] = pinned.capture_check
-    named["liveness.models"] = settings.liveness and settings.liveness.models
+    named["liveness.models"] = settings.liveness.models if settings.liveness else None
     if mqtt := settings.door.mqtt:
         files = (name for name in mqtt.__struct_fields__ if name.endswith("_file"))
         named |= {f"door.mqtt.{name}": getattr(mqtt, name) for name in files}

@@ -113,7 +113,7 @@ class MqttTransport:
 
     def spool(self) -> IO[bytes]:
         """A small message stays in memory, so that a revocation needs no room on the disk."""
-        return tempfile.SpooledTemporaryFile(SPOOL_BYTES, dir=self._folder)
+        return tempfile.SpooledTemporaryFile(SPOOL_BYTES, dir=str(self._folder))
 
     def is_sending(self, peer: str) -> bool:
         return peer in self._outgoing
