@@ -43,11 +43,15 @@ class Truth:
     # still holds a lost one may narrow the person to it.
     ever_in: dict[str, set[frozenset[str]]] = field(default_factory=dict)
     lost: dict[str, set[frozenset[str]]] = field(default_factory=dict)
+    # The same for each group's doors.
+    ever_at: dict[str, set[frozenset[str]]] = field(default_factory=dict)
+    lost_doors: dict[str, set[frozenset[str]]] = field(default_factory=dict)
     regroupings: int = 0
     restored: Model = field(default_factory=Model)
 
     def note_restore(self, backup: Model) -> None:
         self.lost, self.restored = copy.deepcopy(self.ever_in), backup
+        self.lost_doors = copy.deepcopy(self.ever_at)
 
 
 class World:
@@ -82,7 +86,7 @@ class World:
         document = tomlkit.parse(path.read_text()).unwrap()
         document["rules"] = {"groups": {group: {"doors": rules[group]} for group in GROUPS}}
         path.write_text(tomlkit.dumps(document))
-        self.truth.kiosk = replace(self.truth.kiosk, doors=rules)
+        self.acknowledge(replace(self.truth.kiosk, doors=rules))
 
     def acknowledge(self, model: Model) -> None:
         self.truth.kiosk = model
@@ -90,6 +94,8 @@ class World:
         for name, one in model.people.items():
             if name in model.regrouped:
                 self.truth.ever_in.setdefault(name, set()).add(one.groups)
+        for group, doors in model.doors.items():
+            self.truth.ever_at.setdefault(group, set()).add(frozenset(doors))
 
     def sync_kiosk(self, *, full: bool = False) -> bool:
         """Whether every receipt was accepted."""
@@ -172,7 +178,9 @@ class World:
             model = exact if exactly else exact.narrow(self._narrowing(exact, seen))
             learnt = missing(model.people, seen) & self.truth.ever_revoked
             if seen == (model.people if exactly else without(model.people, learnt)):
-                return model.revoke(learnt)
+                return (
+                    model.revoke(learnt) if exactly else self._ruled(folder, model.revoke(learnt))
+                )
         expected = allowed[-1].people
         broken = Broken.RETURNED if contents(seen) & allowed[-1].revoked else Broken.LOST
         if any(seen[name].groups - expected[name].groups for name in seen.keys() & expected):
@@ -187,6 +195,18 @@ class World:
             )
             for name in seen.keys() & model.people
         }
+
+    def _ruled(self, folder: Path, model: Model) -> Model:
+        """The model, less the doors that the site has dropped because lost rules lack them."""
+        if not self.truth.lost_doors:
+            return model
+        with Site(folder) as site:
+            seen = {name: frozenset(one.doors or ()) for name, one in site.rules.groups.items()}
+        doors = {}
+        for group, own in model.doors.items():
+            lost = (one for one in self.truth.lost_doors[group] if one >= seen[group])
+            doors[group] = sorted(set(own).intersection(*lost))
+        return replace(model, doors=doors)
 
     def check_kiosk(self) -> None:
         self.acknowledge(self.check(self.kiosk, self.truth.kiosk))
