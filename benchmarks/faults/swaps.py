@@ -25,7 +25,6 @@ STORE_ROWS = (
     "SELECT credential_id, shares FROM shares",
     "SELECT subject, credential, sequence, record, signature FROM revocations",
     "SELECT person_id, gate, sequence FROM deliveries",
-    "SELECT name, record FROM documents",
 )
 EVENTS = "SELECT device, number, record, signature FROM events"
 PLAIN_TEXT = (b"CREATE TABLE", b"latest_time")
@@ -92,9 +91,12 @@ def rotate(world: World) -> Operation:
 
 
 def _stored(execute: Callable[[str], Iterable[tuple[Any, ...]]]) -> Rows:
-    """A person is taken field by field, since later formats add some."""
+    """People and documents are taken field by field, since later formats add some."""
     people = execute("SELECT id, record FROM people")
     fields = {(id_, repr(field)) for id_, record in people for field in json.loads(record).items()}
+    for name, record in execute("SELECT name, record FROM documents"):
+        # A flag that is off may be dropped.
+        fields |= {(name, repr(one)) for one in json.loads(record).items() if one[1] is not False}
     return fields | {row for query in STORE_ROWS for row in execute(query)}
 
 
