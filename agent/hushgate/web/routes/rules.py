@@ -2,9 +2,10 @@
 
 from msgspec import Struct
 
+from hushgate.config.rules_table import Plain
 from hushgate.policy.effects import Effect
 from hushgate.policy.rules import Rules
-from hushgate.site.rules.editing import Plain, RuleUsage
+from hushgate.site.rules.editing import RuleUsage
 from hushgate.web.routing import ApiRoute, Call
 
 
