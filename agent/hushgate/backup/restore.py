@@ -55,7 +55,7 @@ from hushgate.support.paths import (
     STORE_FILE,
 )
 from hushgate.support.zones import system_zone_name
-from hushgate.sync.access_records import LOST_AFTER, LOST_UNTIL
+from hushgate.sync.access_records import LOST_AFTER, LOST_UNTIL, MIN_SKIP
 from hushgate.sync.changes import apply_person, apply_revocation
 from hushgate.sync.envelope import altered
 from hushgate.sync.gates import paired_gates, save_gate, unpair
@@ -215,8 +215,8 @@ def _skip_lost_sequences(store: Store, taken: datetime, now: datetime) -> None:
     last = store.counter("sequence")
     store.raise_counter(LOST_AFTER, store.counter(LOST_AFTER) or last)
     # The clock may be behind the one by which an earlier restore skipped.
-    elapsed = max(abs(now - taken).total_seconds(), 1)
-    store.raise_counter("sequence", max(int(now.timestamp() * 10**6), last + int(elapsed * 10**6)))
+    skip = max(int(abs(now - taken).total_seconds() * 10**6), MIN_SKIP)
+    store.raise_counter("sequence", max(int(now.timestamp() * 10**6), last + skip))
     store.raise_counter(LOST_UNTIL, store.counter("sequence"))
 
 

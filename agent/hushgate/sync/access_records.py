@@ -1,6 +1,6 @@
 """What a person may do, signed by the kiosk and kept by gates, so that no restore can widen it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time
 from typing import Any
 
@@ -18,6 +18,8 @@ LABEL = "hushgate access record"
 HELD, RETURNED, MERGED = "access ", "returned access ", "merged access "
 PERIOD = ("starts", "start_time", "expires", "end_time")
 LOST_AFTER, LOST_UNTIL = "lost after", "lost until"
+# A restore skips at least this many sequence numbers.
+MIN_SKIP = 10**6
 
 
 class AccessRecord(Struct, frozen=True, array_like=True):
@@ -54,10 +56,23 @@ class Returned(Struct, frozen=True):
     record: Signed
     # The update that showed the kiosk to have forgotten it.
     until: Count
+    # What earlier restores lost, if the kiosk was restored again before it had heard.
+    earlier: tuple[Signed, ...] = ()
 
 
 class Merged(Struct, frozen=True):
     sequence: Count
+    earlier: tuple[Count, ...] = ()
+
+
+def is_unmerged(
+    record: AccessRecord, person: Person, lost: tuple[int, int], merged: Iterable[int]
+) -> bool:
+    """Return True if the kiosk's `person` takes no account of this record."""
+    # A later record stands for an earlier one, unless a restore lies between them.
+    if any(0 <= sequence - record.sequence < MIN_SKIP for sequence in merged):
+        return False
+    return record.sequence > person.sequence or lost[0] < record.sequence <= lost[1]
 
 
 def narrowed(person: Person, own: AccessRecord, later: AccessRecord) -> Person:
@@ -105,6 +120,11 @@ def lost_sequences(store: Store) -> tuple[int, int]:
     return store.counter(LOST_AFTER), store.counter(LOST_UNTIL)
 
 
+def merged_sequences(store: Store, person_id: str) -> tuple[int, ...]:
+    found = store.documents.matching(MERGED + person_id, Merged)
+    return tuple(sequence for one in found for sequence in (*one.earlier, one.sequence))
+
+
 def own_records(store: Store, found: Iterable[Signed]) -> list[AccessRecord]:
     """Check each signature, and return the records that this kiosk made."""
     opened = (store.identity.public.open(signed, LABEL, AccessRecord) for signed in found)
@@ -113,19 +133,14 @@ def own_records(store: Store, found: Iterable[Signed]) -> list[AccessRecord]:
 
 def reapply_narrowing(store: Store, records: Iterable[AccessRecord]) -> list[str]:
     """Apply once each record that a restore lost. Return whose access became narrower."""
-    (after, until), changed = lost_sequences(store), []
+    lost, changed = lost_sequences(store), []
     with store.transaction(write=True):
         for record in records:
-            person, name = store.person_with_id(record.person_id), MERGED + record.person_id
-            if not person or not (
-                record.sequence > person.sequence or after < record.sequence <= until
-            ):
+            person = store.person_with_id(record.person_id)
+            merged = merged_sequences(store, record.person_id)
+            if not (person and is_unmerged(record, person, lost, merged)):
                 continue
-            if any(
-                one.sequence >= record.sequence for one in store.documents.matching(name, Merged)
-            ):
-                continue
-            store.documents.put(name, Merged(record.sequence))
+            store.documents.put(MERGED + person.id, Merged(record.sequence, merged))
             store.raise_counter("sequence", record.sequence)
             result = narrowed(person, AccessRecord.of(person, store.identity), record)
             # Saved even if unchanged: the new sequence number tells gates that the kiosk has it.
@@ -138,32 +153,45 @@ def reapply_narrowing(store: Store, records: Iterable[AccessRecord]) -> list[str
 # At a gate
 
 
-def receive(
-    store: Store, signed: Signed | None, lost: tuple[int, int], until: int
-) -> AccessRecord | None:
-    """Store this record unless the gate has a newer one, and return the newer one if it has."""
+def receive(store: Store, signed: Signed | None, lost: tuple[int, int], until: int) -> None:
+    """Store this record unless the gate has a newer one. Pass back one that the kiosk has lost."""
     if not (signed and (record := signed.unchecked(AccessRecord))):
-        return None
+        return
     for held in store.documents.matching(HELD + record.person_id, Signed):
         if (earlier := held.unchecked(AccessRecord)) and earlier != record:
             is_later = earlier.sequence > record.sequence
             if is_later or lost[0] < earlier.sequence <= lost[1]:
-                store.documents.put(RETURNED + record.person_id, Returned(held, until))
+                _pass_back(store, record.person_id, held, until)
             if is_later:
-                return earlier
+                return
     store.documents.put(HELD + record.person_id, signed)
-    return None
+
+
+def no_wider(
+    store: Store, person: Person, own: AccessRecord, lost: tuple[int, int], merged: Sequence[int]
+) -> Person:
+    """Narrow a restored kiosk's person by each record that has yet to reach that kiosk."""
+    for signed in returned(store, person.id):
+        if (record := signed.unchecked(AccessRecord)) and is_unmerged(record, person, lost, merged):
+            person = narrowed(person, own, record)
+    return person
 
 
 def return_lost(store: Store, lost: tuple[int, int], until: int) -> None:
     """Queue for the next receipt each record that the kiosk lost in a restore."""
     for held in store.documents.matching(HELD + "*", Signed):
         if (record := held.unchecked(AccessRecord)) and lost[0] < record.sequence <= lost[1]:
-            store.documents.put(RETURNED + record.person_id, Returned(held, until))
+            _pass_back(store, record.person_id, held, until)
 
 
-def returned(store: Store) -> list[Signed]:
-    return [one.record for one in store.documents.matching(RETURNED + "*", Returned)]
+def _pass_back(store: Store, person_id: str, held: Signed, until: int) -> None:
+    earlier = tuple(one for one in returned(store, person_id) if one != held)
+    store.documents.put(RETURNED + person_id, Returned(held, until, earlier))
+
+
+def returned(store: Store, person_id: str = "*") -> list[Signed]:
+    found = store.documents.matching(RETURNED + person_id, Returned)
+    return [signed for one in found for signed in (*one.earlier, one.record)]
 
 
 def forget_returned(store: Store, confirmed: int) -> None:

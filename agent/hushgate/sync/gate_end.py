@@ -32,7 +32,7 @@ from hushgate.store.revocations import LABEL, Revocation
 from hushgate.support.files import waiting_for, writing
 from hushgate.support.paths import SYNC_LOCK_FILE
 from hushgate.sync import access_records, formats, messages, rule_records
-from hushgate.sync.access_records import AccessRecord, narrowed
+from hushgate.sync.access_records import AccessRecord
 from hushgate.sync.changes import apply_person, apply_revocation, gap
 from hushgate.sync.envelope import altered
 from hushgate.sync.items import (
@@ -196,12 +196,12 @@ def _apply(
 
 
 def _no_wider(store: Store, item: PersonItem, opening: Opening, until: int) -> PersonItem:
-    """Keep the gate's newer, narrower record when a restored kiosk sends an older one."""
-    later = access_records.receive(store, item.access, opening.lost, until)
-    own = item.access and item.access.unchecked(AccessRecord)
-    if not (later and own):
+    """Keep the gate's narrower record until a restored kiosk has taken it into account."""
+    access_records.receive(store, item.access, opening.lost, until)
+    if not (own := item.access and item.access.unchecked(AccessRecord)):
         return item
-    return msgspec.structs.replace(item, person=narrowed(item.person, own, later))
+    person = access_records.no_wider(store, item.person, own, opening.lost, item.merged)
+    return msgspec.structs.replace(item, person=person)
 
 
 def _require_known_schemes(terms: KioskSettings) -> None:

@@ -49,6 +49,7 @@ class PersonItem(Struct, frozen=True, tag="person"):
     credentials: dict[CredentialId, CredentialBody | None]
     deliveries: dict[str, Count] = {}  # Only in a backup.
     access: Signed | None = None  # Only in an update.
+    merged: tuple[Count, ...] = ()  # The lost access records that a restored kiosk has taken in.
 
 
 class Withdrawal(Struct, frozen=True, tag="withdrawal"):

@@ -230,6 +230,7 @@ def _item_for(store: Store, gate: PairedGate, until: int, person: Person) -> Str
             for id_, one in store.credentials_of(person).items()
         },
         access=access_records.sign(store, person),
+        merged=access_records.merged_sequences(store, person.id),
     )
 
 

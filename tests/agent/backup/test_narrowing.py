@@ -7,7 +7,17 @@ import pytest
 from hushgate import Site
 from hushgate.events import database
 from hushgate.sync import access_records
-from tests.fleet import PASSPHRASE, enrol, names, pair, round_trip, set_tables
+from tests.fleet import (
+    PASSPHRASE,
+    apply,
+    confirm,
+    enrol,
+    names,
+    pair,
+    round_trip,
+    set_tables,
+    update_for,
+)
 
 GROUPS = {"staff": {"doors": ["front"]}, "remote": {"doors": []}}
 
@@ -72,6 +82,23 @@ def test_an_edit_before_the_first_sync_does_not_hide_the_rest(narrowed, kiosk, f
         for _ in range(2):
             round_trip(site, front)
         assert front.device.door_rules.denial(front.person("Chi")) == "expired"
+
+
+@pytest.mark.parametrize("restores", [1, 2])
+def test_an_edit_before_the_first_sync_opens_no_door_meanwhile(narrowed, kiosk, front, restores):
+    round_trip(kiosk, front)
+    for number in range(restores):
+        Site.restore("backup", f"new{number}", PASSPHRASE)
+        with Site(f"new{number}") as site:
+            site.set_person("Chidi", employee_id=f"E{number}")
+            apply(front, update_for(site, front))
+        check_is_narrow(front)
+    with Site(f"new{number}") as site:
+        confirm(site, front)
+        check_is_narrow(site)
+        site.set_person("Chidi", expires=None)
+        round_trip(site, front)
+    assert front.device.door_rules.denial(front.person("Chidi")) is None
 
 
 def test_a_gate_cannot_take_access_away_with_an_old_record(kiosk, front):
