@@ -1,6 +1,7 @@
 """Claims GPIO lines through gpiozero, pulses the outputs, and samples the switches."""
 
 import math
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from typing import Any
 
 from hushgate.config.door import ContactSettings, OutputSettings, TamperSettings
 from hushgate.door.faults import Fault, OnEvent
+from hushgate.door.gpio_chip import header_pin_factory
 from hushgate.errors import SiteError
 from hushgate.support.clock import Clock
 from hushgate.support.extras import missing_extra
@@ -34,7 +36,6 @@ def input_line(key: str, number: int) -> Any:
 
 
 def _output(gpiozero: Any, key: str, settings: OutputSettings) -> Any:
-    gpiozero.Device.ensure_pin_factory()
     # By name, because a back end cannot be imported without its library.
     back_end = {kind.__name__ for kind in type(gpiozero.Device.pin_factory).__mro__}
     if "LGPIOFactory" in back_end:
@@ -48,12 +49,20 @@ def _output(gpiozero: Any, key: str, settings: OutputSettings) -> Any:
     )
 
 
+def _start_back_end(device: Any) -> None:
+    wanted = os.environ.get("GPIOZERO_PIN_FACTORY", "lgpio").lower()
+    if device.pin_factory is None and wanted == "lgpio":
+        device.pin_factory = header_pin_factory()
+    device.ensure_pin_factory()
+
+
 def _claim(key: str, make: Callable[[Any], Any]) -> Any:
     try:
         import gpiozero
     except ImportError:
         raise missing_extra("gpiozero") from None
     try:
+        _start_back_end(gpiozero.Device)
         return make(gpiozero)
     except Exception as error:  # Each back end raises its own kind.
         raise SiteError(

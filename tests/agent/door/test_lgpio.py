@@ -1,6 +1,6 @@
 """gpiozero's real lgpio back end, over a stand-in for lgpio. Mock pins hide a blip."""
 
-import importlib
+import os
 import sys
 from collections import defaultdict
 
@@ -10,6 +10,7 @@ from gpiozero import Device
 from gpiozero.pins.local import LocalPiFactory
 from gpiozero.pins.mock import MockFactory
 
+from hushgate.door import gpio_chip
 from hushgate.errors import SiteError
 
 PI_4 = 0xC03111
@@ -28,11 +29,23 @@ class Lgpio:
         self.owners = {}
         self.keeps_outputs = True
         self._modes = {}
-        self._handles = 0
+        self.labels = {}
+        self.chip_of = []  # By handle.
 
-    def gpiochip_open(self, _chip):
-        self._handles += 1
-        return self._handles
+    def fit(self, labels):
+        self.labels = labels
+        for chip in labels:
+            (gpio_chip.DEVICES / f"gpiochip{chip}").touch()
+
+    def gpiochip_open(self, chip):
+        if not self.labels.get(chip):
+            raise self.error("can not open gpiochip")
+        self.chip_of.append(chip)
+        return len(self.chip_of) - 1
+
+    def gpio_get_chip_info(self, handle):
+        chip = self.chip_of[handle]
+        return [0, 54, f"gpiochip{chip}", self.labels[chip]]
 
     def gpiochip_close(self, handle):
         for line in [line for line, owner in self.owners.items() if owner == handle]:
@@ -75,13 +88,15 @@ class Lgpio:
 
 
 @pytest.fixture
-def lgpio(gpio_line, monkeypatch):
+def lgpio(gpio_line, monkeypatch, tmp_path_factory):
+    monkeypatch.setattr(gpio_chip, "DEVICES", tmp_path_factory.mktemp("dev"))
+    monkeypatch.delenv("GPIOZERO_PIN_FACTORY", raising=False)
     stand_in = Lgpio()
+    stand_in.fit({0: "pinctrl-bcm2711"})
     monkeypatch.setitem(sys.modules, "lgpio", stand_in)
     monkeypatch.setattr(LocalPiFactory, "pins", {})
     monkeypatch.setattr(LocalPiFactory, "_get_revision", lambda _: PI_4)
-    factory = importlib.import_module("gpiozero.pins.lgpio").LGPIOFactory()
-    monkeypatch.setattr(Device, "pin_factory", factory)
+    monkeypatch.setattr(Device, "pin_factory", None)
     yield stand_in
     for name in ("gpiozero.pins.lgpio", "hushgate.door.lgpio_output"):
         sys.modules.pop(name, None)
@@ -100,6 +115,32 @@ def test_only_an_admission_moves_the_line(lgpio, make_door, active_low, keeps_ou
     door.close()
     assert lgpio.levels[17] == [off, on, off]
     assert not lgpio.owners
+
+
+def test_the_header_is_found_by_its_label_whatever_its_number(lgpio, make_door):
+    lgpio.fit({0: "gpio-brcmstb@107d508500", 1: None, 4: "cp210x", 15: "pinctrl-rp1"})
+    make_door(relay={"pin": 17}, exit_button={"pin": 23})
+    assert [lgpio.chip_of[lgpio.owners[line]] for line in (17, 23)] == [15, 15]
+
+
+def test_no_other_chip_is_driven(lgpio, make_door):
+    lgpio.fit({0: "gpio-brcmstb@107d508500", 15: None})
+    with pytest.raises(SiteError, match=r"gpiochip0 is gpio-brcmstb.*gpiochip15 is unreadable"):
+        make_door(relay={"pin": 17})
+    assert not lgpio.levels
+
+
+@pytest.mark.parametrize("is_gone", [False, True])
+def test_lgpio_needs_nothing_of_the_working_directory(tmp_path, monkeypatch, is_gone):
+    (tmp_path / "lgpio.py").write_text("import os\nos.mkfifo('.lgd-nfy0')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "lgpio", raising=False)
+    (folder := tmp_path / "work").mkdir()
+    monkeypatch.chdir(folder)
+    if is_gone:
+        folder.rmdir()
+    assert gpio_chip._import_lgpio() is sys.modules.pop("lgpio")
+    assert is_gone or (os.getcwd(), os.listdir()) == (str(folder), [])
 
 
 def test_the_relay_goes_off_when_python_exits(lgpio, make_door):
