@@ -165,6 +165,8 @@ class Replay:
                 if key != self._key and signer.verify(one, LABEL)
             ]
             with self._noting_faults(path):
+                access_records.skip_past(self._store, source.sequence())
+            with self._noting_faults(path):
                 records.extend(AccessRecord.of(person, own) for person in source.people())
                 self._has_read_kiosk = True
             with self._noting_faults(path):

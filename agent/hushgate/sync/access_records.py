@@ -120,6 +120,14 @@ def lost_sequences(store: Store) -> tuple[int, int]:
     return store.counter(LOST_AFTER), store.counter(LOST_UNTIL)
 
 
+def skip_past(store: Store, sequence: int) -> None:
+    """Number on from one that this kiosk once used. A restore by a slow clock skips too few."""
+    if store.counter(LOST_UNTIL) and sequence > store.counter("sequence"):
+        sequence += MIN_SKIP
+        store.raise_counter(LOST_UNTIL, sequence)
+    store.raise_counter("sequence", sequence)
+
+
 def merged_sequences(store: Store, person_id: str) -> tuple[int, ...]:
     found = store.documents.matching(MERGED + person_id, Merged)
     return tuple(sequence for one in found for sequence in (*one.earlier, one.sequence))
@@ -133,15 +141,15 @@ def own_records(store: Store, found: Iterable[Signed]) -> list[AccessRecord]:
 
 def reapply_narrowing(store: Store, records: Iterable[AccessRecord]) -> list[str]:
     """Apply once each record that a restore lost. Return whose access became narrower."""
-    lost, changed = lost_sequences(store), []
+    changed = []
     with store.transaction(write=True):
         for record in records:
             person = store.person_with_id(record.person_id)
             merged = merged_sequences(store, record.person_id)
-            if not (person and is_unmerged(record, person, lost, merged)):
+            if not (person and is_unmerged(record, person, lost_sequences(store), merged)):
                 continue
             store.documents.put(MERGED + person.id, Merged(record.sequence, merged))
-            store.raise_counter("sequence", record.sequence)
+            skip_past(store, record.sequence)
             result = narrowed(person, AccessRecord.of(person, store.identity), record)
             # Saved even if unchanged: the new sequence number tells gates that the kiosk has it.
             store.save_person(result)

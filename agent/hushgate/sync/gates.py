@@ -17,6 +17,7 @@ from hushgate.store.base import THIEF
 from hushgate.store.revocations import LABEL, Revocation
 from hushgate.support.limits import Count, check_time
 from hushgate.sync import formats
+from hushgate.sync.access_records import skip_past
 from hushgate.sync.changes import apply_revocation
 
 DOCUMENT = "gate "
@@ -149,7 +150,7 @@ def reapply(store: Store, own: Iterable[tuple[Signed, Revocation]]) -> list[Revo
     with store.many_changes():
         for signed, one in own:
             if not store.revocations.covers(one.subject, one.credential, one.sequence):
-                store.raise_counter("sequence", one.sequence)
+                skip_past(store, one.sequence)
                 apply_revocation(store, signed, one, store.next_sequence())
                 if one.kind in ("gate", "stolen gate"):
                     _forget(store, one.subject, stolen=one.kind == "stolen gate")

@@ -307,10 +307,8 @@ def _confirm(
     answered = seen.until if seen else 0
     if answered < gate.answered:
         return False
-    if gate.is_unheard and answered > store.counter("sequence"):  # A wrong clock numbered them.
-        store.raise_counter(access_records.LOST_UNTIL, answered)
     # A kiosk that was put back to an earlier state must number its updates above the gate's.
-    store.raise_counter("sequence", answered)
+    access_records.skip_past(store, answered)
     issued = gate.issued.get(held.until) if held and not receipt.wants_everything else None
     gate.confirmed = held.until if held and issued and issued.nonce == held.nonce else 0
     # A gate that needs everything can use only an update that is yet to be made.

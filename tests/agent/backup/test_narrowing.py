@@ -18,6 +18,7 @@ from tests.fleet import (
     set_tables,
     update_for,
 )
+from tests.support import ShiftedClock
 
 GROUPS = {"staff": {"doors": ["front"]}, "remote": {"doors": []}}
 
@@ -165,6 +166,25 @@ def test_a_second_restore_still_asks_for_what_the_first_one_lost(narrowed, kiosk
     with Site("newer") as site:
         round_trip(site, front)
         check_is_narrow(site)
+
+
+def test_a_restore_by_a_slow_clock_still_asks_for_what_was_lost(kiosk, front):
+    kiosk.backup("backup", PASSPHRASE)
+    Site.restore("backup", "first", PASSPHRASE)
+    with Site("first") as site:
+        site.suspend("Ana")
+        round_trip(site, front)
+    clock = ShiftedClock()
+    clock.set_wall_clock_off(days=1)
+    Site.restore("backup", "second", PASSPHRASE, clock=clock)
+    with Site("second") as site:
+        site.suspend("Bo")
+    clock.set_wall_clock_off(days=-400)
+    Site.restore("backup", "second", PASSPHRASE, replace=True, clock=clock)
+    with Site("second") as site:
+        site.set_person("Ana", employee_id="E1")
+        round_trip(site, front)
+        assert front.person("Ana").suspended and site.person("Ana").suspended
 
 
 def test_a_site_that_was_rotated_after_the_backup_is_still_believed(narrowed, kiosk):
