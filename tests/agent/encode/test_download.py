@@ -1,8 +1,11 @@
 """The download path, against a stand-in server on the loopback interface."""
 
+import re
 import shutil
+import socket
 import threading
 import time
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -90,7 +93,7 @@ def test_a_mirror_of_the_hub_is_used_and_gets_no_token(server, monkeypatch):
     monkeypatch.setenv("HF_ENDPOINT", server.url)
     monkeypatch.setenv("HF_TOKEN", "never-sent")
     download_face_models(print, [YUNET])
-    assert server.requests == [(f"{YUNET.folder_url.removeprefix(HUB)}/{YUNET.file}", None)]
+    assert server.requests == [(f"{YUNET.folder_urls[0].removeprefix(HUB)}/{YUNET.file}", None)]
 
 
 @pytest.mark.outside
@@ -101,7 +104,8 @@ def test_a_failure_lists_every_missing_file_and_placing_them_is_enough(server, r
     assert str(download_folder()) in failed.stderr and "--models DIR" in failed.stderr
     assert YUNET.sha256 not in failed.stderr and len(server.requests) == 2
     for model in MODELS[1:]:
-        assert f"  {model.folder_url}/{model.file}\n    sha256 {model.sha256}\n" in failed.stderr
+        address = f"{model.folder_urls[0]}/{model.file}"
+        assert f"  {address}\n    sha256 {model.sha256}\n" in failed.stderr
         shutil.copy(copy_of(model), download_folder())
     assert run(*INIT).exit_code == 0 and len(server.requests) == 2
 
@@ -146,6 +150,45 @@ def test_a_silent_server_is_given_up(server, monkeypatch):
     server.files[YUNET.file] = lambda stream: time.sleep(1)
     with pytest.raises(SiteError, match="did not answer in time"):
         download_face_models(print)
+
+
+def test_every_model_comes_first_from_a_fixed_revision():
+    assert all(re.search("/[0-9a-f]{40}(/|$)", model.folder_urls[0]) for model in MODELS)
+
+
+@pytest.mark.outside
+@pytest.mark.parametrize("first", [b"", b"another upload"])
+def test_the_second_address_is_used_only_after_the_first_and_is_checked(server, monkeypatch, first):
+    monkeypatch.delenv("HUSHGATE_MIRROR")
+    model = replace(YUNET, folder_urls=(f"{server.url}/pinned", f"{server.url}/main"))
+    right = server.files[YUNET.file]
+    answers = iter([first, b"changed", first, right, right])
+    server.files[YUNET.file] = lambda stream: stream.write(next(answers))
+    with pytest.raises(SiteError, match="pinned sha256"):
+        download_face_models(print, [model])
+    for _ in range(2):
+        file = download_face_models(print, [model]) / YUNET.file
+        assert file.read_bytes() == right
+        file.unlink()
+    asked = [path.split("/")[1] for path, _ in server.requests]
+    assert asked == ["pinned", "main", "pinned", "main", "pinned"]
+
+
+@pytest.mark.outside
+def test_a_slow_name_server_is_waited_for_and_asked_again(server, monkeypatch):
+    look_up, failures = socket.getaddrinfo, [socket.EAI_AGAIN] * (download.LOOKUPS + 1)
+
+    def slowly(*arguments):
+        if failures:
+            raise socket.gaierror(failures.pop(), "Temporary failure in name resolution")
+        time.sleep(1.2)
+        return look_up(*arguments)
+
+    monkeypatch.setattr(download, "STALL_SECONDS", 1.0)
+    monkeypatch.setattr(socket, "getaddrinfo", slowly)
+    with pytest.raises(SiteError, match="name resolution"):
+        download_face_models(print, [YUNET])
+    assert (download_face_models(print, [YUNET]) / YUNET.file).stat().st_size == YUNET.size
 
 
 @pytest.mark.outside

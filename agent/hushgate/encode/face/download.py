@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import socket
 import ssl
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -18,16 +19,21 @@ _MINIVISION = (
     "https://raw.githubusercontent.com/minivision-ai/Silent-Face-Anti-Spoofing/"
     "b6d5f04ad78778917853b25c778acef6d5626d15/resources/anti_spoof_models"
 )
+_OPENCV_ZOO = (
+    "https://github.com/opencv/opencv_zoo/raw/1091fb94a6cb8c3647a23d5cf938abe25eb2dfeb/models"
+)
 
 # A download fails if any one chunk takes longer than this.
 STALL_SECONDS = 6.0
 CHUNK_BYTES = 2**14
+# How often a name is looked up, if the name server says to try again.
+LOOKUPS = 3
 TOO_SLOW = "the server did not answer in time"
 
 
 @dataclass(frozen=True)
 class PublishedModel:
-    folder_url: str
+    folder_urls: tuple[str, ...]  # The first is a fixed revision.
     file: str
     sha256: str
     size: int
@@ -35,28 +41,31 @@ class PublishedModel:
 
 
 YUNET = PublishedModel(
-    f"{HUB}/opencv/face_detection_yunet/resolve/3cc26e7f1014a5ee5d74a42acee58bafc9d0a310",
+    (
+        f"{HUB}/opencv/face_detection_yunet/resolve/3cc26e7f1014a5ee5d74a42acee58bafc9d0a310",
+        f"{HUB}/opencv/face_detection_yunet/resolve/main",
+    ),
     "face_detection_yunet_2023mar.onnx",
     "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
     232_589,
     "MIT",
 )
 SFACE = PublishedModel(
-    f"{HUB}/opencv/face_recognition_sface/resolve/main",
+    (f"{_OPENCV_ZOO}/face_recognition_sface", f"{HUB}/opencv/face_recognition_sface/resolve/main"),
     "face_recognition_sface_2021dec_int8bq.onnx",
     "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
     10_667_852,
     "Apache-2.0",
 )
 MINIFASNET_V2 = PublishedModel(
-    _MINIVISION,
+    (_MINIVISION,),
     "2.7_80x80_MiniFASNetV2.pth",
     "a5eb02e1843f19b5386b953cc4c9f011c3f985d0ee2bb9819eea9a142099bec0",
     1_849_453,
     "Apache-2.0",
 )
 MINIFASNET_V1SE = PublishedModel(
-    _MINIVISION,
+    (_MINIVISION,),
     "4_0_0_80x80_MiniFASNetV1SE.pth",
     "84ee1d37d96894d5e82de5a57df044ef80a58be2b218b5ed7cdfd875ec2f5990",
     1_856_130,
@@ -83,28 +92,43 @@ def download_face_models(
     folder = download_folder()
     missing = [model for model in models if not _is_intact(folder / model.file, model)]
     for place, model in enumerate(missing):
-        url = _url(model)
-        host = url.partition("//")[2].partition("/")[0].rpartition("@")[2]
-        announce(
-            f"Downloading {model.file} ({model.size / 1e6:.1f} MB, {model.licence}) from {host}"
-        )
         # Made first, so that it is there for files that are brought by hand.
         with locked_folder(folder):
             try:
-                write_private(folder / model.file, _fetch(url, model))
+                write_private(folder / model.file, _fetch_from_any(model, announce))
             except _FetchError as error:
                 raise _failure(str(error), missing[place:], folder) from None
     return folder
 
 
-def _url(model: PublishedModel) -> str:
+def _urls(model: PublishedModel) -> list[str]:
     if mirror := os.environ.get("HUSHGATE_MIRROR"):
-        return f"{mirror.rstrip('/')}/{model.file}"
-    hub = os.environ.get("HF_ENDPOINT") or HUB
-    return f"{model.folder_url.replace(HUB, hub.rstrip('/'))}/{model.file}"
+        return [f"{mirror.rstrip('/')}/{model.file}"]
+    hub = (os.environ.get("HF_ENDPOINT") or HUB).rstrip("/")
+    return [f"{folder.replace(HUB, hub)}/{model.file}" for folder in model.folder_urls]
 
 
-def _fetch(url: str, model: PublishedModel) -> bytes:
+def _fetch_from_any(model: PublishedModel, announce: Callable[[str], None]) -> bytes:
+    causes = []
+    for url in _urls(model):
+        host = url.partition("//")[2].partition("/")[0].rpartition("@")[2]
+        announce(
+            f"Downloading {model.file} ({model.size / 1e6:.1f} MB, {model.licence}) from {host}"
+        )
+        try:
+            return _fetch(url, model)
+        except _FetchError as error:
+            causes.append(str(error))
+    raise _FetchError(", and then ".join(dict.fromkeys(causes)))
+
+
+def _is_slow_lookup(error: BaseException | None) -> bool:
+    if isinstance(error, socket.gaierror):
+        return error.errno == socket.EAI_AGAIN
+    return error is not None and _is_slow_lookup(error.__cause__ or error.__context__)
+
+
+def _fetch(url: str, model: PublishedModel, lookups: int = LOOKUPS) -> bytes:
     import httpx  # Slow to import, and only `init` needs it.
 
     try:
@@ -123,6 +147,8 @@ def _fetch(url: str, model: PublishedModel) -> bytes:
     except httpx.TimeoutException:
         raise _FetchError(TOO_SLOW) from None
     except (httpx.NetworkError, httpx.ProxyError, httpx.UnsupportedProtocol, ImportError) as error:
+        if lookups > 1 and _is_slow_lookup(error):
+            return _fetch(url, model, lookups - 1)
         raise _FetchError(str(error).rstrip(".")) from None  # A SOCKS proxy gives the ImportError.
     except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
         raise _FetchError(type(error).__name__) from None  # Its text may quote a password.
@@ -148,7 +174,7 @@ def _read(pieces: Iterable[bytes], size: int) -> bytes:
 def _failure(cause: str, missing: Sequence[PublishedModel], folder: Path) -> SiteError:
     lines = [f"Could not download {missing[0].file}: {cause}. These files are needed:"]
     for model in missing:
-        lines += [f"  {model.folder_url}/{model.file}", f"    sha256 {model.sha256}"]
+        lines += [f"  {model.folder_urls[0]}/{model.file}", f"    sha256 {model.sha256}"]
         if os.path.lexists(folder / model.file):
             lines[-1] += " (the copy that is there has another)"
     lines.append("The download failed.")
