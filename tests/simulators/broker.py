@@ -4,6 +4,7 @@ import getpass
 import os
 import queue
 import shutil
+import signal
 import socket
 import subprocess
 import threading
@@ -33,9 +34,9 @@ def free_port():
 class Broker:
     """`port` is open to all. `guarded_port` exists if `guarded` gives lines of settings for it."""
 
-    def __init__(self, folder, guarded=()):
+    def __init__(self, folder, guarded=(), limits=()):
         self.port, self.guarded_port = free_port(), free_port()
-        lines = ["per_listener_settings true", f"user {getpass.getuser()}"]
+        lines = ["per_listener_settings true", f"user {getpass.getuser()}", *limits]
         if guarded:
             lines += [f"listener {self.guarded_port} {HOST}", *guarded]
         lines += [f"listener {self.port} {HOST}", "allow_anonymous true"]
@@ -56,6 +57,9 @@ class Broker:
     def __exit__(self, *_):
         self._process.kill()
         self._process.wait()
+
+    def reload(self):
+        self._process.send_signal(signal.SIGHUP)
 
     @contextmanager
     def listening(self, topic):

@@ -5,8 +5,9 @@ import threading
 from collections.abc import Mapping
 from pathlib import Path
 
-from hushgate.door.faults import Fault, OnEvent
+from hushgate.door.faults import OnEvent
 from hushgate.door.worker import Worker
+from hushgate.errors import SiteError
 from hushgate.support.mqtt import QUEUED_MESSAGES, MqttClient, MqttSettings, topic_level
 
 FIRST_ANSWER_SECONDS = 1.5
@@ -21,8 +22,11 @@ class MqttPublisher:
         self._withheld = {} if settings.person_ids else {"person_id": None}
         self._lock = threading.Lock()
         self._tried = threading.Event()
-        self._offline = Fault("broker_offline", report)
-        self._client = MqttClient(settings, folder, f"{self._base}/status", self._changed)
+        self._report = report
+        self._fault: str | None = None
+        self._client = MqttClient(
+            settings, folder, f"{self._base}/status", self._changed, topics=f"{self._base}/#"
+        )
         self._worker = Worker("MQTT", self._send, QUEUED_MESSAGES)
         self._client.start()
 
@@ -49,12 +53,16 @@ class MqttPublisher:
         self._tried.set()
         self._client.publish(f"{self._base}/event", json.dumps(event))
 
-    def _changed(self, connected: bool) -> None:
+    def _changed(self, trouble: SiteError | None) -> None:
         with self._lock:
             for topic, payload in self._retained.items():
                 self._client.publish(topic, payload, retain=True)
         self._tried.set()
-        self._offline.set(not connected)
+        ended, self._fault = self._fault, trouble.reason if trouble else None
+        if ended != self._fault:
+            for kind, reason in (("recovered", ended), ("fault", self._fault)):
+                if reason:
+                    self._report(kind, reason)
 
 
 def _discovery(name: str, base: str, has_contact: bool) -> dict[str, str]:

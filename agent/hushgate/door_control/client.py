@@ -97,6 +97,9 @@ class LocalChannel:
             return self._socket.recv(MAX_MESSAGE_BYTES)
         return None
 
+    def why_silent(self) -> SiteError:
+        return _no_answer()
+
 
 class BrokerChannel:
     """Reaches paired gates, by MQTT. Each gate may have a thread of its own."""
@@ -113,14 +116,19 @@ class BrokerChannel:
         self.close = self._client.close
 
     def send(self, gate: PublicKeys, payload: bytes) -> None:
-        if not (self._tried.wait(CONNECT) and self._client.paho.is_connected()):
-            raise SiteError("broker_offline", "Cannot reach the broker.", "Check [door.mqtt].")
+        self._tried.wait(CONNECT)
+        # A missing echo alone holds back no command.
+        if (trouble := self._client.trouble) and not self._client.paho.is_connected():
+            raise trouble
         self._client.publish(command_topic(self._settings, gate.id), payload)
 
     def receive(self, gate: PublicKeys, seconds: float) -> bytes | None:
         with suppress(queue.Empty):
             return self._heard[gate].get(timeout=seconds)
         return None
+
+    def why_silent(self) -> SiteError:
+        return self._client.trouble or _no_answer()
 
     def _message(self, _topic: str, payload: bytes) -> None:
         """Give it to every gate's thread: only decrypting it shows which gate sent it."""
@@ -144,7 +152,7 @@ class Exchange:
             found = self._ask(hello, Challenge, HELLO_AGAIN, lambda one: one.nonce == hello.nonce)
             if found:
                 return found
-        raise _no_answer()
+        raise self._channel.why_silent()
 
     def command(self, command: Command) -> Reply:
         """Send it once. The operator decides whether to try again."""

@@ -1,9 +1,10 @@
-"""An MQTT client that reconnects by itself and keeps an availability topic up to date."""
+"""An MQTT client that reconnects by itself, keeps an availability topic, and says what is wrong."""
 
 import hashlib
 import ipaddress
 import re
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +14,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from hushgate.errors import SiteError
+from hushgate.support import mqtt_trouble
 from hushgate.support.extras import missing_extra
 from hushgate.support.files import read_secret
 from hushgate.support.toml_tables import Table, Text
@@ -21,6 +23,8 @@ KEEPALIVE_SECONDS = 15
 QUEUED_MESSAGES = 256
 MAX_UNSENT = 1024
 GOODBYE_SECONDS = 1.0
+ECHO_SECONDS = 2.0
+ECHO_AGAIN_SECONDS = 15.0
 
 
 class MqttSettings(Table, frozen=True):
@@ -78,15 +82,23 @@ def topic_level(name: str) -> str:
 
 
 class MqttClient:
-    """`changed(connected)` runs on the network thread, after each attempt and each loss."""
+    """`changed(trouble)` runs on another thread, after each attempt, loss and finding.
+
+    A broker drops what its access list or size limit forbids without a word. So each connection
+    listens for the echo of its own status, and then of a message of `needs_bytes`. `topics` is
+    what the access list should allow, by default all of `sync`.
+    """
 
     def __init__(
         self,
         settings: MqttSettings,
         folder: Path,
         status_topic: str,
-        changed: Callable[[bool], None] = lambda connected: None,
+        changed: Callable[[SiteError | None], None] = lambda trouble: None,
         table: str = "door.mqtt",
+        *,
+        topics: str | None = None,
+        needs_bytes: int = 0,
     ) -> None:
         try:
             from paho.mqtt.client import Client
@@ -98,6 +110,19 @@ class MqttClient:
         self._status_topic = status_topic
         self._changed = changed
         self._topic: str | None = None
+        self._heard: Callable[[str, bytes], None] = lambda topic, payload: None
+        port = settings.port or (8883 if settings.tls else 1883)
+        self._address, self._username = f"{settings.host}:{port}", settings.username
+        self._denied = mqtt_trouble.denied(self._address, topics or f"{settings.topic}/sync/#")
+        self._limited = mqtt_trouble.limited(self._address, needs_bytes)
+        self._size_topic, self._needs_bytes = f"{status_topic}/size", needs_bytes
+        self.trouble: SiteError | None = mqtt_trouble.unreachable(self._address)
+        self.connections = 0  # How many have got as far as listening.
+        self.has_worked = False  # Whether every echo has ever come.
+        self._answer: Any = None  # The broker's, to this connection's login.
+        self._echo_timer: threading.Timer | None = None
+        self._unechoed = self._denied  # What it means if the awaited echo does not come.
+        self._finding = threading.RLock()
         self._closing = False
         self._unsent = 0
         self._lock = threading.Lock()
@@ -118,10 +143,13 @@ class MqttClient:
                 ) from None
         client.will_set(status_topic, "offline", qos=1, retain=True)
         client.reconnect_delay_set(1, 30)
+        client.on_pre_connect = self._connecting
         client.on_connect = self._answered
         client.on_publish = self._sent
-        client.on_connect_fail = client.on_disconnect = self._lost
-        port = settings.port or (8883 if settings.tls else 1883)
+        client.on_subscribe = self._subscribed
+        client.on_message = self._message
+        client.on_connect_fail = self._failed
+        client.on_disconnect = self._lost
         client.connect_async(settings.host, port, KEEPALIVE_SECONDS)
 
     def start(self) -> None:
@@ -129,8 +157,7 @@ class MqttClient:
 
     def listen(self, topic: str, heard: Callable[[str, bytes], None]) -> None:
         """Start, and give `heard` the topic and payload of each message, on the network thread."""
-        self._topic = topic
-        self.paho.on_message = lambda _client, _data, one: heard(one.topic, bytes(one.payload))
+        self._topic, self._heard = topic, heard
         self.start()
 
     def publish(self, topic: str, payload: str | bytes, *, retain: bool = False) -> None:
@@ -150,6 +177,7 @@ class MqttClient:
     def close(self) -> None:
         """Say goodbye, and hang up on a broker that does not take it in time."""
         self._closing = True
+        self._stop_waiting()
         # A clean disconnection cancels the will.
         self.publish(self._status_topic, "offline", retain=True)
         self.paho.disconnect()
@@ -174,15 +202,82 @@ class MqttClient:
         with self._lock:
             self._unsent = max(0, self._unsent - 1)
 
+    def _connecting(self, *_: Any) -> None:
+        self._answer = None
+
     def _answered(self, _client: Any, _data: Any, _flags: Any, result: Any, _more: Any) -> None:
         with self._lock:
             self._unsent = 0  # paho empties its queue for each new connection.
-        if not self._closing:
-            if self._topic and not result.is_failure:  # First, so that no answer is missed.
-                self.paho.subscribe(self._topic)
-            self._changed(not result.is_failure)
+        self._answer = result
+        if result.is_failure:
+            self._found(mqtt_trouble.refused(self._address, str(result), self._username))
+        elif not self._closing:
+            # First, so that no answer is missed.
+            topics = self._topic, self._status_topic, self._needs_bytes and self._size_topic
+            self.paho.subscribe([(topic, 0) for topic in topics if topic])
+            # Only an echo shows that those two are mended.
+            self._found(self.trouble if self.trouble in (self._denied, self._limited) else None)
             self.publish(self._status_topic, "online", retain=True)
 
-    def _lost(self, *_: Any) -> None:
-        if not self._closing:
-            self._changed(False)
+    def _subscribed(self, *_: Any) -> None:
+        self.connections += 1
+        self._await_echo(self._denied)
+
+    def _message(self, _client: Any, _data: Any, message: Any) -> None:
+        if message.topic not in (self._status_topic, self._size_topic):
+            self._heard(message.topic, bytes(message.payload))
+        elif self._echo_timer and not message.retain:  # A retained one is from before.
+            if self._needs_bytes and message.topic == self._status_topic:
+                is_known = self.trouble is self._limited
+                self._await_echo(self._limited, ECHO_AGAIN_SECONDS if is_known else ECHO_SECONDS)
+                self.publish(self._size_topic, bytes(self._needs_bytes))
+            else:
+                with self._finding:
+                    self._stop_waiting()
+                    self.has_worked = True
+                    if self.trouble:
+                        self._found(None)
+
+    def _await_echo(self, otherwise: SiteError, seconds: float = ECHO_SECONDS) -> None:
+        def overdue() -> None:
+            with self._finding:
+                if self._echo_timer is timer and not self._closing:
+                    self._found(otherwise)
+                    # A broker can take new rules without a new connection.
+                    self._await_echo(otherwise, ECHO_AGAIN_SECONDS)
+                    self.publish(self._status_topic, "online", retain=True)
+
+        with self._finding:
+            self._stop_waiting()
+            self._unechoed = otherwise
+            self._echo_timer = timer = threading.Timer(seconds, overdue)
+            timer.daemon = True
+            timer.start()
+
+    def _stop_waiting(self) -> None:
+        if timer := self._echo_timer:
+            timer.cancel()
+        self._echo_timer = None
+
+    def _failed(self, *_: Any) -> None:
+        # paho passes no error, but calls this while it handles one.
+        self._found(mqtt_trouble.not_connected(self._address, sys.exc_info()[1]))
+
+    def _lost(self, _client: Any, _data: Any, _flags: Any, cause: Any, _more: Any) -> None:
+        with self._finding:
+            answer, was_waiting = self._answer, self._echo_timer
+            self._stop_waiting()
+            if was_waiting:  # Some brokers hang up on what they forbid.
+                self._found(self._unechoed)
+            elif str(cause) == "Keep alive timeout":
+                self._found(mqtt_trouble.unreachable(self._address))
+            elif answer is None:
+                self._found(mqtt_trouble.wrong_protocol(self._address))
+            elif not answer.is_failure:
+                self._found(mqtt_trouble.unreachable(self._address, "the connection broke"))
+
+    def _found(self, trouble: SiteError | None) -> None:
+        with self._finding:
+            if not self._closing:
+                self.trouble = trouble
+                self._changed(trouble)

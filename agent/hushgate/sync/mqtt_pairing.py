@@ -149,8 +149,7 @@ def invite_and_wait(
             waited = clock.monotonic() - began
             if waited > pairing.INVITATION_LIFE.total_seconds():
                 break
-            if waited > KIOSK_SILENCE and not channel.mailbox.connections:
-                raise _offline()
+            channel.mailbox.check(is_late=waited > KIOSK_SILENCE)
             for one in waiting:
                 was_paired = one.paired
                 one.step(POLL / len(waiting))
@@ -179,21 +178,15 @@ def join(
 def _ask(channel: JoinChannel, question: JoinMessage, wanted: Step, clock: Clock) -> bytes:
     began = clock.monotonic()
     while clock.monotonic() - began < KIOSK_SILENCE:
+        channel.mailbox.check()
         channel.send(question.step, question.content)
         reply = channel.receive(ASK_AGAIN if channel.mailbox.connections else POLL)
         if reply and reply.step == wanted:
             return reply.content
         if reply and reply.step == "refused":
             raise RefusedError(*msgspec.json.decode(reply.content, type=tuple[str, str, str]))
-    if not channel.mailbox.connections:
-        raise _offline()
-    raise SiteError(
+    raise channel.mailbox.trouble or SiteError(
         "no_answer",
         "No kiosk answers to that join code.",
         "Check the code, and that `hushgate pair mqtt` still waits at the kiosk, on this broker.",
     )
-
-
-def _offline() -> SiteError:
-    hint = "Check its address, and the user name and password."
-    return SiteError("broker_offline", "Cannot reach the broker.", hint)

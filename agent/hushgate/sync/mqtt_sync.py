@@ -1,5 +1,6 @@
 """Syncs over MQTT. The kiosk nudges, a gate asks with a receipt, and the kiosk answers."""
 
+import logging
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
@@ -9,13 +10,16 @@ from hushgate.device.context import DeviceContext
 from hushgate.errors import RefusedError, SiteError, UsageError
 from hushgate.events import exchange
 from hushgate.records.names import name_key
+from hushgate.support.clock import Clock
 from hushgate.support.files import writing
 from hushgate.sync import gate_end, kiosk_end
 from hushgate.sync.gates import gate_with_id, paired_gates
 from hushgate.sync.handover import encode_handovers, follow_handover
 from hushgate.sync.kiosk_end import KioskState
 from hushgate.sync.messages import Transfer, claimed_header
-from hushgate.sync.mqtt_transport import MqttTransport
+from hushgate.sync.mqtt_transport import Mailbox, MqttTransport
+
+log = logging.getLogger(__name__)
 
 Listener = Callable[[Transfer], None]
 
@@ -53,17 +57,35 @@ def over_broker(
             if device.config.link
             else _Kiosk(device, transport, listener, doors)
         )
-        while not (stop.is_set() if stop else end.is_done()):
-            end.step()
-            if not stop and not end.is_done() and end.has_timed_out():
-                raise _unanswered(transport, end.awaited())
+        if stop:
+            _follow(end, transport.mailbox, device.clock, stop)
+        else:
+            _one_round(end, transport.mailbox)
 
 
-def _unanswered(transport: MqttTransport, awaited: str) -> SiteError:
-    if not transport.connections:
-        return SiteError("broker_offline", "Cannot reach the broker.", "Check [door.mqtt].")
-    hint = "Check that the sync service runs there, with the same broker and topic."
-    return SiteError("no_answer", f"No answer from {awaited}.", hint)
+def _one_round(end: "_Gate | _Kiosk", mailbox: Mailbox) -> None:
+    while not end.is_done():
+        mailbox.check()
+        end.step()
+        if not end.is_done() and end.has_timed_out():
+            hint = "Check that the sync service runs there, with the same broker and topic."
+            raise mailbox.trouble or SiteError(
+                "no_answer", f"No answer from {end.awaited()}.", hint
+            )
+
+
+def _follow(end: "_Gate | _Kiosk", mailbox: Mailbox, clock: Clock, stop: threading.Event) -> None:
+    """Keep trying whatever is wrong with the broker, and say each trouble that lasts, once."""
+    worked, said = clock.monotonic(), set[str]()
+    while not stop.is_set():
+        end.step()
+        if not (trouble := mailbox.trouble):
+            if said:
+                log.warning("The broker answers again.")
+            worked, said = clock.monotonic(), set()
+        elif clock.monotonic() - worked > SILENCE and str(trouble) not in said:
+            said.add(str(trouble))
+            log.warning("Nothing syncs. %s", trouble)
 
 
 def _is_refusal(fault: str | None) -> bool:

@@ -2,6 +2,9 @@
 
 A file goes in parts, and each waits for the last to be acknowledged, since a broker drops what a
 slow client leaves queued. Every message is signed, so nobody else can fill a disk.
+
+A broker need not say how large a message it takes. A part that goes unanswered is sent again as
+the smallest, and if that arrives where no large one has, the parts after it are smaller.
 """
 
 import os
@@ -11,18 +14,23 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import msgspec
 import nacl.utils
 from msgspec import Struct
 
 from hushgate.crypto.identity import UNREADABLE, PrivateKeys, PublicKeys, Signed
-from hushgate.support import limits
+from hushgate.errors import SiteError
+from hushgate.support import limits, mqtt_trouble
 from hushgate.support.clock import Clock
 from hushgate.support.mqtt import MqttClient, MqttSettings
 
-PART_BYTES = 2**17
+PART_BYTES = 2**16
+SMALLEST_PART_BYTES = 2**10
+# A broker must pass on this much, which holds the smallest part or a step of pairing.
+NEEDED_BYTES = 2**11
+MAX_MESSAGE_BYTES = 2**18
 MAX_WAITING = 256
 # The topic level of a handover, in place of a sender's ID.
 HANDOVER = "handover"
@@ -58,18 +66,32 @@ class FileInTransit:
     moved: float
     offset: int = 0
     sent: float = 0
+    part_bytes: int = 0
+    is_size_proven: bool = False  # Whether a part of `part_bytes` has arrived.
 
 
 class Mailbox:
     """A connection to the broker that queues the messages of one topic, as far as it has room."""
 
     def __init__(self, settings: MqttSettings, folder: Path, topic: str, status_topic: str) -> None:
-        self.connections = 0  # How many there have been.
         self._messages: queue.Queue[tuple[str, bytes]] = queue.Queue(MAX_WAITING)
-        self._client = MqttClient(settings, folder, status_topic)
-        self._client.paho.on_subscribe = self._subscribed
+        self._client = MqttClient(settings, folder, status_topic, needs_bytes=NEEDED_BYTES)
         self._client.listen(topic, self._heard)
         self.publish, self.close = self._client.publish, self._client.close
+
+    @property
+    def connections(self) -> int:
+        return self._client.connections
+
+    @property
+    def trouble(self) -> SiteError | None:
+        return self._client.trouble
+
+    def check(self, *, is_late: bool = False) -> None:
+        """Give up on a broker that has never worked, if it `is_late` or waiting will not help."""
+        trouble = None if self._client.has_worked else self.trouble
+        if trouble and (is_late or trouble.reason in mqtt_trouble.LASTING):
+            raise trouble
 
     def receive(self, seconds: float) -> tuple[str, bytes]:
         """Return a message's last topic level and its payload, which are empty if none came."""
@@ -77,11 +99,8 @@ class Mailbox:
             return self._messages.get(timeout=seconds)
         return "", b""
 
-    def _subscribed(self, *_: Any) -> None:
-        self.connections += 1
-
     def _heard(self, topic: str, payload: bytes) -> None:
-        if len(payload) < 2 * PART_BYTES:
+        if len(payload) < MAX_MESSAGE_BYTES:
             with suppress(queue.Full):
                 self._messages.put_nowait((topic.rpartition("/")[2], payload))
 
@@ -100,14 +119,14 @@ class MqttTransport:
         self._outgoing: dict[str, FileInTransit] = {}
         self._incoming: dict[str, FileInTransit] = {}
         status = f"{self._base}/status/{own.id}"
-        self._mailbox = Mailbox(settings, folder, f"{self._base}/{own.id}/+", status)
+        self.mailbox = Mailbox(settings, folder, f"{self._base}/{own.id}/+", status)
 
     @property
     def connections(self) -> int:
-        return self._mailbox.connections
+        return self.mailbox.connections
 
     def close(self) -> None:
-        self._mailbox.close()
+        self.mailbox.close()
         for transit in (*self._outgoing.values(), *self._incoming.values()):
             transit.file.close()
 
@@ -126,20 +145,21 @@ class MqttTransport:
 
     def send_handover(self, peer: str, content: bytes) -> None:
         """Send it unsigned: the gate does not know the sender yet, and checks what it holds."""
-        self._mailbox.publish(f"{self._base}/{peer}/{HANDOVER}", content)
+        self.mailbox.publish(f"{self._base}/{peer}/{HANDOVER}", content)
 
     def send(self, peer: str, file: IO[bytes]) -> None:
         """Send it in place of whatever was on its way there. It is closed when it has gone."""
         self.stop_sending(peer)
+        size, now = file.seek(0, os.SEEK_END), self._clock.monotonic()
         self._outgoing[peer] = FileInTransit(
-            nacl.utils.random(16), file, file.seek(0, os.SEEK_END), self._clock.monotonic()
+            nacl.utils.random(16), file, size, now, part_bytes=min(PART_BYTES, size)
         )
         self._send_part(peer)
 
     def poll(self, seconds: float) -> tuple[str, IO[bytes] | None] | None:
         """Return a peer and the file that has come from it, or None for a nudge."""
         start = self._clock.monotonic()
-        peer, payload = self._mailbox.receive(seconds)
+        peer, payload = self.mailbox.receive(seconds)
         message = self._open(peer, payload)
         if peer == HANDOVER:
             self.handover = payload
@@ -156,6 +176,10 @@ class MqttTransport:
     def _advance(self, peer: str, ack: Ack) -> None:
         transit = self._outgoing.get(peer)
         if transit and transit.transfer == ack.transfer and 0 <= ack.offset != transit.offset:
+            if ack.offset - transit.offset >= transit.part_bytes:
+                transit.is_size_proven = True
+            elif ack.offset > transit.offset and not transit.is_size_proven:
+                transit.part_bytes = max(SMALLEST_PART_BYTES, transit.part_bytes // 4)
             transit.offset, transit.moved = ack.offset, self._clock.monotonic()
             if ack.offset >= transit.size:
                 self.stop_sending(peer)
@@ -167,16 +191,17 @@ class MqttTransport:
             if self._clock.monotonic() - transit.moved > GIVE_UP:
                 self.stop_sending(peer)
             elif self._clock.monotonic() - transit.sent > RESEND:
-                self._send_part(peer)
+                self._send_part(peer, SMALLEST_PART_BYTES)
 
     def stop_sending(self, peer: str) -> None:
         if transit := self._outgoing.pop(peer, None):
             transit.file.close()
 
-    def _send_part(self, peer: str) -> None:
+    def _send_part(self, peer: str, length: int | None = None) -> None:
         transit = self._outgoing[peer]
         transit.file.seek(transit.offset)
-        content, transit.sent = transit.file.read(PART_BYTES), self._clock.monotonic()
+        content = transit.file.read(length or transit.part_bytes)
+        transit.sent = self._clock.monotonic()
         self._publish(peer, Part(transit.transfer, transit.size, transit.offset, content))
 
     def _receive(self, peer: str, part: Part) -> IO[bytes] | None:
@@ -199,7 +224,7 @@ class MqttTransport:
 
     def _publish(self, peer: str, message: Part | Ack | Nudge) -> None:
         signed = self._own.sign(msgspec.msgpack.encode(message), _label(peer))
-        self._mailbox.publish(f"{self._base}/{peer}/{self._own.id}", msgspec.msgpack.encode(signed))
+        self.mailbox.publish(f"{self._base}/{peer}/{self._own.id}", msgspec.msgpack.encode(signed))
 
     def _open(self, peer: str, payload: bytes) -> Part | Ack | Nudge | None:
         with suppress(*UNREADABLE):

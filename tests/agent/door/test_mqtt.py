@@ -66,21 +66,21 @@ def test_the_door_works_without_its_broker(make_door, tmp_path, gpio_line, repor
 
 
 @pytest.mark.outside
-@pytest.mark.parametrize("flaw", [None, "password", "certificate"])
+@pytest.mark.parametrize("flaw", [None, "login", "certificate"])
 def test_tls_and_a_password(make_door, tmp_path, reports, flaw):
     request = "req -x509 -newkey ed25519 -nodes -keyout tls.key -out ca.pem -subj /CN=broker"
     names = f"subjectAltName=IP:{HOST}"
     subprocess.run([system_program("openssl"), *request.split(), "-addext", names], check=True)
     add_user = [system_program("mosquitto_passwd"), "-c", "-b", "users", "gate", "pw"]
     subprocess.run(add_user, check=True)
-    (tmp_path / "secret").write_text("wrong\n" if flaw == "password" else "pw\n")
+    (tmp_path / "secret").write_text("wrong\n" if flaw == "login" else "pw\n")
     guards = ["certfile ca.pem", "keyfile tls.key", "password_file users"]
     with Broker(tmp_path, guards) as broker, broker.listening("+/+/status") as heard:
         mqtt = {"host": HOST, "port": broker.guarded_port, "tls": True}
         mqtt |= {"username": "gate", "password_file": "secret"}
         make_door(mqtt=mqtt if flaw == "certificate" else {**mqtt, "ca_file": "ca.pem"})
         if flaw:
-            assert reports.next() == ("fault", "broker_offline")
+            assert reports.next() == ("fault", f"broker_{flaw}")
         else:
             assert heard()[1] == "online"
 
