@@ -146,6 +146,7 @@ def restore(
     show_code: Callable[[str], None],
     trust_gate: Callable[[str], bool],
     clock: Clock,
+    custody: Choice | None = None,
 ) -> Restoration:
     if not isinstance(key_item := next(backup.items, None), KeyItem):
         raise altered()
@@ -180,7 +181,8 @@ def restore(
         # The passphrase stands in for a stronger custodian, which may not be here.
         lock = present_lock(folder)  # The site may have been sealed after the backup.
         was_sealed = key_item.was_sealed or (lock and not isinstance(lock, StateLock))
-        choice = Choice("passphrase", backup.passphrase) if was_sealed else Choice("state")
+        stand_in = Choice("passphrase", backup.passphrase, stands_in=True)
+        choice = custody or (stand_in if was_sealed else Choice("state"))
         code = keep_new_key(folder, key, choice, show_code, staging)
         for models in (staging / MODELS).glob("*"):
             move_in(models, folder)

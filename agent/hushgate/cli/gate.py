@@ -18,8 +18,10 @@ from hushgate.crypto.custody.key_files import is_latched
 from hushgate.errors import SiteError
 from hushgate.events import Event
 from hushgate.gate.display import Display
+from hushgate.gate.relay_off import turn_relay_off
 from hushgate.gate.reporter import public_event
 from hushgate.site import Site
+from hushgate.support.paths import site_folder
 from hushgate.support.text import printable
 
 LATCH_POLL_SECONDS = 0.5
@@ -31,6 +33,7 @@ TAMPER_EXIT_SECONDS = 10
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1)
 @click.option("--reset-clock", is_flag=True, help="Trust the present time, and do nothing else.")
 @click.option("--rearm", is_flag=True, help="Clear a tamper alarm, and do nothing else.")
+@click.option("--relay-off", is_flag=True, help="Lock the door after a kill, and do nothing else.")
 @click.option("--screen/--no-screen", default=None, help="Serve the door screen on 127.0.0.1.")
 @json_option
 @click.pass_obj
@@ -39,13 +42,17 @@ def gate(
     sources: tuple[str, ...],
     reset_clock: bool,
     rearm: bool,
+    relay_off: bool,
     screen: bool | None,
     as_json: bool,
 ) -> None:
     """Watch cameras, readers and keypads, and drive the door. Default: gate.sources."""
+    if rearm + reset_clock + relay_off > 1:
+        raise click.UsageError("Give --rearm, --relay-off and --reset-clock one at a time.")
+    if relay_off:
+        say("The relay is off." if turn_relay_off(site_folder(folder)) else "There is no relay.")
+        return
     if rearm:
-        if reset_clock:
-            raise click.UsageError("Give --rearm and --reset-clock one at a time.")
         was_latched = Site.rearm(folder, passphrase=site_passphrase)
         say("Re-armed. The gate can start." if was_latched else "There is no tamper alarm.")
         return

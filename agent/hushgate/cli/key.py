@@ -5,12 +5,21 @@ from pathlib import Path
 
 import click
 
+from hushgate.backup.restore import Restoration
 from hushgate.cli.options import at_terminal, json_option, open_site, option_group, read_line
 from hushgate.cli.output import counted, say, say_each, say_recovery_code, warn
 from hushgate.crypto.custody import CUSTODIES, Custody
-from hushgate.crypto.custody.custodians import DEFAULT_DEVICE, MODES, offered_thumbprint
+from hushgate.crypto.custody.custodians import (
+    DEFAULT_DEVICE,
+    MODES,
+    SystemdLock,
+    offered_thumbprint,
+)
+from hushgate.crypto.custody.sealed import present_lock
 from hushgate.errors import RefusedError
+from hushgate.install.machine import SITE
 from hushgate.site import Site
+from hushgate.support.paths import site_folder
 
 file_argument = click.argument("file", type=click.Path(path_type=Path))
 
@@ -20,7 +29,7 @@ custody_options = option_group(
     click.option(
         "--with-key",
         type=click.Choice(MODES),
-        help="What systemd encrypts with. Default: host+tpm2.",
+        help="What systemd encrypts with. Default: host+tpm2, or on recovery as it was.",
     ),
     click.option(
         "--tpm-device", metavar="PATH", help=f"Or swtpm's socket. Default: {DEFAULT_DEVICE}."
@@ -32,6 +41,18 @@ custody_options = option_group(
         help="From tang-show-keys. Needed with no terminal.",
     ),
     click.option("--drive", metavar="DIR", help="The folder in which to make the key file."),
+)
+
+
+restore_options = option_group(
+    click.option("--replace", is_flag=True, help="Set aside the site that is there."),
+    click.option(
+        "--revocations-from",
+        metavar="PATH",
+        multiple=True,
+        type=click.Path(exists=True, path_type=Path),
+        help="A kiosk's or gate's folder, or a sync stick, that is newer than the backup.",
+    ),
 )
 
 
@@ -68,6 +89,9 @@ def recover(folder: Path | None, /, custody: str, **settings: str | None) -> Non
     The code comes by prompt, or as the first line of standard input.
     """
     with Site(folder, recovery_code=read_line("Recovery code")) as site:
+        lock = present_lock(site.folder)
+        if custody == "systemd" and isinstance(lock, SystemdLock):  # There may be no TPM.
+            settings["with_key"] = settings["with_key"] or lock.with_key
         _move(site, custody, settings)
 
 
@@ -139,27 +163,29 @@ def backup(file: Path, replace: bool) -> None:
 
 @click.command()
 @file_argument
-@click.option("--replace", is_flag=True, help="Set aside the site that is there.")
-@click.option(
-    "--revocations-from",
-    "sources",
-    metavar="PATH",
-    multiple=True,
-    type=click.Path(exists=True, path_type=Path),
-    help="A kiosk's or gate's folder, or a sync stick, that is newer than the backup.",
-)
+@restore_options
 @click.pass_obj
-def restore(folder: Path | None, file: Path, replace: bool, sources: tuple[Path, ...]) -> None:
+def restore(
+    folder: Path | None, file: Path, replace: bool, revocations_from: tuple[Path, ...]
+) -> None:
     """Make the site again from FILE, with only its passphrase."""
     done = Site.restore(
         file,
         folder,
         partial(read_line, "Backup passphrase"),
         replace=replace,
-        revocations_from=sources,
+        revocations_from=revocations_from,
         show_code=say_recovery_code,
-        trust_gate=_ask_about_gate if at_terminal() else lambda door: True,
+        trust_gate=ask_about_gate if at_terminal() else lambda door: True,
     )
+    say_restoration(folder, done)
+    if (place := site_folder(folder)) == Path(SITE):
+        say("Now run `hushgate setup`, which starts the services.")
+    else:
+        say(f"The site is in {place}. For services, use `hushgate setup --restore FILE` instead.")
+
+
+def say_restoration(folder: Path | None, done: Restoration) -> None:
     say(
         f"Restored {counted(done.people, 'person', 'people')} from {done.taken:%Y-%m-%d %H:%M %Z}, "
         f"after applying {counted(done.revocations, 'later revocation')} and narrowing "
@@ -185,6 +211,6 @@ def restore(folder: Path | None, file: Path, replace: bool, sources: tuple[Path,
         warn(note)
 
 
-def _ask_about_gate(door: str) -> bool:
+def ask_about_gate(door: str) -> bool:
     question = f"The backup has a gate for {door}. Is it still in your hands?"
     return click.confirm(question, default=None, err=True)

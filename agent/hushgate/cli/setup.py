@@ -1,13 +1,14 @@
 """The commands `setup` and `nightly-backup`, and what `setup` asks at a terminal."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from hushgate.cli.hints import WALK_UP_COST
-from hushgate.cli.key import compared_thumbprint
+from hushgate.cli.key import ask_about_gate, compared_thumbprint, restore_options, say_restoration
 from hushgate.cli.options import (
     FILE,
     FOLDER,
@@ -34,6 +35,8 @@ BCM = click.IntRange(0, 27)
 
 @click.command()
 @click.option("--role", type=click.Choice(ROLES), help="Default: gate if it pairs, else both.")
+@click.option("--restore", type=FILE, help="Make the site from this backup.")
+@restore_options
 @click.option("--modality", "modalities", type=MODALITY, multiple=True, help="What to recognise.")
 @click.option("--walk-up", is_flag=True, help="Allow enrolling with no badge. It is less private.")
 @click.option("--models", type=FOLDER, metavar="DIR", help="For the first modality, as in `init`.")
@@ -98,9 +101,19 @@ def setup(
     if broker_password_file:
         password = read_secret(broker_password_file, "--broker-password-file")
         request = replace(request, broker_password=password)
-    installer = Installer(say, warn, say_recovery_code, site_passphrase)
+    installer = Installer(
+        say,
+        warn,
+        say_recovery_code,
+        site_passphrase,
+        backup_passphrase=partial(read_line, "Backup passphrase"),
+        restored=partial(say_restoration, machine.site),
+        trust_gate=lambda door: True,
+    )
     if at_terminal() and not no_input:
-        installer = replace(installer, confirm=_confirm, complete=_ask_the_rest)
+        installer = replace(
+            installer, confirm=_confirm, trust_gate=ask_about_gate, complete=_ask_the_rest
+        )
     plan = set_up(machine, request, installer, dry_run=dry_run)
     if plan.request.walk_up:
         say(WALK_UP_COST)

@@ -1,11 +1,9 @@
 """Runs the handlers, watches the site's health, and locks on the way out."""
 
-import os
-import socket
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 
 import cv2
 from threadpoolctl import threadpool_limits
@@ -27,6 +25,7 @@ from hushgate.gate.health import SITE
 from hushgate.gate.reporter import Listener, Reporter
 from hushgate.gate.scene import Stills
 from hushgate.gate.tamper import TamperGuard
+from hushgate.gate.watchdog import Watchdog
 from hushgate.support.clock import Clock
 from hushgate.support.files import held_alone
 from hushgate.support.paths import GATE_LOCK_FILE
@@ -37,8 +36,6 @@ HEALTH_CHECK = 1.0
 RETRY = 0.1
 # A handler has recovered once it has run this long without a fault.
 STEADY = 1.0
-# Longer than the slowest reader's upload. A handler this quiet has hung, and needs a restart.
-HUNG = 60
 
 
 def run_gate(
@@ -76,16 +73,18 @@ def run_gate(
         cleanup.enter_context(tamper.guarding(controller))
         if tamper.must_stop:
             return
+        watchdog = Watchdog(lambda: device.store.last_wait)
         runners = [
-            _Runner(controller, _open(source, device.clock, display, cleanup)) for source in sources
+            _Runner(controller, watchdog, _open(source, device.clock, display, cleanup))
+            for source in sources
         ]
         cleanup.enter_context(taking_commands(controller))
         try:
-            _serve(controller, runners, stop)
+            _serve(controller, runners, watchdog, stop)
         finally:
             controller.stop()
             reporter.display.stopped()
-            _notify_systemd("STOPPING=1")
+            watchdog.close()
             for runner in runners:
                 if runner.is_alive():
                     runner.join(HEALTH_CHECK)
@@ -127,7 +126,12 @@ def _handler(controller: AccessController, source: LiveSource | Keypad) -> Handl
     return BadgeHandler(controller, source)
 
 
-def _serve(controller: AccessController, runners: list["_Runner"], stop: threading.Event) -> None:
+def _serve(
+    controller: AccessController,
+    runners: list["_Runner"],
+    watchdog: Watchdog,
+    stop: threading.Event,
+) -> None:
     controller.health.check()
     controller.review()
     config = controller.device.config
@@ -144,13 +148,14 @@ def _serve(controller: AccessController, runners: list["_Runner"], stop: threadi
     controller.modes.review()
     for runner in runners:
         runner.start()
-    _notify_systemd("READY=1")
+    watchdog.start()
     checked = controller.clock.monotonic()
     # Polled, since a signal handler that sets an event can deadlock with a wait on it.
     while not (stop.is_set() or controller.stopping.is_set()) and (
         running := [one for one in runners if one.is_alive()]
     ):
         time.sleep(TICK)
+        watchdog.step()
         controller.modes.tick()
         _note_inputs(controller, running)
         _update_display(controller)
@@ -159,8 +164,6 @@ def _serve(controller: AccessController, runners: list["_Runner"], stop: threadi
             controller.health.check()
             controller.modes.review()
             controller.review()
-            if all(checked - runner.stepped < HUNG for runner in running):
-                _notify_systemd("WATCHDOG=1")
 
 
 def _note_inputs(controller: AccessController, runners: list["_Runner"]) -> None:
@@ -177,27 +180,22 @@ def _update_display(controller: AccessController) -> None:
     )
 
 
-def _notify_systemd(state: str) -> None:
-    """See sd_notify(3)."""
-    if address := os.environ.get("NOTIFY_SOCKET"):
-        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel, suppress(OSError):
-            path = "\0" + address[1:] if address.startswith("@") else address
-            channel.sendto(state.encode(), socket.MSG_DONTWAIT, path)
-
-
 class _Runner(threading.Thread):
     """Steps one source's handler, and replaces the handler when the models change."""
 
-    def __init__(self, controller: AccessController, source: LiveSource | Keypad) -> None:
+    def __init__(
+        self, controller: AccessController, watchdog: Watchdog, source: LiveSource | Keypad
+    ) -> None:
         super().__init__(daemon=True)
         self._controller, self._source = controller, source
         self._matchers = controller.health.matchers
         self.handler = _handler(controller, source)
-        self.label, self.stepped = source.label, controller.clock.monotonic()
+        self.label, self._watchdog = source.label, watchdog
 
     def run(self) -> None:
         controller, failed = self._controller, float("-inf")
         while not controller.stopping.is_set():
+            self._watchdog.step()
             try:
                 if (matchers := controller.health.matchers) is not self._matchers:
                     self.handler, self._matchers = _handler(controller, self._source), matchers
@@ -210,5 +208,4 @@ class _Runner(threading.Thread):
                 controller.reporter.fault(self.label, error)
                 failed = controller.clock.monotonic()
                 time.sleep(RETRY)
-            self.stepped = controller.clock.monotonic()
         self.handler.finish()

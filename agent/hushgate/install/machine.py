@@ -6,6 +6,7 @@ import pwd
 import re
 import subprocess
 import sysconfig
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,6 +48,19 @@ class Machine:
     @property
     def controls_services(self) -> bool:
         return self.is_real and self.runs_systemd
+
+    @property
+    def runs_udev(self) -> bool:
+        return self.path("/run/udev/control").exists()
+
+    def running(self, services: Iterable[str]) -> list[str]:
+        """Return those that run, or are waiting to restart."""
+        if not self.controls_services:
+            return []
+        names = list(services)
+        done = subprocess.run(["systemctl", "is-active", *names], capture_output=True, text=True)
+        states = zip(names, done.stdout.split(), strict=False)
+        return [name for name, state in states if state in ("active", "activating")]
 
     def systemctl(self, *words: str) -> None:
         run("systemctl", *([] if self.is_real else [f"--root={self.path('/')}"]), *words)

@@ -16,6 +16,9 @@ def back_up(site: Site, folder: Path) -> Backup:
     if (passphrase := read_record(site.store).backup_passphrase) is None:
         problem = "This site has no passphrase for nightly backups."
         raise SiteError("no_backup_passphrase", problem, "Run `hushgate setup`, which makes one.")
+    if not folder.is_dir():  # It is not made here: its disk may only be unmounted.
+        hint = "Mount its disk, or run `hushgate setup`, which makes the folder again."
+        raise SiteError("no_backup_folder", f"The backup folder {folder} is missing.", hint)
     today = site.device.clock.whole_seconds().astimezone(site.timezone).date()
     made = site.backup(file := folder / f"nightly-{today}.backup", passphrase, replace=True)
     others = sorted(set(folder.glob("nightly-????-??-??.backup")) - {file}, reverse=True)

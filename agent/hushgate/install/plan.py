@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from hushgate.capture import keypad
@@ -13,17 +14,27 @@ from hushgate.config.site import Settings, read_settings
 from hushgate.crypto.custody import Choice, has_key
 from hushgate.crypto.custody.custodians import DEFAULT_DEVICE
 from hushgate.crypto.custody.key_files import SEALED_FILE
+from hushgate.crypto.custody.passphrase import PassphraseLock
 from hushgate.crypto.custody.sealed import Sealed, is_sealed, read_sealed
-from hushgate.errors import RefusedError, UsageError
+from hushgate.device.provisioning import is_blank
+from hushgate.errors import RefusedError, SiteError, UsageError
 from hushgate.install.machine import WRAPPER, Machine, plain_path
 from hushgate.install.nightly_backup import DEFAULT_FOLDER
 from hushgate.install.request import Edits, Role, SetupRequest, edits_for, preview
-from hushgate.install.units import BACKUP, GATE, UNIT_FOLDER, drop_in, system_files
+from hushgate.install.units import (
+    BACKUP,
+    GATE,
+    UNIT_FOLDER,
+    custody_of_units,
+    drop_in,
+    system_files,
+)
 from hushgate.policy.rules import Rules
 from hushgate.support.paths import SETTINGS_FILE
 from hushgate.support.toml_tables import convert_table
 
 KIOSK_ONLY = (
+    "restore",
     "modalities",
     "walk_up",
     "models",
@@ -38,6 +49,7 @@ NOT_FOR = {"kiosk": (*PAIRING_ONLY, *DOOR_ONLY, "screen"), "gate": KIOSK_ONLY, "
 
 # A passphrase needs a person at every start.
 UNATTENDED = ("tang", "drive", "tpm", "systemd", "state", "file")
+NEEDS_OPTION = {"tang": "--tang-url", "drive": "--drive"}
 
 
 @dataclass(frozen=True)
@@ -93,7 +105,10 @@ def _present_custody(machine: Machine) -> Choice | None:
     """Return the custody to keep. One that only `init` or `restore` chose may not suit a unit."""
     if not is_sealed(folder := machine.site):
         return Choice("file") if has_key(folder) and machine.path(WRAPPER).exists() else None
-    choice = Choice.like(read_sealed(folder / SEALED_FILE, Sealed).custodian, None)
+    lock = read_sealed(folder / SEALED_FILE, Sealed).custodian
+    if isinstance(lock, PassphraseLock) and lock.stands_in:
+        return None
+    choice = Choice.like(lock, None)
     return choice if choice.key_folder in (None, str(machine.key_folder)) else None
 
 
@@ -131,6 +146,19 @@ def make_plan(machine: Machine, request: SetupRequest, before: Survey) -> Plan:
     return Plan(before, request, role, edits, settings, custody, backups, files)
 
 
+def plan_restore(machine: Machine, request: SetupRequest) -> Choice:
+    """Return the restored key's custody. The site that is here may be too damaged to survey."""
+    before = Survey([], Settings(format=2))
+    with suppress(SiteError):
+        before = replace(before, custody=_present_custody(machine))
+        before = survey(machine)
+    _check_role(request.role or "both", request, before)
+    if not (request.replace or is_blank(machine.site)):
+        hint = "Add --replace, which sets it aside. To keep it, leave out --restore."
+        raise RefusedError("site_exists", f"There is a site in {machine.site}.", hint)
+    return _choose_custody(machine, request, before.custody)
+
+
 def _check_role(role: Role, request: SetupRequest, before: Survey) -> None:
     if before.role and (before.role == "gate") != (role == "gate"):
         problem = f"This machine is already a {'paired gate' if role != 'gate' else 'kiosk'}."
@@ -159,10 +187,8 @@ def _check_values(request: SetupRequest, settings: Settings) -> None:
         raise UsageError("bad_option", "There is no relay to test.", "Add --relay-pin.")
     if (request.models or request.liveness) and not request.modalities:
         raise UsageError("bad_option", "Say what the models are for.", "Add --modality.")
-    if request.custody == "drive" and not request.drive:
-        raise UsageError("bad_custody", "That custody needs --drive.")
-    if request.custody == "tang" and not request.tang_url:
-        raise UsageError("bad_custody", "That custody needs --tang-url.")
+    if (request.replace or request.revocations_from) and not request.restore:
+        raise UsageError("bad_option", "There is no backup to restore.", "Add --restore FILE.")
     if request.timezone:
         try:
             convert_table({"timezone": request.timezone}, Rules)
@@ -180,6 +206,10 @@ def _choose_custody(machine: Machine, request: SetupRequest, present: Choice | N
     kind = request.custody or next((kind for kind, value in named.items() if value), None)
     if present and kind in (None, present.kind) and not _names_another(request, present):
         return present
+    # After a restore only the units know of such a custody, and a default would be weaker.
+    if (wanted := kind or custody_of_units(machine)) in NEEDS_OPTION and not named[wanted]:
+        problem = f"The custody `{wanted}` needs {NEEDS_OPTION[wanted]}."
+        raise UsageError("bad_custody", problem, "Add it, or name another with --custody.")
     if kind is None:
         if has_tpm and machine.has_program("tpm2_create"):
             kind = "tpm"

@@ -50,6 +50,9 @@ class SetupRequest:
     """Whatever is left out stays as it is, or takes its default."""
 
     role: Role | None = None
+    restore: Path | None = None
+    replace: bool = False
+    revocations_from: tuple[Path, ...] = ()
     modalities: tuple[str, ...] = ()
     walk_up: bool = False
     models: Path | None = None

@@ -5,25 +5,27 @@ import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from hushgate.backup.nightly import new_passphrase, read_record, save_record
+from hushgate.backup.restore import Restoration
 from hushgate.config.door import RelaySettings
 from hushgate.crypto import sodium
-from hushgate.crypto.custody import Passphrase
+from hushgate.crypto.custody import Choice, Passphrase
 from hushgate.crypto.custody.custodians import unit_line
 from hushgate.crypto.custody.key_file_locks import KeyFileLock
+from hushgate.crypto.custody.passphrase import ask
 from hushgate.crypto.custody.sealed import is_sealed, present_lock, read_custody
 from hushgate.device.provisioning import is_blank, make_key
 from hushgate.door.gpio import output_line
 from hushgate.errors import SiteError, UsageError
-from hushgate.install.machine import Machine, run
+from hushgate.install.machine import STATE, Machine, run
 from hushgate.install.nightly_backup import DEFAULT_FOLDER
-from hushgate.install.plan import Plan, Survey, make_plan, survey
+from hushgate.install.plan import Plan, Survey, make_plan, plan_restore, survey
 from hushgate.install.request import CA_FILE, PASSWORD_FILE, SetupRequest, write_settings
-from hushgate.install.units import GATE, UNIT_FOLDER, UNITS, USERS_FILE, Unit, packaged
+from hushgate.install.units import GATE, SERVICES, UNIT_FOLDER, UNITS, USERS_FILE, Unit, packaged
 from hushgate.site import Site
 from hushgate.support.files import PRIVATE_FOLDER, write_private, writing
 from hushgate.support.paths import environment
@@ -41,6 +43,9 @@ class Installer:
     warn: Callable[[str], None]
     show_code: Callable[[str], None]
     passphrase: Passphrase
+    backup_passphrase: Passphrase
+    restored: Callable[[Restoration], None]
+    trust_gate: Callable[[str], bool]
     confirm: Callable[[str], bool] | None = None
     # Asks for what the request leaves out, once the machine has been looked at.
     complete: Callable[[SetupRequest, Survey], SetupRequest] = lambda request, before: request
@@ -52,12 +57,14 @@ def set_up(machine: Machine, request: SetupRequest, installer: Installer, *, dry
         raise UsageError("needs_root", "Only root can set this machine up.", hint)
     # Under a scratch root, systemd-creds must not make or use the real machine's secret.
     with environment(SYSTEMD_CREDENTIAL_SECRET=machine.path(HOST_SECRET)):
-        before = survey(machine)
-        for device in before.devices:
-            installer.tell(f"Found a {device.description}: {device.source}")
-        if not before.devices:
-            installer.tell("Found no USB camera or reader.")
-        plan = make_plan(machine, installer.complete(request, before), before)
+        if request.restore and not dry_run:
+            plan = _restore_and_plan(machine, request, installer)
+        else:
+            if request.restore:
+                custody = plan_restore(machine, request)
+                installer.tell(f"Would restore {request.restore}, under `{custody.kind}`.")
+                installer.tell("The backup's settings may change the steps that follow.")
+            plan = _plan(machine, request, installer)
         if (mqtt := plan.settings.door.mqtt) and mqtt.refusal:
             installer.warn(str(mqtt.refusal))  # An upgrade must still bring the door back.
         setup = Setup(machine, plan, installer)
@@ -69,6 +76,53 @@ def set_up(machine: Machine, request: SetupRequest, installer: Installer, *, dry
     return plan
 
 
+def _plan(machine: Machine, request: SetupRequest, installer: Installer) -> Plan:
+    before = survey(machine)
+    for device in before.devices:
+        installer.tell(f"Found a {device.description}: {device.source}")
+    if not before.devices:
+        installer.tell("Found no USB camera or reader.")
+    return make_plan(machine, installer.complete(request, before), before)
+
+
+def _restore_and_plan(machine: Machine, request: SetupRequest, installer: Installer) -> Plan:
+    """Restore first, since the plan depends on the backup's settings.
+
+    If either is refused, the services that were running start again.
+    """
+    assert request.restore
+    custody = plan_restore(machine, request)
+    passphrase = ask(installer.backup_passphrase)  # While the door still works.
+    if custody.kind == "passphrase":
+        custody = replace(custody, passphrase=passphrase)
+    installer.tell(f"Restore {request.restore}, under the custody `{custody.kind}`.")
+    _make_user(machine, custody)
+    if stopped := machine.running(SERVICES):
+        machine.systemctl("stop", *stopped)
+    try:
+        try:
+            with environment(XDG_STATE_HOME=machine.path(STATE)):
+                done = Site.restore(
+                    request.restore,
+                    machine.site,
+                    passphrase,
+                    replace=request.replace,
+                    revocations_from=request.revocations_from,
+                    show_code=installer.show_code,
+                    trust_gate=installer.trust_gate,
+                    custody=custody,
+                )
+        finally:
+            machine.hand_over(machine.site)
+        _hand_over_key_file(machine)
+        installer.restored(done)
+        return _plan(machine, request, installer)
+    except BaseException:
+        if stopped:
+            machine.systemctl("start", "--no-block", *stopped)
+        raise
+
+
 @dataclass(frozen=True)
 class Setup:
     machine: Machine
@@ -78,7 +132,8 @@ class Setup:
     def steps(self) -> Iterator[Step]:
         """Yield what is to be done, in words and as a call. A dry run shows only the words."""
         machine, plan, request = self.machine, self.plan, self.plan.request
-        yield f"Make sure of the user hushgate and its folder {machine.site}", self._make_user
+        make_user = partial(_make_user, machine, plan.custody)
+        yield f"Make sure of the user hushgate and its folder {machine.site}", make_user
         if is_new := is_blank(machine.site):
             yield f"Make the site key, under the custody `{plan.custody.kind}`", self._make_key
         if request.broker_password or request.broker_ca:
@@ -114,8 +169,13 @@ class Setup:
                 self.installer.warn(f"{name} was edited, so it is kept. Compare it with {target}.")
             if not machine.holds(target, text):
                 yield f"Write {target}", partial(machine.write, target, text)
-        if machine.controls_services:
-            yield "Load the udev rules and the units", _reload
+        if not machine.controls_services:
+            return
+        if machine.runs_udev:
+            yield "Load the udev rules", _reload_udev
+        else:
+            self.installer.warn("udev does not run here: give the user hushgate its devices.")
+        yield "Load the units", partial(machine.systemctl, "daemon-reload")
 
     def _unit_steps(self) -> Iterator[Step]:
         machine, plan, warn = self.machine, self.plan, self.installer.warn
@@ -129,7 +189,8 @@ class Setup:
             elif lack := unit.lacks(plan.settings):
                 warn(f"{name} is not enabled: it needs {lack}.")
             elif plan.custody.kind == "passphrase":
-                warn(f"{name} is not enabled: nobody is there to type the site's passphrase.")
+                why = "nobody is there to type the site's passphrase"
+                warn(f"{name} is not enabled: {why}. Choose another --custody.")
             else:
                 yield f"Enable {name}", partial(machine.systemctl, "enable", name)
                 if plan.request.start and machine.controls_services:
@@ -151,19 +212,6 @@ class Setup:
 
     def _open(self) -> Site:
         return Site(self.machine.site, passphrase=self.installer.passphrase)
-
-    def _make_user(self) -> None:
-        machine = self.machine
-        if not machine.is_edited(USERS_FILE):
-            tpm_group = "m hushgate tss\n" if self.plan.custody.kind == "tpm" else ""
-            machine.write(USERS_FILE, packaged("sysusers.conf") + tpm_group)
-        if machine.is_real:
-            run("systemd-sysusers", USERS_FILE)
-        _make_private_folder(machine.site)
-        # Under every custody, since `restore` and `key seal state` run as that user.
-        for folder in (machine.key_folder.parent, machine.key_folder):
-            _make_private_folder(folder)
-            machine.hand_over(folder)
 
     def _copy_secrets(self) -> None:
         request, site = self.plan.request, self.machine.site
@@ -249,8 +297,7 @@ class Setup:
             if unit_line(folder) not in note:  # The drop-in has that line.
                 self.installer.warn(note)
         self.installer.tell(read_custody(folder).protection)
-        if isinstance(lock := present_lock(folder), KeyFileLock):
-            self.machine.hand_over(lock.file)
+        _hand_over_key_file(self.machine)
 
     def _prepare_backups(self) -> None:
         plan, tell = self.plan, self.installer.tell
@@ -298,10 +345,27 @@ class Setup:
             machine.path(name).unlink(missing_ok=True)
 
 
-def _reload() -> None:
+def _make_user(machine: Machine, custody: Choice) -> None:
+    if not machine.is_edited(USERS_FILE):
+        tpm_group = "m hushgate tss\n" if custody.kind == "tpm" else ""
+        machine.write(USERS_FILE, packaged("sysusers.conf") + tpm_group)
+    if machine.is_real:
+        run("systemd-sysusers", USERS_FILE)
+    _make_private_folder(machine.site)
+    # Under every custody, since `restore` and `key seal state` run as that user.
+    for folder in (machine.key_folder.parent, machine.key_folder):
+        _make_private_folder(folder)
+        machine.hand_over(folder)
+
+
+def _reload_udev() -> None:
     run("udevadm", "control", "--reload")
     run("udevadm", "trigger", "--settle")
-    run("systemctl", "daemon-reload")
+
+
+def _hand_over_key_file(machine: Machine) -> None:
+    if isinstance(lock := present_lock(machine.site), KeyFileLock):
+        machine.hand_over(lock.file)
 
 
 def _make_private_folder(folder: Path) -> None:

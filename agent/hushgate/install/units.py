@@ -1,5 +1,6 @@
 """The table of systemd units, and the text of every file that is installed outside the site."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib.resources import files
@@ -9,7 +10,7 @@ from hushgate.capture.live.discovery import FINGER_READERS
 from hushgate.config.site import Settings
 from hushgate.crypto.custody import Choice
 from hushgate.crypto.custody.custodians import DEFAULT_DEVICE, unit_line
-from hushgate.install.machine import SITE, STATE, WRAPPER, plain_path
+from hushgate.install.machine import SITE, STATE, WRAPPER, Machine, plain_path
 from hushgate.install.request import ROLES, Role
 
 UNIT_FOLDER = "/etc/systemd/system"
@@ -49,6 +50,8 @@ UNITS = (
     Unit("purge", KIOSKS, has_timer=True),
     BACKUP,
 )
+# These run all the time, and so hold the site key.
+SERVICES = tuple(unit.service for unit in UNITS if not unit.has_timer)
 
 
 def packaged(name: str, **values: str) -> str:
@@ -68,13 +71,14 @@ def system_files(
         ports += [door.wiegand.d0, door.wiegand.d1]
     devices = udev_rules(settings.gate.sources, ports)
     texts = {
-        WRAPPER: packaged("hushgate", program=program, state=STATE),
+        WRAPPER: packaged("hushgate", program=program, state=STATE, services=" ".join(SERVICES)),
         RULES_FILE: packaged("70-hushgate.rules", devices=devices),
     }
+    values = {"program": program, "backups": backups, "mounts": _mount_units(backups)}
     for unit in UNITS:
         if role in unit.roles:
             for name in dict.fromkeys((unit.service, unit.enabled_as)):
-                texts[f"{UNIT_FOLDER}/{name}"] = packaged(name, program=program, backups=backups)
+                texts[f"{UNIT_FOLDER}/{name}"] = packaged(name, **values)
             texts[f"{UNIT_FOLDER}/{unit.service}.d/custody.conf"] = custody_drop_in
     return texts
 
@@ -88,8 +92,8 @@ def drop_in(custody: Choice) -> str:
             lines += ["[Service]", "PrivateNetwork=no"]
         case "drive":
             # RequiresMountsFor= would also stop a running gate when the drive is unmounted.
-            mount = _mount_unit(Path(plain_path(custody.drive or "")))
-            lines += ["[Unit]", f"Wants={mount}", f"After={mount}"]
+            mounts = _mount_units(plain_path(custody.drive or ""))
+            lines += ["[Unit]", f"Wants={mounts}", f"After={mounts}"]
         case "state":
             # Every unit can read there already. A tamper alarm must also erase the key file.
             lines += ["[Service]", f"ReadWritePaths=-{STATE}"]
@@ -101,16 +105,26 @@ def drop_in(custody: Choice) -> str:
     return "\n".join([*lines, ""])
 
 
+def custody_of_units(machine: Machine) -> str:
+    """Return the custody that an earlier run made a kiosk's units for, if there was one."""
+    path = machine.path(f"{UNIT_FOLDER}/{BACKUP.service}.d/custody.conf")
+    named = path.is_file() and re.search(r"custody is (\w+)", path.read_text("utf-8", "replace"))
+    return named[1] if named else ""
+
+
 def _tpm_node(custody: Choice) -> str:
     device = custody.tpm_device or ""
     return plain_path(device) if device.startswith("/dev/") else DEFAULT_DEVICE
 
 
-def _mount_unit(folder: Path) -> str:
-    """Name the mount that holds the folder, as `systemd-escape --path` does."""
-    point = next((one for one in (folder, *folder.parents[:-1]) if one.is_mount()), folder)
-    name = str(point).strip("/").replace("-", r"\x2d").replace("+", r"\x2b").replace("/", "-")
-    return f"{name}.mount"
+def _mount_units(folder: str) -> str:
+    """Name each mount that could hold the folder, as `systemd-escape --path` does.
+
+    systemd passes over those that do not exist.
+    """
+    points = (str(one).strip("/") for one in (Path(folder), *Path(folder).parents[:-1]))
+    names = (one.replace("-", r"\x2d").replace("+", r"\x2b").replace("/", "-") for one in points)
+    return " ".join(f"{name}.mount" for name in names)
 
 
 def udev_rules(sources: Iterable[str], serial_ports: Iterable[str]) -> str:

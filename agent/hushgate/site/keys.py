@@ -177,14 +177,16 @@ class KeyMethods(SiteBase):
         revocations_from: Sequence[PathLike] = (),
         show_code: Callable[[str], None] = ignore,
         trust_gate: Callable[[str], bool] = lambda door: True,
+        custody: Choice | None = None,
         clock: Clock = SYSTEM_CLOCK,
     ) -> Restoration:
         """Make `folder` the site again. It has a new `recovery_code`.
 
-        A key that had a stronger custody than the state folder is sealed by `passphrase`.
+        With no `custody`, a key that had a stronger one than the state folder is sealed by
+        `passphrase`.
         `trust_gate` is asked about each gate that would come back. False unpairs it as stolen.
         """
         folder = site_folder(folder)
         with opening_backup(Path(file), folder, passphrase, replace=replace) as backup:
             sources = list(map(Path, revocations_from))
-            return restore(backup, folder, sources, show_code, trust_gate, clock)
+            return restore(backup, folder, sources, show_code, trust_gate, clock, custody)

@@ -35,6 +35,11 @@ class StoreBase:
         self.deliveries = Deliveries(self._database)
         self.documents = Documents(self._database, key)
 
+    @property
+    def last_wait(self) -> float:
+        """When this store was last found busy, by `time.monotonic`."""
+        return self._database.last_wait
+
     def close(self) -> None:
         self._database.close()
 

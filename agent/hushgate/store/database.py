@@ -1,5 +1,6 @@
 """The store's SQLite file: its format, its errors, and a connection that stays open."""
 
+import math
 import threading
 import time
 from collections.abc import Iterator
@@ -91,6 +92,7 @@ class Database:
         self._lock = threading.RLock()
         self._connection: Connection | None = None
         self._inode = 0
+        self.last_wait = -math.inf  # When another connection was last in the way.
 
     def close(self) -> None:
         with self._lock:
@@ -117,7 +119,7 @@ class Database:
                     self.close()  # Forget cached pages, so that a restored file is read afresh.
                     raise
             # Without the lock, so that a change which waits for an import holds up no other thread.
-            time.sleep(RETRY_SECONDS)
+            self._wait()
 
     def revision(self) -> object:
         """Return a value that differs whenever any connection may have changed the store."""
@@ -145,8 +147,17 @@ class Database:
                 return False
             raise
         finally:
-            connection.set_busy_timeout(int(1000 * FORMAT.busy_seconds))
+            connection.set_busy_handler(self._wait_within_transaction)
         return True
+
+    def _wait_within_transaction(self, tries: int) -> bool:
+        """Return False to give up. A commit waits in this way for every reader."""
+        self._wait()
+        return tries * RETRY_SECONDS < FORMAT.busy_seconds
+
+    def _wait(self) -> None:
+        self.last_wait = time.monotonic()
+        time.sleep(RETRY_SECONDS)
 
     def _connect(self) -> Connection:
         try:

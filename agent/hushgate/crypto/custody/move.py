@@ -64,6 +64,7 @@ class Choice:
     tang_thumbprint: str | None = None
     drive: str | None = None  # A folder on it.
     key_folder: str | None = None  # In place of the owner's state folder.
+    stands_in: bool = False  # See `PassphraseLock`.
 
     def __post_init__(self) -> None:
         """Refuse an option that does not apply, or the operator would think it was in force."""
@@ -129,7 +130,7 @@ class Choice:
         device = os.path.abspath(self.tpm_device or DEFAULT_DEVICE)
         match self.kind:
             case "passphrase":
-                return PassphraseLock.create(passphrase)
+                return PassphraseLock.create(passphrase, stands_in=self.stands_in)
             case "systemd":
                 return SystemdLock.create(key, self.with_key or "host+tpm2", device)
             case "tang":
@@ -292,7 +293,7 @@ def _to_sealed(folder: Path, sealed: Sealed) -> list[str]:
         if not erase(folder / name)
     ]
     if isinstance(sealed.custodian, SystemdLock):
-        return [*notes, f"Give the gate's unit this line: {unit_line(folder)}"]
+        return [*notes, f"Run `hushgate setup`, or give each unit this line: {unit_line(folder)}"]
     return notes + _drop_credential(folder)
 
 
@@ -306,7 +307,7 @@ def _drop_credential(folder: Path) -> list[str]:
     if not os.path.lexists(folder / CREDENTIAL_FILE):
         return []
     remove(folder / CREDENTIAL_FILE)
-    return ["Take LoadCredentialEncrypted out of the gate's unit, or it will not start."]
+    return ["No unit starts until you run `hushgate setup`, or take out LoadCredentialEncrypted."]
 
 
 def _start(path: Path) -> bytes:

@@ -18,21 +18,23 @@ MIN_CHARACTERS, MAX_CHARACTERS = 12, 256
 PASSES, MEBIBYTES = 3, 256
 
 
-class PassphraseLock(Struct, frozen=True, tag_field="kind", tag="passphrase"):
+class PassphraseLock(Struct, frozen=True, tag_field="kind", tag="passphrase", omit_defaults=True):
     # Bounded, since the costs are paid before anything can be authenticated.
     salt: Annotated[bytes, Meta(min_length=argon2id.SALTBYTES, max_length=argon2id.SALTBYTES)]
     passes: Annotated[int, Meta(ge=2, le=10)]
     mebibytes: Annotated[int, Meta(ge=64, le=1024)]
+    # True if a restore chose it for want of the custodian, and not the site's owner.
+    stands_in: bool = False
 
     @classmethod
-    def create(cls, passphrase: str) -> tuple[Self, bytes]:
+    def create(cls, passphrase: str, *, stands_in: bool = False) -> tuple[Self, bytes]:
         if not MIN_CHARACTERS <= len(_normal(passphrase)) <= MAX_CHARACTERS:
             raise UsageError(
                 "bad_passphrase",
                 f"A passphrase has {MIN_CHARACTERS} to {MAX_CHARACTERS} characters.",
                 "Five random words make a good one.",
             )
-        lock = cls(nacl.utils.random(argon2id.SALTBYTES), PASSES, MEBIBYTES)
+        lock = cls(nacl.utils.random(argon2id.SALTBYTES), PASSES, MEBIBYTES, stands_in)
         return lock, lock.open(passphrase)
 
     def open(self, passphrase: str) -> bytes:
