@@ -9,9 +9,11 @@ from hushgate.config.site import EncoderSettings
 from hushgate.credentials.badges import Badge
 from hushgate.credentials.keypad_codes import is_easy_to_guess
 from hushgate.crypto.custody import Custody, Sealing
+from hushgate.device.problems import Problem
 from hushgate.diagnostics.audit.study import Audit
 from hushgate.diagnostics.calibration import Measurement
 from hushgate.diagnostics.doctor import Check, Expectation, Remaining, Report
+from hushgate.diagnostics.health import Health
 from hushgate.door_control.client import DoorResult, DoorStatus
 from hushgate.errors import (
     HushgateError,

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import tomlkit
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from hushgate.backup.format import KeyItem, SettingsItem, StoreSummary, write_backup
 from hushgate.crypto.custody.passphrase import Passphrase, ask
@@ -62,6 +63,8 @@ def save(site: DeviceContext, path: Path, passphrase: Passphrase, *, replace: bo
     contents, secret = _Contents(site), ask(passphrase)
     with replacing(path) as draft, draft.open("w+b") as file:
         write_backup(file, secret, site.clock.whole_seconds(), contents)
+    with suppress(SiteError), site.state.editing() as state:  # The backup is made all the same.
+        state.last_backup = site.clock.whole_seconds()
     return Backup(str(path), contents.people, path.stat().st_size, tuple(contents.notes))
 
 
@@ -85,6 +88,8 @@ class _Contents:
             self.notes.append(f"Events are left out. {error.problem}")
         try:
             state = site.state.read()
+            # A gate that runs now has not died where this is restored.
+            state.door = state.door and structs.replace(state.door, is_running=False)
         except SiteError as error:
             state = State()
             self.notes.append(f"Lock-outs are left out. {error.problem}")

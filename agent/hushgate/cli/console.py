@@ -36,7 +36,11 @@ def console(
     shared, stop = Console(open_site(), open_site()), stop_on_signals()
     shared.warm_up()
     names = names or (listen,)
-    with serving(console_app(shared, names), address, names[0]) as url, closing(shared):
+    with (
+        serving(console_app(shared, names), address, names[0]) as url,
+        closing(shared),
+        open_site().watching_health(),
+    ):
         say(f"The console is at {url}")
         if secret := shared.site.operators.invite_first_admin():
             say("It has no admin yet. This link makes one, and works once within a day:")

@@ -1,6 +1,7 @@
 """The commands `pair`, `unpair`, `gates` and `sync`."""
 
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -168,7 +169,7 @@ def _describe(gate: GateStatus) -> None:
         f"{gate.door}  {gate.id}  {'up to date' if gate.up_to_date else 'BEHIND'}  "
         f"last contact: {contact}  revocations confirmed: {total - len(pending)} of {total}"
     )
-    if gate.fault and not gate.advice:
+    if gate.fault and not gate.fault.startswith("upgrade_"):  # The advice says that.
         line += f"  reports: {gate.fault}"
     if gate.follows_old_key:
         line += "  STILL FOLLOWS THE OLD KEY"
@@ -209,7 +210,8 @@ def sync(place: Path | None, follow: bool, as_json: bool, **options: Any) -> Non
             report(transfer)
     else:
         stop = stop_on_signals() if follow else None
-        site.sync_over_mqtt(listener=report, stop=stop, **options)
+        with site.watching_health() if follow and site.has_gates() else nullcontext():
+            site.sync_over_mqtt(listener=report, stop=stop, **options)
     sys.exit(0 if follow or all(latest.values()) else RefusedError.exit_code)
 
 

@@ -7,6 +7,7 @@ from msgspec import Meta, field
 from hushgate.support.toml_tables import Table
 
 Share = Annotated[float, Meta(ge=0, le=1)]
+MAX_OFFLINE_HOURS = 87600
 DEFAULT_OFFLINE_HOURS = 30 * 24
 
 
@@ -31,7 +32,7 @@ class GateSettings(Table, frozen=True):
     min_face_size: Annotated[float, Meta(ge=0.02, le=0.9)] = field(default=0.15, name="least_face")
     failures_per_minute: Annotated[int, Meta(ge=10, le=6000)] = 30
     # A paired gate admits nobody once its last update is older than this. 0 means no limit.
-    max_offline_hours: Annotated[float, Meta(ge=0, le=87600)] = field(
+    max_offline_hours: Annotated[float, Meta(ge=0, le=MAX_OFFLINE_HOURS)] = field(
         default=DEFAULT_OFFLINE_HOURS, name="most_offline_hours"
     )
     screen: ScreenSettings | None = None

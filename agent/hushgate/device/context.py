@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from hushgate import __version__
 from hushgate.config.site import read_settings
 from hushgate.crypto.custody import Passphrase, read_key
 from hushgate.crypto.custody.sealed import note_opened
@@ -73,12 +76,17 @@ class DeviceContext:
         self.config.refresh()
         door, lockdown = self.config.settings.door, self.config.lockdown
         saved = DoorReport(has_relay=bool(door.relay), has_panel=bool(door.osdp or door.wiegand))
+        has_died = False
         if is_running := is_gate_running(self.folder, self.store.identity):
             try:
                 saved = self.state.read().door or saved
             except SiteError as error:
                 saved = DoorReport(alarms=(error.reason,))
-        return DoorReport(
+        else:
+            with suppress(SiteError):
+                last = self.state.read().door
+                has_died = bool(last and last.is_running)
+        report = DoorReport(
             "lockdown" if lockdown.is_on else saved.mode,
             is_running,
             None if lockdown.is_on else saved.held_until,
@@ -86,4 +94,16 @@ class DeviceContext:
             saved.has_relay,
             saved.has_panel,
             lockdown.serial,
+            has_died=has_died,
+        )
+        return self.with_sync_terms(report)
+
+    def with_sync_terms(self, report: DoorReport) -> DoorReport:
+        """Add this gate's version, and what tells a kiosk how soon it should hear from it."""
+        settings = self.config.settings
+        return replace(
+            report,
+            has_broker=bool(settings.door.mqtt and not settings.door.mqtt.refusal),
+            offline_hours=settings.gate.max_offline_hours,
+            version=__version__,
         )

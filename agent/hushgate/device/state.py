@@ -39,6 +39,12 @@ class State(msgspec.Struct):
     arrivals: dict[str, date] = {}
     # What the gate last said of its door. It stands only while the gate runs.
     door: DoorReport | None = None
+    last_backup: datetime | None = None
+    # From a kiosk's health watch: the reason and door of each alarm that it has raised, the IDs of
+    # the gates that do not answer, and for each gate that lacks a change, what it holds since when.
+    alarms: list[tuple[str, str | None]] = []
+    silent_gates: frozenset[str] = frozenset()
+    behind: dict[str, tuple[int, datetime]] = {}
 
 
 class _Envelope(msgspec.Struct):

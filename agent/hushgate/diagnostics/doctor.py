@@ -15,22 +15,22 @@ from hushgate.crypto.custody.key_file_locks import StateLock
 from hushgate.crypto.custody.key_files import CREDENTIAL_FILE, SEALED_FILE
 from hushgate.crypto.custody.move import leftovers
 from hushgate.crypto.custody.sealed import lies_beside_store, present_lock
-from hushgate.device.configuration import ON_LAST_GOOD, Configuration
+from hushgate.device.configuration import Configuration
 from hushgate.device.context import DeviceContext
 from hushgate.device.link import KioskLink, KioskSettings
 from hushgate.device.set_aside import exposures
 from hushgate.diagnostics.access_checks import gate_warnings, is_gate, rule_warnings, worked_doors
 from hushgate.diagnostics.alike import alike_groups
+from hushgate.diagnostics.health import assess
+from hushgate.diagnostics.roll_call import call_roll
 from hushgate.diagnostics.theft import is_pan_private
 from hushgate.errors import SiteError
 from hushgate.matching.encoder_versions import newest_scheme
 from hushgate.matching.matcher import Matcher
 from hushgate.matching.thresholds import Thresholds
-from hushgate.policy.rules import DENIALS
 from hushgate.records.names import name_key
 from hushgate.store import Store
 from hushgate.support.paths import KEY_FILE, SETTINGS_FILE, STORE_FILE
-from hushgate.sync.formats import mismatch_at_gate
 from hushgate.sync.gates import exposed_modalities
 from hushgate.sync.kiosk_end import statuses
 from hushgate.sync.pairing import is_confirmed
@@ -109,8 +109,7 @@ def examine(device: DeviceContext) -> Report:
     if (mqtt := config.settings.door.mqtt) and mqtt.refusal:
         checks.append(Check("broker", False, str(mqtt.refusal)))
     config.refresh()
-    if config.mistake:
-        checks.append(Check("settings", False, f"{config.mistake.problem} {ON_LAST_GOOD}"))
+    checks += _check_health(device)
     expectations, remaining = [], []
     for matcher in config.matchers_in_use():
         subject = f"{matcher.modality} models"
@@ -128,8 +127,6 @@ def examine(device: DeviceContext) -> Report:
     except SiteError as error:
         checks.append(Check("liveness models", False, str(error)))
     try:
-        if device.door_rules.are_groups_missing():
-            checks.append(Check("rules", False, DENIALS["no_rules"]))
         checks += _check_pairing(device, config.link) if config.link else _check_gates(device)
         faces = [matcher for matcher in config.matchers_in_use() if matcher.modality == "face"]
         groups = [group for matcher in faces for group in alike_groups(store, matcher)]
@@ -139,7 +136,17 @@ def examine(device: DeviceContext) -> Report:
         remaining = _remaining(store, config, set().union(*groups))
     except SiteError as error:
         checks.append(Check("records", False, str(error)))
-    return Report(tuple(checks), tuple(expectations), tuple(remaining))
+    return Report(tuple(dict.fromkeys(checks)), tuple(expectations), tuple(remaining))
+
+
+def _check_health(device: DeviceContext) -> list[Check]:
+    silent = None
+    with suppress(SiteError):  # The list reports it.
+        silent = call_roll(device)
+    return [
+        Check(one.subject, not one.is_failure, one.detail, warning=not one.is_failure)
+        for one in assess(device, silent).problems
+    ] or [Check("health", True, "The log takes events, and nothing is down or overdue.")]
 
 
 def _check_access(store: Store, config: Configuration) -> list[Check]:
@@ -242,7 +249,7 @@ def _check_gates(device: DeviceContext) -> list[Check]:
         return []
     behind = [gate.door for gate in gates if not gate.up_to_date]
     detail = f"Behind: {', '.join(behind)}. Run `hushgate sync`." if behind else "Up to date."
-    warnings = [gate.advice for gate in gates if gate.advice]
+    warnings = []
     if stale := [gate.door for gate in gates if gate.follows_old_key]:
         warnings.append(f"Still following the kiosk's old key: {', '.join(stale)}.")
     return [Check("gates", True, " ".join([detail, *warnings]), warning=bool(warnings))]
@@ -251,21 +258,15 @@ def _check_gates(device: DeviceContext) -> list[Check]:
 def _check_pairing(device: DeviceContext, link: KioskLink) -> list[Check]:
     zone = device.config.rules().zone
     when = link.updated and f"{link.updated.astimezone(zone):%Y-%m-%d %H:%M %z}"
-    time = device.time.status()
-    is_current = bool(when) and not time.is_out_of_date
     detail = f"The gate of {link.door}, for kiosk {link.kiosk.id}. Last update: {when or 'none'}."
-    warnings = [] if is_current and not time.is_overdue else ["Run `hushgate sync`."]
-    if time.alarm:
-        warnings.append(DENIALS["clock_fault"])
-    if mismatch := mismatch_at_gate(link.held):
-        warnings.append(str(mismatch))
+    warnings = [] if when else ["Run `hushgate sync`."]
     if not is_confirmed(link, device.events):
         warnings.append(
             "This gate has not confirmed its kiosk. Run `hushgate pair code DOOR` at the kiosk, "
             "and give that code to `hushgate pair confirm` here."
         )
     detail = " ".join([detail, *warnings])
-    checks = [Check("pairing", is_current, detail, warning=is_current and bool(warnings))]
+    checks = [Check("pairing", bool(when), detail, warning=bool(when and warnings))]
     if device.config.mistake:
         return checks
     own = read_settings(device.folder)

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from hushgate.config.gate import MAX_OFFLINE_HOURS
 from hushgate.policy.rules import CLOCK_TOLERANCE
 from hushgate.records.names import name_key
 from hushgate.store import Store
@@ -37,6 +38,10 @@ class DoorReport(Struct, frozen=True):
     has_panel: bool = False
     serial: Count = 0  # Of the last order that the gate took from its kiosk.
     time: AwareTime | None = None  # By the gate's clock.
+    has_died: bool = False  # It ended without stopping, and has not started again.
+    has_broker: bool = False
+    offline_hours: Annotated[float, Meta(ge=0, le=MAX_OFFLINE_HOURS)] = 0  # 0 means no limit.
+    version: Annotated[str, Meta(pattern=r"\A[0-9a-z.+!]{0,40}\Z")] = ""  # Of its Hushgate.
 
     def __post_init__(self) -> None:
         for moment in filter(None, (self.held_until, self.time)):

@@ -4,7 +4,7 @@ import heapq
 import math
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
 from itertools import chain as chained
 from operator import attrgetter
@@ -34,6 +34,10 @@ FIELD_CHARACTERS = 200
 MAX_FAULTS = 100
 # A reader holds the file only while it fetches this many entries.
 PAGE_ENTRIES = 500
+
+
+class _TakenBack(Exception):
+    """Rolls a trial back."""
 
 
 class EventLog:
@@ -106,6 +110,15 @@ class EventLog:
                 if unless_after is not None and chain.holds(events[0], unless_after):
                     return []
                 return chain.extend(events, self.max_events)
+
+    def probe(self) -> None:
+        """Raise what the next append would, by making one and taking it back."""
+        if not database.exists(self.path):
+            return
+        trial = _as_stored(Event("", 0, self._clock.now(), "granted", "probe", "door", "person"))
+        with self._appending, suppress(_TakenBack), self.transaction(write=True) as connection:
+            Chain(connection, own_device(connection, self.key)).extend([trial], self.max_events)
+            raise _TakenBack
 
     def last_number(self) -> int:
         """Return how many events this device has ever logged."""

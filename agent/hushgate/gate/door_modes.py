@@ -96,7 +96,7 @@ class DoorModes:
 
     def report(self) -> DoorReport:
         with self._lock:
-            return DoorReport(
+            report = DoorReport(
                 self.mode,
                 not self._is_stopped,
                 self._hold[1] if self._hold else None,
@@ -105,6 +105,7 @@ class DoorModes:
                 self._door.has_panel,
                 self._device.config.lockdown.serial,
             )
+        return self._device.with_sync_terms(report)
 
     def _is_schedule_due(self) -> bool:
         is_resting = self._clock.monotonic() - self._relay_failed < RELAY_REST_SECONDS

@@ -1,15 +1,15 @@
 """Checks the parts of a site that every decision needs."""
 
 import threading
-from typing import get_args
 
 from hushgate.device.context import DeviceContext
+from hushgate.device.problems import Alarm, changes, clock_problems, disk_problems, rule_problems
 from hushgate.errors import HushgateError
 from hushgate.gate.reporter import Reporter
-from hushgate.policy.timekeeping import ClockAlarm
 
 # The subject of a fault that keeps everyone out.
 SITE = "site"
+SECONDS_BETWEEN_PROBES = 15
 
 
 class HealthMonitor:
@@ -18,7 +18,8 @@ class HealthMonitor:
     def __init__(self, device: DeviceContext, reporter: Reporter) -> None:
         self._device, self._reporter, self._lock = device, reporter, threading.RLock()
         self.matchers = device.config.matchers()  # The handlers start afresh when this is replaced.
-        self._alarms: set[str] = set()
+        self._raised: list[Alarm] = []
+        self._probed = device.clock.monotonic()  # Logging its start tries the log.
         # By source, the store's modification stamp when a decision met a damaged record.
         self._damaged: dict[str, int] = {}
 
@@ -31,10 +32,11 @@ class HealthMonitor:
                 self.matchers = device.config.matchers()
                 device.store.hashing_keys()
                 self._reporter.flush()
-                self._check_clock()
+                self._probe_log()
                 if event := device.door_rules.log_change(device.events):
                     self._reporter.announce(event)
-                self._set_alarm("no_rules", device.door_rules.are_groups_missing())
+                self._raise_alarms()
+                device.time.save()
             except Exception as error:
                 self._reporter.fault(SITE, error)
             else:
@@ -55,15 +57,20 @@ class HealthMonitor:
             self._damaged.pop(source, None)
             self._reporter.recovered(f"deciding for {source}")
 
-    def _set_alarm(self, reason: str, is_raised: bool) -> None:
-        if is_raised != (reason in self._alarms):
-            self._alarms ^= {reason}  # Adds it or removes it.
-            self._reporter.record("alarm" if is_raised else "recovered", reason)
+    def _probe_log(self) -> None:
+        """Find damage before the next person does. The fault's own event then keeps trying."""
+        if (now := self._device.clock.monotonic()) - self._probed >= SECONDS_BETWEEN_PROBES:
+            self._probed = now
+            self._device.events.probe()
 
-    def _check_clock(self) -> None:
-        time = self._device.time.status()
-        for reason in get_args(ClockAlarm):
-            self._set_alarm(reason, time.alarm == reason)
-        self._set_alarm("sync_overdue", time.is_overdue)
-        self._set_alarm("out_of_date", time.is_out_of_date)
-        self._device.time.save()
+    def _raise_alarms(self) -> None:
+        device = self._device
+        found = (
+            *clock_problems(device),
+            *rule_problems(device),
+            *disk_problems(device, self._raised),
+        )
+        present = [problem.alarm for problem in found]
+        for kind, alarm in changes(self._raised, present):
+            self._reporter.record(kind, alarm.reason)
+        self._raised = present

@@ -190,7 +190,7 @@ class EventBuffer:
     It is overwritten in place, which a full disk allows.
     """
 
-    def __init__(self, log: EventLog, count_file: Path, door: str, clock: Clock) -> None:
+    def __init__(self, log: EventLog, count_file: Path, door: str | None, clock: Clock) -> None:
         self._log, self._lock, self._order = log, threading.Lock(), itertools.count()
         self._kept: deque[tuple[int, Event]] = deque()
         self._others: deque[tuple[int, Event]] = deque()

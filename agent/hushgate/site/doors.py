@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from contextvars import copy_context
@@ -12,16 +12,13 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING
 
 from hushgate.device.context import DeviceContext
-from hushgate.diagnostics.access_checks import is_gate
+from hushgate.diagnostics.roll_call import FRESH, has_own_door, silent_gates, talk
 from hushgate.door_control.client import (
-    Answer,
     DoorResult,
     DoorStatus,
     Exchange,
     Target,
-    is_gate_running,
     result_of,
-    talk_to_each,
 )
 from hushgate.door_control.protocol import MAX_HOLD_SECONDS, Action, Command, Reply
 from hushgate.door_control.state import (
@@ -31,7 +28,6 @@ from hushgate.door_control.state import (
     order_for,
     renumber_order,
     save_order,
-    save_report,
     set_locally,
 )
 from hushgate.errors import HushgateError, SiteError, UsageError
@@ -46,15 +42,12 @@ from hushgate.support.dates import parse_moment
 from hushgate.support.operator import current_operator
 from hushgate.support.text import ignore
 from hushgate.sync.gates import PairedGate, gate_at, paired_gates
-from hushgate.sync.mqtt_sync import HEARTBEAT
 
 if TYPE_CHECKING:
     from hushgate.capture.live import LiveSource
     from hushgate.gate.display import Display
     from hushgate.gate.reporter import Listener
 
-# A gate that has missed two heartbeats may or may not be running.
-FRESH = timedelta(seconds=2 * HEARTBEAT + 60)
 MAX_LISTED = 10
 # How long a lockdown waits to be saved before it is sent.
 SAVE_SECONDS = 0.25
@@ -99,16 +92,18 @@ class DoorMethods(SiteBase):
     def doors(self) -> list[DoorStatus]:
         """Return each door's state as it was last heard. This uses no network."""
         device, zone = self.device, self.timezone
+        silent = silent_gates(device)
         with self.store.transaction():
-            rows = [_paired_status(device, gate, zone) for gate in paired_gates(self.store)]
-        if not rows or _has_own_door(device):
-            rows.append(_own_status(device, zone))
+            gates = paired_gates(self.store)
+            rows = [_paired_status(device, one, zone, one.keys.id in silent) for one in gates]
+        if not rows or has_own_door(device):
+            rows.append(_own_status(device, zone, self.store.identity.id in silent))
         return sorted(rows, key=lambda row: name_key(row.door))
 
     def check_doors(self) -> list[DoorStatus]:
         """Ask each paired gate first, which takes some seconds if one is away."""
         paired = [target for target in _targets(self.device, None) if target.gate]
-        answers = _talk(self.device, paired, lambda _, exchange: exchange.challenge())
+        answers = talk(self.device, paired, lambda _, exchange: exchange.challenge())
         silent = {one.door for one, answer in answers if isinstance(answer, HushgateError)}
         return [
             replace(row, running=None) if row.paired and row.running and row.door in silent else row
@@ -130,7 +125,7 @@ def _unlock(
         asked = exchange.challenge()
         return exchange.command(Command(asked.nonce, asked.challenge, action, operator, seconds))
 
-    ((_, reply),) = _talk(device, [target], send)
+    ((_, reply),) = talk(device, [target], send)
     return result_of(target, action, reply)
 
 
@@ -164,7 +159,7 @@ def _set_lockdown(device: DeviceContext, door: str | None, *, is_on: bool) -> li
             wait([saving], SAVE_SECONDS)
         else:
             saving.result()
-        replies, is_saved = _talk(device, targets, send), False
+        replies, is_saved = talk(device, targets, send), False
         with suppress(SiteError):
             saving.result()
             is_saved = True
@@ -176,7 +171,7 @@ def _targets(device: DeviceContext, door: str | None) -> list[Target]:
     device.config.refresh()
     paired = [Target(gate.door, gate.keys) for gate in paired_gates(device.store)]
     own = Target(device.config.settings.door.name)
-    every = [*paired, own] if not paired or _has_own_door(device) else paired
+    every = [*paired, own] if not paired or has_own_door(device) else paired
     if door is None:
         return every
     for among in (every, [own]):
@@ -184,19 +179,6 @@ def _targets(device: DeviceContext, door: str | None) -> list[Target]:
             return found
     hint = _suggest_door(door, present_doors(device))
     raise UsageError("unknown_door", f"No gate here has a door called {door}.", hint)
-
-
-def _talk(
-    device: DeviceContext, targets: Sequence[Target], talk: Callable[[Target, Exchange], Answer]
-) -> list[tuple[Target, Answer | HushgateError]]:
-    """Return each target with its answer, and save the reports of the paired gates."""
-    store, mqtt = device.store, device.config.settings.door.mqtt
-    answers = talk_to_each(device.folder, store.identity, mqtt, targets, talk)
-    for (door, gate), answer in answers:
-        if gate and not isinstance(answer, HushgateError):
-            with suppress(SiteError), device.reserve.lent():  # The operator must hear the answer.
-                save_report(store, door, gate.id, answer.report, device.clock.whole_seconds())
-    return answers
 
 
 def _seconds_until(device: DeviceContext, until: datetime | str | timedelta) -> float:
@@ -220,23 +202,14 @@ def _operator() -> str | None:
     return operator and operator[:FIELD_CHARACTERS].encode(errors="replace").decode()
 
 
-def _has_own_door(device: DeviceContext) -> bool:
-    """Return False for a kiosk that only enrols, although its settings name a door."""
-    config, own = device.config, device.store.identity
-    if is_gate(config) or config.lockdown.is_on or is_gate_running(device.folder, own):
-        return True
-    with suppress(SiteError):
-        return device.state.read().door is not None
-    return True
-
-
-def _own_status(device: DeviceContext, zone: tzinfo) -> DoorStatus:
+def _own_status(device: DeviceContext, zone: tzinfo, is_silent: bool) -> DoorStatus:
     report = device.door_report()
+    running = None if is_silent and report.is_running else report.is_running
     return DoorStatus(
         device.config.settings.door.name,
         report.mode,
-        report.is_running,
-        device.clock.whole_seconds().astimezone(zone) if report.is_running else None,
+        running,
+        device.clock.whole_seconds().astimezone(zone) if running else None,
         report.alarms,
         report.held_until and report.held_until.astimezone(zone),
         pending=None,
@@ -245,7 +218,9 @@ def _own_status(device: DeviceContext, zone: tzinfo) -> DoorStatus:
     )
 
 
-def _paired_status(device: DeviceContext, gate: PairedGate, zone: tzinfo) -> DoorStatus:
+def _paired_status(
+    device: DeviceContext, gate: PairedGate, zone: tzinfo, is_silent: bool
+) -> DoorStatus:
     now, heard = device.clock.now(), last_heard(device.store, gate.door, gate.keys.id)
     report = heard.report if heard else DoorReport()
     mode, until = report.mode, None
@@ -256,10 +231,11 @@ def _paired_status(device: DeviceContext, gate: PairedGate, zone: tzinfo) -> Doo
     if (order := order_for(device.store, gate.door)) and order.serial > report.serial:
         pending = "lockdown" if order.is_lockdown else "normal"
     contact = max(filter(None, (gate.last_contact, heard.time if heard else None)), default=None)
+    is_known = heard and now - heard.time < FRESH and not (is_silent and report.is_running)
     return DoorStatus(
         gate.door,
         mode,
-        report.is_running if heard and now - heard.time < FRESH else None,
+        report.is_running if is_known else None,
         contact and contact.astimezone(zone),
         tuple(dict.fromkeys(filter(None, (*report.alarms, gate.fault)))),
         until,

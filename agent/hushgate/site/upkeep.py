@@ -1,6 +1,7 @@
 """Checks and repairs a site, and tunes its encoders to its own samples."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from hushgate.device.rewriting import rewrite_store
 from hushgate.diagnostics.audit.study import DEFAULT_EFFORT, DEFAULT_PEOPLE, Audit, study
 from hushgate.diagnostics.calibration import Measurement, Progress, measure
 from hushgate.diagnostics.doctor import Report, examine, searches
+from hushgate.diagnostics.health import Health, assess
 from hushgate.diagnostics.theft import Theft, is_pan_private, theft_of
 from hushgate.encode import MODALITIES
 from hushgate.errors import SiteError
@@ -32,6 +34,16 @@ class DiagnosticMethods(SiteBase):
         if repair:
             self._repair_store()
         return examine(self.device)
+
+    def health(self) -> Health:
+        """Return what is wrong now, as last heard. It is quick, and asks no gate."""
+        return assess(self.device)
+
+    def watching_health(self) -> AbstractContextManager[None]:
+        """At a kiosk, ask the gates and record each change of health, while the block runs."""
+        from hushgate.diagnostics.watch import watching  # It loads the door's drivers.
+
+        return watching(self.device)
 
     def _repair_store(self) -> None:
         """Rebuild the index. If a page is unreadable, copy everything else into a new file."""

@@ -17,6 +17,7 @@ GATE_LOCK_FILE = "gate.lock"
 SYNC_LOCK_FILE = "sync.lock"
 URGENT_LOCK_FILE = "urgent.lock"
 LOG_LOCK_FILE = "log.lock"
+WATCH_LOCK_FILE = "watch.lock"
 RESERVE_FILE = "reserve"
 # New files are built in the first, which is renamed to the second to commit them.
 STAGING_FOLDER = ".staging"

@@ -6,8 +6,10 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from hushgate import __version__
 from hushgate.crypto.identity import PublicKeys, Signed
 from hushgate.crypto.receiving_keys import ReceivingKeys
+from hushgate.door_control.state import last_heard
 from hushgate.errors import RefusedError, UsageError
 from hushgate.policy.rules import EVERYONE, Rules, groups_at
 from hushgate.records.names import name_key
@@ -78,6 +80,19 @@ class Exposure:
 
     person: Person
     exposed: tuple[str, ...]
+
+
+def version_of(store: Store, gate: PairedGate) -> str | None:
+    heard = last_heard(store, gate.door, gate.keys.id)
+    return (heard and heard.report.version) or None
+
+
+def upgrade_advice(store: Store, gate: PairedGate) -> RefusedError | None:
+    """Say what to upgrade, if the gate has another format than the kiosk, or another version."""
+    if gate.mismatch or (version := version_of(store, gate)) in (None, __version__):
+        return gate.mismatch
+    problem = f"The gate of {gate.door} last ran Hushgate {version}, and this kiosk {__version__}."
+    return RefusedError("other_version", problem, "They still sync. Upgrade the older one.")
 
 
 def door_groups(rules: Rules, door: str) -> frozenset[str]:

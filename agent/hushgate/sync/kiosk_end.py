@@ -62,8 +62,10 @@ class GateStatus:
     revocations: tuple[RevocationStatus, ...]
     # True until it is heard to follow the kiosk's key after a rotation.
     follows_old_key: bool = False
-    # Says which machine to upgrade, if the gate and the kiosk have different formats.
+    # Says which machine to upgrade, if the gate's format or version is not the kiosk's.
     advice: str | None = None
+    format: int = formats.FORMAT  # Of the gate's Hushgate, as last heard.
+    version: str | None = None
 
 
 class KioskState:
@@ -112,7 +114,7 @@ def statuses(folder: Path, store: Store, config: Configuration) -> list[GateStat
     zone = config.settings.rules.zone
 
     def status(gate: PairedGate) -> GateStatus:
-        mismatch = gate.mismatch
+        mismatch, advice = gate.mismatch, gates.upgrade_advice(store, gate)
         return GateStatus(
             gate.door,
             gate.keys.id,
@@ -127,7 +129,9 @@ def statuses(folder: Path, store: Store, config: Configuration) -> list[GateStat
                 for one in every
             ),
             bool(gate.handovers),
-            str(mismatch) if mismatch else None,
+            str(advice) if advice else None,
+            gate.format,
+            gates.version_of(store, gate),
         )
 
     return list(map(status, paired))

@@ -23,7 +23,9 @@ class GateView(Struct):
     up_to_date: bool
     fault: str | None
     follows_old_key: bool
-    advice: str | None  # Which machine to upgrade, if the gate and the kiosk differ in format.
+    advice: str | None  # Which machine to upgrade, if the two differ in format or version.
+    format: int
+    version: str | None
     unconfirmed: int
     unconfirmed_badges: int
 

@@ -3,18 +3,23 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, convert
 
+from hushgate.device.problems import Problem
 from hushgate.diagnostics.doctor import Check, Remaining, Report
+from hushgate.diagnostics.metrics import as_metrics
 from hushgate.diagnostics.theft import Theft
+from hushgate.errors import SiteError
 from hushgate.web.console import Job
 from hushgate.web.routing import ApiRoute, Call
 
 CHUNK_BYTES = 2**20
+PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8"
 HASHES = re.compile(r" \(thumbprint [^)]*\)| ?\b[0-9a-f]{16,}\b")
 Passphrase = Annotated[str, Meta(max_length=1024)]
 
@@ -40,6 +45,30 @@ class DoctorView(Struct):
     checks: list[Check]
     expectations: list[ExpectationView]
     remaining: tuple[Remaining, ...]
+
+
+class HealthView(Struct):
+    ok: bool
+    problems: list[Problem]
+
+
+@ApiRoute("GET health", "viewer", other_statuses=(503,), per_minute=600)
+def read_health(call: Call) -> HealthView:
+    """The status is 200 if nothing is wrong, or else 503."""
+    health = call.site.health()
+    call.response.status_code = 200 if health else 503
+    problems = [replace(one, detail=HASHES.sub("", one.detail)) for one in health.problems]
+    return HealthView(bool(health), problems)
+
+
+@ApiRoute("GET metrics", "viewer", media_type="text/plain", per_minute=600)
+def read_metrics(call: Call) -> bytes:
+    """The same as Prometheus text, with each gate's state. It holds no names."""
+    call.response.headers["Content-Type"] = PROMETHEUS_TEXT
+    doors = []
+    with suppress(SiteError):  # The metrics name the problem.
+        doors = call.site.doors()
+    return as_metrics(call.site.device, doors)
 
 
 @ApiRoute("POST doctor", "viewer", 202, per_minute=12)

@@ -20,8 +20,9 @@ export function refusal(message) {
 
 export const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 
-/** Return the Response, or throw ApiError. A Blob `body` is sent as it is, and any other as JSON. */
-export async function request(method, path, { body, query = {}, signal } = {}) {
+/** Return the Response, or throw ApiError. A Blob `body` is sent as it is, and any other as JSON.
+ * `alsoOk` is a further status that carries the route's result. */
+export async function request(method, path, { body, query = {}, signal, alsoOk } = {}) {
   const given = Object.entries(query).filter(([, value]) => (value ?? "") !== "");
   const isJson = body !== undefined && !(body instanceof Blob);
   let response;
@@ -40,7 +41,7 @@ export async function request(method, path, { body, query = {}, signal } = {}) {
     throw new ApiError({ reason: "offline", message: `The console did not answer. ${advice}` });
   }
   connection.dispatchEvent(new Event("online"));
-  if (response.ok) {
+  if (response.ok || response.status === alsoOk) {
     connection.dispatchEvent(new CustomEvent("settings", { detail: response.headers.has("X-Settings-Mistake") }));
     return response;
   }

@@ -1,6 +1,10 @@
+import re
+
 from playwright.sync_api import expect
 
+from hushgate.door_control.state import DoorReport
 from tests.console import RunningConsole, check_page
+from tests.fleet import confirm, pair
 from tests.simulators.doorway import RELAY, Feed, RunningGate
 
 DOOR = "Front / <i>北</i>"
@@ -59,3 +63,23 @@ def test_a_viewer_sees_arrivals_also_after_a_lost_connection(kiosk, console, vis
     expect(page.get_by_role("link", name="Bo", exact=True)).to_be_visible()
     expect(page.get_by_text("This may be out of date.").first).to_be_hidden()
     check_page(page, "today-arrivals")
+
+
+def test_a_banner_says_what_is_wrong_until_it_is_mended(kiosk, console, stick, visit):
+    with pair(kiosk, "<i>北", stick) as gate:
+        page = visit(console, "today", "desk")
+        banner = page.get_by_role("region", name="Problems")
+        expect(page.get_by_text("Nobody yet today")).to_be_visible()
+        expect(banner).to_be_empty()
+        with gate.device.state.editing() as state:
+            state.door = DoorReport(is_running=True)  # As a gate that was killed leaves it.
+        confirm(kiosk, gate)
+        kiosk.suspend("Bo")  # An event makes the page look again.
+        expect(banner).to_contain_text("<i>北: The gate has stopped or does not answer. People may")
+        expect(banner).not_to_contain_text(re.compile("hushgate|`|_"))
+        check_page(page, "today-banner")
+        with gate.device.state.editing() as state:
+            state.door = None
+        confirm(kiosk, gate)
+        kiosk.resume("Bo")
+        expect(banner).to_be_empty()

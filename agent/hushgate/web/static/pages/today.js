@@ -4,6 +4,7 @@ import { fill, h, stylesheet } from "../dom.js";
 import { card, messageOf, notice, pageHeader, spinner } from "../widgets.js";
 import { arrivals } from "./today/arrivals.js";
 import { doorList } from "./today/doors.js";
+import { healthBanner } from "./today/health.js";
 import { keepFresh } from "./today/live.js";
 
 await stylesheet("pages/today.css");
@@ -13,9 +14,10 @@ const RECENT = { on: "today", kind: "granted,denied,alarm", limit: 30 };
 export default function today({ signal }) {
   const [doors, events] = [doorList(() => refresh()), arrivals()];
   const parts = [followed("doors", {}, doors, signal), followed("events", RECENT, events, signal)];
-  const refresh = keepFresh(() => Promise.all(parts.map((part) => part.update())), signal);
+  const banner = healthBanner(signal);
+  const refresh = keepFresh(() => Promise.all([banner, ...parts].map((part) => part.update())), signal);
   const more = h("p", h("a", { href: "#/events" }, "See all events"));
-  return [pageHeader("Today", doors.actions), parts[0], card("At the doors today", parts[1], more)];
+  return [pageHeader("Today", doors.actions), banner, parts[0], card("At the doors today", parts[1], more)];
 }
 
 // After a failure the last answer stays, marked as old, so that the commands are still at hand.

@@ -6,7 +6,7 @@ import { action } from "../../forms.js";
 import { card, loaded, notice, tag } from "../../widgets.js";
 import { cardWithAction, withCommands } from "./parts.js";
 
-const SUBJECTS = { key: "Site key", store: "Records", permissions: "Files", rules: "Access rules", gate: "This door" };
+const SUBJECTS = { key: "Site key", store: "Records", permissions: "Files", rules: "Access rules", gate: "This door", log: "Event log", purge: "Daily erasure" };
 const ENROL_AGAIN = {
   earlier_encoder: "enrolled with an earlier model",
   stolen_gate: "was on a stolen gate",
