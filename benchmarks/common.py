@@ -18,6 +18,7 @@ from scipy.stats import beta
 
 from hushgate.matching.thresholds import SHIPPED_CALIBRATIONS
 from hushgate.policy.threshold import Calibration, fit
+from hushgate.support.paths import RESERVE_FILE
 from hushgate_trainer.markdown import table
 
 T = TypeVar("T")
@@ -90,7 +91,9 @@ def peak_anonymous_megabytes(*arguments: object) -> float:
 
 
 def folder_kilobytes(folder: Path) -> float:
-    return sum(path.stat().st_size for path in folder.iterdir()) / 1000
+    """Without the space that is reserved for a full disk."""
+    files = (path for path in folder.iterdir() if path.name != RESERVE_FILE)
+    return sum(path.stat().st_size for path in files) / 1000
 
 
 def record_calibration(
