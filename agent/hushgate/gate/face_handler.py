@@ -6,7 +6,6 @@ from typing import cast
 import numpy as np
 
 from hushgate.capture import Frame
-from hushgate.capture.images import as_rgb
 from hushgate.capture.live import LiveSource
 from hushgate.credentials.claims import Claim
 from hushgate.encode import Sample
@@ -16,8 +15,9 @@ from hushgate.encode.face.encoder import FaceEncoder
 from hushgate.errors import SiteError, UnusableSampleError
 from hushgate.gate.controller import AccessController
 from hushgate.gate.display import MESSAGE_LIFE, advice_for
-from hushgate.gate.handlers import POLL_SECONDS, BadgeHandler, Handler
-from hushgate.gate.places import MAX_FACES, Place, faces_to_try, places_of
+from hushgate.gate.handlers import BadgeHandler, Handler
+from hushgate.gate.looks import Look, Looks
+from hushgate.gate.places import Place, places_of
 from hushgate.gate.replay import FrameMemory
 from hushgate.gate.scene import Scene
 from hushgate.gate.visit import FRAMES_PER_ATTEMPT, MAX_FRAMES, Evidence, Visit
@@ -27,7 +27,6 @@ from hushgate.policy.throttle import RateCap
 from hushgate.support.arrays import Pixels
 
 # In seconds.
-STALE = 0.5
 # The first frames follow each other at once. Later ones are spread out, to see another pose.
 BETWEEN_LOOKS = 0.15
 LOST = 1.0
@@ -68,6 +67,7 @@ class FaceHandler(Handler):
         self._may_open = self._liveness is not None or config.settings.allow_photos
         if not self._may_open:
             controller.record("gate", "no_liveness", words=NO_LIVENESS)
+        self._looks = Looks(source, controller.clock, self._settings, self._encoder, self._liveness)
         self._scene, self._memory = Scene(), FrameMemory()
         self._camera = _CameraCheck(controller, self._encoder, source.label)
         self._caps: dict[tuple[bool, bool], RateCap] = defaultdict(controller.new_failure_cap)
@@ -81,26 +81,33 @@ class FaceHandler(Handler):
         return [place.visit for place in self._places if place.visit]
 
     def step(self) -> None:
-        frame = self.source.next_frame(POLL_SECONDS)
+        look = self._looks.next()
         now = self._controller.clock.monotonic()
         self._end_what_is_over(now)
-        if frame is None or now - (frame.taken or now) > STALE:
+        if look is None:
             return
-        rgb, taken = as_rgb(frame.pixels), frame.taken or now
+        frames = [look.frame]
         try:
+            if now - look.taken > LOST:  # It was taken ahead, and then something held the gate up.
+                return
             # First, so that the face in the same frame counts towards the badge.
             if not any(one.evidence.claim and one.is_in_first_attempt for one in self._visits):
-                self._badges.look(rgb, taken)
-            self._watch(rgb, taken)
+                self._badges.look(look.rgb, look.taken)
+            self._watch(look)
+        except Exception:
+            frames += self._looks.drop_ahead()  # Nothing from before a fault may open the door.
+            raise
         finally:
-            self._remember(frame)
+            self._remember(frames)
 
     def finish(self) -> None:
         """Decide on whoever is at the camera as its source ends."""
+        self._looks.close()
         for place in self._places:
             self._end_visit(place)
 
-    def _watch(self, rgb: Pixels, taken: float) -> None:
+    def _watch(self, look: Look) -> None:
+        rgb, taken = look.rgb, look.taken
         unchanged = self._unchanged_places(rgb, taken)
         if unchanged and len(unchanged) == len(self._places):
             if all(taken - visit.changed > FROZEN for visit in self._visits):
@@ -108,12 +115,12 @@ class FaceHandler(Handler):
             return
         if not self._is_look_due(rgb, taken):
             return
-        # One more than are tried, to know that there are too many.
-        if faces := self._faces_in_zone(rgb, self._settings.min_face_size, MAX_FACES + 1):
-            tried = faces_to_try(faces)
-            self._is_crowded = len(tried) < len(faces)
-            new = [face for face in tried if not any(one.holds(face) for one in unchanged)]
-            self._examine(rgb, new, [one for one in self._places if one not in unchanged], taken)
+        if faces := self._looks.find(look):
+            self._is_crowded = look.is_crowded
+            new = [face for face in faces if not any(one.holds(face) for one in unchanged)]
+            self._looks.start(look, new)
+            self._looks.look_ahead(self._frames_to_follow())
+            self._examine(look, new, [one for one in self._places if one not in unchanged])
             if self._is_crowded:
                 self._ask_for_one_at_a_time()
         elif not any(visit.identity for visit in self._visits):
@@ -135,28 +142,23 @@ class FaceHandler(Handler):
     def _is_look_due(self, rgb: Pixels, taken: float) -> bool:
         visits = self._visits
         if any(visit.identity for visit in visits):
-            is_urgent = any(
-                one.is_in_first_attempt or self._new_claim(one) for one in visits if one.identity
-            )
+            is_urgent = any(one.is_urgent or self._new_claim(one) for one in visits if one.identity)
         else:
             is_urgent = self._scene.is_worth_a_look(rgb, taken)
         return is_urgent or any(taken >= visit.next_look for visit in visits)
 
-    def _faces_in_zone(self, rgb: Pixels, min_size: float, at_most: int) -> list[Face]:
-        low, high = np.reshape(self._settings.zone, (2, 2)) * rgb.shape[1::-1]
-        return self._encoder.detector.find(
-            rgb,
-            at_most=at_most,
-            min_size=min_size * min(rgb.shape[:2]),
-            wanted=lambda face: bool(((low <= face.centre) & (face.centre <= high)).all()),
-        )
+    def _frames_to_follow(self) -> int:
+        """Return how many frames are needed after this one, before anyone's first search."""
+        known = [visit for visit in self._visits if visit.identity]
+        counts = [len(one.evidence.scores) for one in known if one.is_in_first_attempt]
+        return 0 if known and not counts else FRAMES_PER_ATTEMPT - 1 - max(counts, default=0)
 
     def _look_further(self, rgb: Pixels, now: float) -> None:
         """Find out why a scene that has moved shows no face that is near enough."""
         if now - self._scene.moved_at > AFTER_MOVEMENT or now < self._next_far_look:
             return
         self._next_far_look = now + BETWEEN_FAR_LOOKS
-        if far := self._faces_in_zone(rgb, FAR_FACE_SIZE * self._settings.min_face_size, 1):
+        if far := self._looks.faces_in_zone(rgb, FAR_FACE_SIZE * self._settings.min_face_size, 1):
             place = self._places[0] if self._places else Place(far[0].centre)
             self._note_unusable(self._visit_at(place, now), "too_far")
         elif quality.no_face(rgb).reason == "too_dark":
@@ -164,14 +166,11 @@ class FaceHandler(Handler):
         else:
             self._camera.search_for_turned_face(rgb, now)
 
-    def _examine(self, rgb: Pixels, faces: list[Face], free: list[Place], taken: float) -> None:
-        samples: dict[Face, Sample] = {}
-        faults: dict[Face, str] = {}
-        for face in faces:
-            try:
-                samples[face] = self._encoder.encode_face(rgb, face)
-            except UnusableSampleError as error:
-                faults[face] = error.reason
+    def _examine(self, look: Look, faces: list[Face], free: list[Place]) -> None:
+        rgb, taken = look.rgb, look.taken
+        results = {face: look.samples[face].result() for face in faces}
+        samples = {face: one for face, one in results.items() if isinstance(one, Sample)}
+        faults = {face: one for face, one in results.items() if isinstance(one, str)}
 
         def is_like(face: Face, place: Place) -> bool:
             mean = place.visit.mean_sample() if place.visit else None
@@ -192,7 +191,7 @@ class FaceHandler(Handler):
         # Only now, so that each decision knows who else is there.
         for visit, face in followed:
             if not visit.is_decided:
-                self._weigh(visit, rgb, face, samples[face], taken)
+                self._weigh(visit, look, face, samples[face])
 
     def _new_claim(self, visit: Visit) -> Claim | None:
         claim = self._controller.pending.waiting_for("face")
@@ -235,16 +234,16 @@ class FaceHandler(Handler):
         mean = visit.mean_sample()
         return mean is None or self._encoder.is_same_person(mean, sample)
 
-    def _weigh(self, visit: Visit, rgb: Pixels, face: Face, sample: Sample, taken: float) -> None:
+    def _weigh(self, visit: Visit, look: Look, face: Face, sample: Sample) -> None:
         """Add a frame to the evidence, and decide if that is now enough."""
-        evidence = visit.evidence
+        evidence, rgb, taken = visit.evidence, look.rgb, look.taken
         if self._memory.is_replay(rgb, face, visit.earlier_frames):
             return self._refuse(visit, "replay")
         # Earlier encoders must encode the same face that is checked for liveness.
         sample = EncoderVersions(self._matcher).with_earlier(
             sample, lambda encoder: cast(FaceEncoder, encoder).encode_face(rgb, face)
         )
-        liveness = self._liveness.score(rgb, face) if self._liveness else 1
+        liveness = look.liveness[face].result()
         visit.recent.append((taken, sample, liveness))
         cap = self._cap_for(visit, sample)
         if cap.wait(taken):
@@ -386,8 +385,8 @@ class FaceHandler(Handler):
             fault = max(visit.faults, key=visit.faults.__getitem__, default="too_many_failures")
             self._controller.record("denied", visit.refusal(), words=fault)
 
-    def _remember(self, frame: Frame) -> None:
-        if self._places:
+    def _remember(self, frames: list[Frame]) -> None:
+        for frame in frames if self._places else ():
             for pixels in (*frame.dropped, frame.pixels):
                 self._memory.remember(pixels)
 

@@ -60,6 +60,12 @@ class Evidence:
     def is_exhausted(self) -> bool:
         return len(self.scores) >= MAX_FRAMES
 
+    @property
+    def lacks_one_frame(self) -> bool:
+        """True if the first run of frames was live as a whole, but for one frame."""
+        is_first_run = len(self.scores) == FRAMES_PER_ATTEMPT
+        return is_first_run and len(self.live) == FRAMES_PER_ATTEMPT - 1 and self._is_live()
+
     def refusal(self) -> str:
         """Return the reason to refuse, if no more frames come."""
         if not self._is_live() or (self.is_exhausted and not self.failure):
@@ -113,6 +119,12 @@ class Visit:
     def is_in_first_attempt(self) -> bool:
         has_begun = 0 < len(self.evidence.scores) < FRAMES_PER_ATTEMPT
         return self.is_collecting and has_begun and not self.repeats
+
+    @property
+    def is_urgent(self) -> bool:
+        """True while the next frame is wanted at once, and not after a pause for another pose."""
+        lacks_one = self.is_collecting and self.evidence.lacks_one_frame and not self.repeats
+        return self.is_in_first_attempt or lacks_one
 
     @property
     def is_glance(self) -> bool:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hushgate.encode import Sample
-from hushgate.gate.visit import Evidence
+from hushgate.gate.visit import Evidence, Visit
 
 
 def attempts(scores):
@@ -22,3 +22,21 @@ def attempts(scores):
 )
 def test_three_live_frames_are_needed_and_lucky_ones_do_not_carry_a_photo(scores, expected):
     assert attempts(scores) == expected
+
+
+@pytest.mark.parametrize(
+    ("scores", "expected"),
+    [
+        ([1, 0], True),
+        ([1, 0.5, 1], True),
+        ([1, 1, 1], False),
+        ([0.7, 0, 0.7], False),
+        ([1, 0.5, 0.5], False),
+        ([1, 0.5, 1, 0.5], False),
+    ],
+)
+def test_only_a_live_visit_that_lacks_one_frame_gets_a_fourth_at_once(scores, expected):
+    visit = Visit(Evidence(0.6), 0, 0, 0)
+    for score in scores:
+        visit.evidence.add(Sample(np.ones((1, 2))), score)
+    assert visit.is_urgent is expected
