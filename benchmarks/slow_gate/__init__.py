@@ -1,0 +1,1 @@
+"""A gate on a simulated slow machine, beside the gate of another checkout."""
