@@ -43,6 +43,7 @@ benchmark: .venv/dev
 	$(BIN)/python -m benchmarks.fingers --version 1
 	$(BIN)/python -m benchmarks.scheme_fingers
 	$(BIN)/python -m benchmarks.gate
+	$(BIN)/python -m benchmarks.slow_gate $(if $(RELEASED),--released $(RELEASED))
 	$(BIN)/python -m benchmarks.gate_strangers faces
 	$(BIN)/python -m benchmarks.gate_strangers faces --badges
 	$(BIN)/python -m benchmarks.gate_strangers fingers

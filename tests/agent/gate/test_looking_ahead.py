@@ -31,7 +31,8 @@ class Camera(Feed):
 
 
 def film(photo, frames=FRAMES_PER_ATTEMPT):
-    return [noisy(view(photo)) for _ in range(frames)]
+    """The face moves, so that the gate looks at every frame."""
+    return [noisy(view(photo, left=50 + 20 * step)) for step in range(frames)]
 
 
 @pytest.fixture
@@ -100,10 +101,10 @@ def test_a_frame_that_was_taken_ahead_is_known_as_a_replay(gate, camera, people)
 
 def test_frames_from_before_a_fault_are_not_used(gate, camera, people):
     *before, first, second = film(people[0][2][0], 4)
-    camera.script += [*before, SiteError("camera_gone", "It is unplugged."), first, second, view()]
+    camera.script += [*before, SiteError("camera_gone", "It is unplugged."), first, second]
     leave(camera)
     wait_for(lambda: gate.decisions)
-    assert gate.pulses == 0
+    assert (gate.decisions, gate.pulses) == (["too_brief"], 0)
 
 
 def test_frames_that_waited_too_long_are_not_used(gate, camera, people, monkeypatch):
