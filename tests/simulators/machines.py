@@ -136,7 +136,7 @@ class Machine:
         return self.run(f"systemctl show --value --property={name} {unit}").strip()
 
     def journal(self, unit):
-        return self.run(f"journalctl --boot --quiet --output=cat --unit='{unit}'")
+        return self.run(f"journalctl --boot --quiet --output=cat --unit='{unit}'", exits=None)
 
     def _find_init(self):
         assert self.process.poll() is None, self._console.read_text()

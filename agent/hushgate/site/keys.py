@@ -78,8 +78,8 @@ class KeyMethods(SiteBase):
             with closing(Store(self.folder / STORE_FILE, self.key)) as store:
                 store.hashing_keys()
 
-        paths = {key: os.fspath(one) for key, one in settings.items() if isinstance(one, Path)}
-        choice = Choice(custody, **settings | paths)
+        settings |= {key: os.fspath(one) for key, one in settings.items() if isinstance(one, Path)}
+        choice = Choice(custody, **settings)
         sealing = move_to(self.folder, self.key, choice, show_code, check_key)
         self.device.changes.record(f"key_to_{custody}")
         hand_to_owner(self.events.path)
