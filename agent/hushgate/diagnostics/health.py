@@ -29,10 +29,10 @@ BY_STICK = timedelta(days=1)
 # How old the last backup may be. The first lets one night fail.
 NIGHTLY_BACKUP = timedelta(hours=50)
 MANUAL_BACKUP = timedelta(days=30)
-# With these alarms a gate still lets people in. With any other it may not.
-MILD_ALARMS = frozenset(
-    {"clock_ahead", "clock_behind", "sync_overdue", "disk_nearly_full", "forced", "held_open"}
-    | {"broker_offline", "password_in_clear", "commands_failed", "hook_failed", "hook_backlog"}
+# With an alarm that starts so, a gate still lets people in. With any other it may not.
+MILD_ALARMS = (
+    *("clock_ahead", "clock_behind", "sync_overdue", "disk_nearly_full", "forced", "held_open"),
+    *("broker_", "hook_", "password_in_clear", "commands_failed"),
 )
 
 
@@ -138,8 +138,7 @@ def _gates_down(device: DeviceContext, silent: Collection[str]) -> Iterator[Prob
                 f"{gate.door} has not synced for {away / timedelta(hours=1):,.0f} hours, and "
                 f"admits nobody after {hours:,g}. Run `hushgate sync` here and there."
             )
-            is_shut = away > timedelta(hours=hours)
-            yield Problem("gates", "gate_cut_off", detail, is_shut, gate.door)
+            yield Problem("gates", "gate_cut_off", detail, door=gate.door)
 
 
 def _down(door: str, report: DoorReport, is_silent: bool) -> Iterator[Problem]:
@@ -164,7 +163,7 @@ def _changes_unconfirmed(device: DeviceContext) -> Iterator[Problem]:
         held, since = behind.get(gate.keys.id, (None, now))
         if any(max(one.time, gate.paired) < due for one in pending):
             detail = f"{gate.door} may still admit someone whose access was revoked. {advice}"
-            yield Problem("gates", "revocation_unconfirmed", detail, True, gate.door)
+            yield Problem("gates", "revocation_unconfirmed", detail, door=gate.door)
         elif held == gate.confirmed and since < due:
             detail = f"{gate.door} lacks changes, which may include a suspension. {advice}"
             yield Problem("gates", "gate_behind", detail, door=gate.door)
@@ -219,4 +218,4 @@ def _gate_alarms(device: DeviceContext, listed: Collection[str]) -> Iterator[Pro
     for door, reasons in by_door:
         for reason in dict.fromkeys(reasons):
             detail = f"The gate of {door} reports `{reason}`."
-            yield Problem("gates", reason, detail, reason not in MILD_ALARMS, door)
+            yield Problem("gates", reason, detail, not reason.startswith(MILD_ALARMS), door)

@@ -131,6 +131,8 @@ class Watch:
         self._unlogged.add(event)
         if outputs := self._outputs:
             outputs.publish(public_event(event))
+        with suppress(SiteError):
+            self._unlogged.flush()
 
     def _save(self) -> None:
         device = self._device

@@ -208,9 +208,9 @@ def test_so_must_a_suspension_and_a_restart_repeats_no_alarm(kiosk, front):
 def test_a_kiosk_knows_when_a_stick_gate_will_shut(kiosk, front):
     set_tables(front, gate={"most_offline_hours": 10})
     confirm(kiosk, front)
-    for hours, failures in ((4, []), (2, [False]), (5, [True])):
+    for hours, expected in ((4, set()), (2, {("gate_cut_off", "front")})):
         kiosk.device.clock.advance(3600 * hours)
-        assert [one.is_failure for one in kiosk.health().problems] == failures
+        assert found(kiosk) == expected
 
 
 @pytest.mark.parametrize(("passphrase", "days"), [("nightly", 3), (None, 31)])
