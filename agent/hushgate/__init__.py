@@ -4,7 +4,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+from hushgate.support.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from hushgate.api import *  # noqa: F403

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from hushgate import __version__
 from hushgate.config.site import read_settings
 from hushgate.crypto.custody import Passphrase, read_key
 from hushgate.crypto.custody.sealed import note_opened
@@ -27,6 +26,7 @@ from hushgate.matching.authenticator import Authenticator
 from hushgate.store import Store
 from hushgate.support.clock import Clock
 from hushgate.support.paths import LAST_GOOD_FILE, SETTINGS_FILE, STORE_FILE
+from hushgate.support.version import __version__
 
 
 class DeviceContext:

@@ -6,7 +6,6 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from hushgate import __version__
 from hushgate.crypto.identity import PublicKeys, Signed
 from hushgate.crypto.receiving_keys import ReceivingKeys
 from hushgate.door_control.state import last_heard
@@ -18,6 +17,7 @@ from hushgate.store import Store
 from hushgate.store.base import THIEF
 from hushgate.store.revocations import LABEL, Revocation
 from hushgate.support.limits import Count, check_time
+from hushgate.support.version import __version__
 from hushgate.sync import formats
 from hushgate.sync.access_records import skip_past
 from hushgate.sync.changes import apply_revocation
