@@ -40,13 +40,15 @@ class Machine:
     def __init__(self, folder: Path) -> None:
         self._apt, self._root = folder / "apt", folder / "root"
         self._libraries, self._emulator = folder / "libraries", folder / "qemu"
-        if not self._emulator.exists():
+        project, built_for = (CHECKOUT / "pyproject.toml").read_text("utf-8"), folder / "built-for"
+        if not built_for.exists() or built_for.read_text("utf-8") != project:
             if not (qemu := shutil.which("qemu-aarch64-static")):
                 sys.exit("The emulator is missing. Run `apt-get install qemu-user-static`.")
             with ThreadPoolExecutor() as pool:
                 for job in [pool.submit(self._unpack_debian), pool.submit(self._install_wheels)]:
                     job.result()
             self._copy_without_crypto(Path(qemu))
+            built_for.write_text(project, "utf-8")
         # Compiling is slow under emulation, and the same Python's bytecode runs anywhere.
         sources = [self._root / f"usr/lib/python{PYTHON}", self._libraries, CHECKOUT / "agent"]
         compiler = [sys.executable, "-m", "compileall", "-qq", "-j0", "-x", "/tests?/"]
