@@ -64,7 +64,11 @@ def main() -> None:
     cv2.VideoCapture = lambda *_: Camera(Path(sys.argv[2]))  # type: ignore[assignment, misc]
     for handler, source in HANDLERS.items():
         _before(handler, "step", lambda source=source: setattr(_thread, "source", source))
-    _before(AccessController, "_admit", lambda person, *_: setattr(_thread, "person_id", person.id))
+    _before(
+        AccessController,
+        "_admit",
+        lambda granted, *_: setattr(_thread, "person_id", granted.person.id),
+    )
     _before(Door, "admit", lambda _: _tell("admit", "", _thread.person_id))
     _before(Door, "prompt", lambda _, prompt: _tell_event(prompt))
     _before(Door, "publish", _tell_event)
