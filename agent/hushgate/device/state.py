@@ -45,6 +45,7 @@ class State(msgspec.Struct):
     alarms: list[tuple[str, str | None]] = []
     silent_gates: frozenset[str] = frozenset()
     behind: dict[str, tuple[int, datetime]] = {}
+    output_faults: frozenset[str] = frozenset()  # Of the watch's own broker connection and hook.
 
 
 class _Envelope(msgspec.Struct):

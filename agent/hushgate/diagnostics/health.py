@@ -41,8 +41,8 @@ class Health:
     """True only if nothing is wrong."""
 
     problems: list[Problem] = field(default_factory=list)
-    # Those for which a gate records its own event, so that the kiosk must not.
-    left_to_gates: set[Alarm] = field(default_factory=set)
+    # Those for which a gate or a driver records its own event, so that the watch must not.
+    logged_elsewhere: set[Alarm] = field(default_factory=set)
     # False if a check could not run, so that an alarm which is not listed may still stand.
     is_complete: bool = True
 
@@ -57,7 +57,9 @@ def assess(device: DeviceContext, silent: Collection[str] | None = None) -> Heal
     with suppress(SiteError):
         raised = device.state.read().alarms
 
-    def run(check: Callable[[DeviceContext], Iterable[Problem]], *, by_gate: bool = False) -> None:
+    def run(
+        check: Callable[[DeviceContext], Iterable[Problem]], *, is_logged: bool = False
+    ) -> None:
         found: list[Problem] = []
         try:
             found.extend(check(device))
@@ -65,24 +67,28 @@ def assess(device: DeviceContext, silent: Collection[str] | None = None) -> Heal
             found.append(Problem("records", error.reason, str(error), is_failure=True))
             health.is_complete = False
         known = {one.alarm for one in health.problems}
-        health.problems += [one for one in found if one.alarm not in known]
-        if by_gate:
-            health.left_to_gates.update(one.alarm for one in found)
+        found = [one for one in found if one.alarm not in known]
+        health.problems += found
+        if is_logged:
+            health.logged_elsewhere.update(one.alarm for one in found)
 
     is_gate_watching = False
     with suppress(SiteError):
         is_answering = device.store.identity.id not in silent
         is_gate_watching = is_answering and device.door_report().is_running
     for check in (_settings, _store, _log, clock_problems, rule_problems):
-        run(check, by_gate=is_gate_watching)
-    run(lambda _: disk_problems(device, [Alarm(*one) for one in raised]), by_gate=is_gate_watching)
+        run(check, is_logged=is_gate_watching)
+    run(
+        lambda _: disk_problems(device, [Alarm(*one) for one in raised]), is_logged=is_gate_watching
+    )
     run(lambda _: _own_gate_down(device, silent))
     run(lambda _: _gates_down(device, silent))
     run(_changes_unconfirmed)
     run(_versions)
     run(_upkeep)
+    run(_outputs, is_logged=True)
     listed = {one.reason for one in health.problems if not one.door}
-    run(lambda _: _gate_alarms(device, listed), by_gate=True)
+    run(lambda _: _gate_alarms(device, listed), is_logged=True)
     return health
 
 
@@ -195,6 +201,15 @@ def _upkeep(device: DeviceContext) -> Iterator[Problem]:
     if ran_backwards(now, max(backed_up, purged)):
         detail = "It is earlier than this site's last backup or purge. Set it, and make both again."
         yield Problem("clock", "clock_backwards", detail)
+
+
+def _outputs(device: DeviceContext) -> Iterator[Problem]:
+    for reason in sorted(device.state.read().output_faults):
+        detail = (
+            f"This kiosk's alarms may not be heard: its broker or hook last gave `{reason}`. "
+            "Check [door.mqtt] and [door.hook]. `hushgate sync` explains a broker's fault."
+        )
+        yield Problem("alarms", reason, detail)
 
 
 def _first_logged(device: DeviceContext) -> datetime:

@@ -79,6 +79,7 @@ class Watch:
             self._raised = [Alarm(*one) for one in device.state.read().alarms]
         self._wanted: DoorSettings | None = None
         self._outputs: Door | None = None
+        self._output_faults: set[str] = set()
 
     def look(self) -> None:
         with suppress(SiteError):  # The list names what keeps a step from working.
@@ -88,7 +89,9 @@ class Watch:
             self._silent, self._missed = missed & self._missed, missed
         health = assess(self._device, self._silent)
         listed = [one.alarm for one in health.problems]
-        present = [one for one in listed if one in self._raised or one not in health.left_to_gates]
+        present = [
+            one for one in listed if one in self._raised or one not in health.logged_elsewhere
+        ]
         if not health.is_complete:
             present += [one for one in self._raised if one not in present]
         for kind, alarm in changes(self._raised, present):
@@ -112,6 +115,8 @@ class Watch:
         if (wanted := DoorSettings(NAME, mqtt=door.mqtt, hook=door.hook)) != self._wanted:
             self.close()
             self._wanted = wanted
+            for reason in sorted(self._output_faults):  # The new ones report their own.
+                self._output_changed("recovered", reason)
             # A mistake in one of the two must not silence the other.
             for tried in (
                 wanted,
@@ -119,11 +124,15 @@ class Watch:
                 DoorSettings(NAME, hook=door.hook),
             ):
                 try:
-                    self._outputs = Door(tried, device.folder, self._record, device.clock)
+                    self._outputs = Door(tried, device.folder, self._output_changed, device.clock)
                     return
                 except SiteError as error:
                     if tried is wanted:
-                        self._record("fault", error.reason)
+                        self._output_changed("fault", error.reason)
+
+    def _output_changed(self, kind: str, reason: str) -> None:
+        (self._output_faults.add if kind == "fault" else self._output_faults.discard)(reason)
+        self._record(kind, reason)
 
     def _record(self, kind: str, reason: str, door: str | None = None) -> None:
         """An event that the log cannot take is still sent, and is logged when it can be."""
@@ -146,7 +155,8 @@ class Watch:
                     held, since = saved.behind.get(gate.keys.id, (None, now))
                     since = min(since, now) if held == gate.confirmed else now
                     behind[gate.keys.id] = gate.confirmed, since
-        found = self._raised, self._silent, behind
-        if found != (saved.alarms, saved.silent_gates, saved.behind):
+        found = self._raised, self._silent, behind, frozenset(self._output_faults.copy())
+        if found != (saved.alarms, saved.silent_gates, saved.behind, saved.output_faults):
             with device.reserve.lent(), device.state.editing() as state:
-                state.alarms, state.silent_gates, state.behind = list(self._raised), *found[1:]
+                state.alarms = list(self._raised)
+                state.silent_gates, state.behind, state.output_faults = found[1:]

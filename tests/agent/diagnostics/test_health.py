@@ -174,6 +174,21 @@ def test_a_silent_gate_is_one_alarm_and_no_longer_shows_as_running(
     ]
 
 
+@pytest.mark.outside
+def test_a_broker_that_refuses_the_kiosk_is_listed_and_logged_once(kiosk, tmp_path):
+    with (
+        Broker(tmp_path, ["allow_anonymous false"]) as broker,
+        closing(Watch(kiosk.device)) as watcher,
+    ):
+        set_tables(kiosk, door={"mqtt": {"host": HOST, "port": broker.guarded_port}})
+        wait_for(lambda: watcher.look() or found(kiosk) == {("broker_login", None)})
+        watcher.look()
+        set_tables(kiosk, door={"mqtt": {"host": HOST, "port": broker.port}})
+        wait_for(lambda: watcher.look() or kiosk.health())
+    logged = [one.kind for one in kiosk.events.read() if one.reason == "broker_login"]
+    assert logged == ["fault", "recovered"]
+
+
 @pytest.mark.parametrize(("door", "allowed"), [({}, DAY), ({"mqtt": {"host": HOST}}, 300)])
 def test_a_revocation_must_be_confirmed_in_good_time(kiosk, front, door, allowed):
     for site in (kiosk, front):
