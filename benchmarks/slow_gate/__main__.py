@@ -74,7 +74,13 @@ class Doorway:
             until=lambda: any(one.kind == "relay" for one in self._reports[first:]),
         )
         self.play(cycle([EMPTY]), BETWEEN_VISITS)
-        return Result(folder.parent.name, began, self._reports[first:])
+
+        def result() -> Result:
+            return Result(folder.parent.name, began, self._reports[first:])
+
+        # A visit that is still open would take in the next one's frames.
+        self.play(cycle([EMPTY]), LIVE_STAY, until=lambda: bool(result().decisions))
+        return result()
 
     def play(
         self, film: Iterator[Pixels], seconds: float, until: Callable[[], bool] = lambda: False
@@ -222,7 +228,8 @@ def main(released: Path | None, prints: int) -> None:
     rows = [[label, *(one[label] for one in columns)] for label in columns[0]]
     common.print_table(["Slowed eightfold", *results], rows)
     if released:
-        ratios = np.divide(*(quantiles(delays(people)) for people, _ in results.values()))
+        ours, theirs = (quantiles(delays(people)) for people, _ in results.values())
+        ratios = np.divide(ours, theirs)
         print("Over the release: median {:.2f}x, 95th percentile {:.2f}x".format(*ratios))
 
 
