@@ -7,17 +7,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar, get_args
 
 from msgspec import Struct
 
 from hushgate.errors import SiteError
-from hushgate.policy.throttle import Failures, RateCap
+from hushgate.policy.throttle import Failures
 from hushgate.records.names import name_key
 from hushgate.site import Site
 from hushgate.site.enrolment.capture import SampleCapture
-from hushgate.site.operators import Operator
+from hushgate.site.operators import Kind, Operator
 from hushgate.web.answers import ErrorAnswer, HttpError, as_known
+from hushgate.web.rates import Guesses, Rates
 from hushgate.web.sheets import Sheets
 
 # In seconds.
@@ -29,6 +30,7 @@ MAX_UNKNOWN_NAMES = 10_000
 MAX_JOBS = 32
 # A result may hold people's details, so one that nobody fetches is soon dropped.
 RESULT_SECONDS = 120
+OWNER_CHECK_SECONDS = 0.25
 Progress = TypeVar("Progress")
 Result = TypeVar("Result")
 
@@ -127,9 +129,13 @@ Work = Callable[[Job[Progress, Result], threading.Event], Result]
 
 
 class Jobs:
-    """Work that outlasts one request, such as an import. Its owner polls it, or stops it."""
+    """Work that outlasts one request, such as an import. Its owner polls it, or stops it.
 
-    def __init__(self) -> None:
+    It is stopped and forgotten if its owner is removed or demoted, here or on the command line.
+    """
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
         self._jobs: dict[tuple[str, str], tuple[Job[Any, Any], threading.Event]] = {}
 
     def start(self, owner: str, work: Work[Progress, Result]) -> Job[Progress, Result]:
@@ -137,7 +143,7 @@ class Jobs:
         if len(self._jobs) >= MAX_JOBS:
             raise HttpError(429, "too_many", "Too much is under way.", "Try again in a minute.")
         job: Job[Progress, Result] = Job(secrets.token_hex(16))
-        stop = threading.Event()
+        stop, began_as = threading.Event(), self._operator(owner)
         self._jobs[owner, job.id] = job, stop
 
         def run() -> None:
@@ -148,8 +154,17 @@ class Jobs:
                 job.error, job.state = ErrorAnswer.of(as_known(error)), "failed"
             del work  # It may hold pictures.
             stop.wait(RESULT_SECONDS)
+            stop.set()
             self._jobs.pop((owner, job.id), None)
 
+        def watch_owner() -> None:
+            while not stop.wait(OWNER_CHECK_SECONDS):
+                with suppress(SiteError):  # The work meets a damaged store by itself.
+                    if not _is_still(began_as, self._operator(owner)):
+                        self._jobs.pop((owner, job.id), None)
+                        stop.set()
+
+        threading.Thread(target=watch_owner, name="job's owner", daemon=True).start()
         in_context = contextvars.copy_context().run
         threading.Thread(target=in_context, args=(run,), name="job", daemon=True).start()
         return job
@@ -168,6 +183,15 @@ class Jobs:
     def close(self) -> None:
         for _, stop in list(self._jobs.values()):
             stop.set()
+
+    def _operator(self, owner: str) -> Operator | None:
+        everyone = (one for kind in get_args(Kind) for one in self._site.operators.all(kind))
+        return next((one for one in everyone if one.logged_as == owner), None)
+
+
+def _is_still(earlier: Operator | None, now: Operator | None) -> bool:
+    """Whether it is the same account, and not a new one of that name, with no less of a role."""
+    return bool(earlier and now and now.created == earlier.created and now.may_act_as(earlier.role))
 
 
 @dataclass(frozen=True)
@@ -246,17 +270,19 @@ class Console:
     # Set only for a demonstration: the address of its simulated door's screen.
     demo_screen: str | None = None
     captures: Captures = field(default_factory=Captures)
-    jobs: Jobs = field(default_factory=Jobs)
     # Set when the server stops, so that streams can end.
     closing: threading.Event = field(default_factory=threading.Event)
-    rate_caps: dict[tuple[str, str], RateCap] = field(default_factory=dict)
+    rates: Rates = field(default_factory=Rates)
+    guesses: Guesses = field(default_factory=Guesses)
     large_bodies: int = 0  # How many are in memory.
     streams: int = 0  # How many streams of events are open.
     sign_ins: SignIns = field(init=False)
     sheets: Sheets = field(init=False)
+    jobs: Jobs = field(init=False)
 
     def __post_init__(self) -> None:
         self.sign_ins, self.sheets = SignIns(self.site), Sheets(self.background_site)
+        self.jobs = Jobs(self.site)
 
     def warm_up(self) -> None:
         """Read the people now, so that the first search need not. A fault will show on a page."""

@@ -5,13 +5,14 @@
 
 Keyword-only parameters are fields: of the query string for GET and DELETE or beside a `body` of
 bytes, and otherwise of the JSON body. To take them as one struct, name it `query` or `body`.
+Any other field is refused, even in the query of a route that takes none.
 The OpenAPI document is made from the same types and limits, so it says what is enforced.
 """
 
 import math
 import re
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import aclosing, contextmanager
+from contextlib import aclosing, contextmanager, nullcontext
 from dataclasses import dataclass
 from inspect import Parameter, isasyncgen, signature
 from types import NoneType
@@ -24,10 +25,10 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from hushgate.policy.throttle import RateCap
 from hushgate.site.operators import Operator, Role
 from hushgate.support.operator import acting_as
 from hushgate.web.answers import JSON, HttpError, body_size, error_answer
+from hushgate.web.connections import CALLER
 from hushgate.web.console import Console
 
 API = "/api/v1/"
@@ -116,15 +117,23 @@ class ApiRoute:
         return self
 
     async def answer(self, request: Request) -> ASGIApp:
-        """Role, rate and size are checked before any of the body is read."""
+        """Role and size are checked before any of the body is read."""
         call = Call(request, self.status)
         try:
             self._check_role(request, await run_in_threadpool(call.identify))
-            self._check_rate(call)
+            request.scope["state"][CALLER] = call.caller
+            if call.operator:
+                self._check_rate(call)
             with _room_for(call.console, body_size(request, self.max_bytes)):
                 body = await request.body() if "body" in self.types else b""
-                with acting_as(call.caller or None):
-                    return await self._respond(call, await run_in_threadpool(self._run, call, body))
+                arguments = await run_in_threadpool(self._arguments, request, body)
+                if not call.operator:
+                    self._check_rate(call)  # Only now, since a malformed request guesses nothing.
+                is_guess = self.role == "anyone" and self.method != "GET"
+                async with call.console.guesses.turn() if is_guess else nullcontext():
+                    with acting_as(call.caller or None):
+                        result = await run_in_threadpool(self._run, call, arguments)
+                        return await self._respond(call, result)
         except Exception as error:
             return error_answer(error)
 
@@ -139,23 +148,27 @@ class ApiRoute:
             raise HttpError(403, "forbidden", f"That needs the {self.role} role.", "Ask an admin.")
 
     def _check_rate(self, call: Call) -> None:
-        cap = call.console.rate_caps.setdefault((self.name, call.caller), RateCap(self.per_minute))
-        now = call.site.device.clock.monotonic()
-        if seconds := math.ceil(cap.wait(now)):
+        """Count by caller, or by address for one who has not signed in."""
+        address = call.request.client.host if call.request.client and not call.operator else ""
+        key, now = (self.name, call.caller, address), call.site.device.clock.monotonic()
+        if seconds := math.ceil(call.console.rates.count(key, self.per_minute, now)):
             problem, hint = f"That is limited to {self.per_minute} a minute.", f"Wait {seconds} s."
             raise HttpError(429, "too_many", problem, hint, Retry_After=str(seconds))
-        cap.count(now)
 
-    def _run(self, call: Call, body: bytes) -> Any:
-        arguments = dict(call.request.path_params)
+    def _arguments(self, request: Request, body: bytes) -> dict[str, Any]:
+        arguments = dict(request.path_params)
+        with _naming_the_fault("query"):
+            query = _decode_query(request, self.types.get("query", Input))
+        if "query" in self.types:
+            arguments["query"] = query
         if kind := self.types.get("body"):
             with _naming_the_fault("body"):
-                arguments["body"] = body if kind is bytes else msgspec.json.decode(body, type=kind)
-        if kind := self.types.get("query"):
-            with _naming_the_fault("query"):
-                arguments["query"] = _decode_query(call.request, kind)
+                arguments["body"] = body if kind is bytes else _decode_body(request, body, kind)
         if self.place_of_keywords:
             arguments |= msgspec.structs.asdict(arguments.pop(self.place_of_keywords))
+        return arguments
+
+    def _run(self, call: Call, arguments: dict[str, Any]) -> Any:
         result = self.function(call, **arguments)
         if call.operator and (mistake := call.site.device.config.mistake):
             call.response.headers[WARNING_HEADER] = mistake.reason
@@ -192,10 +205,30 @@ def _keyword_fields(function: Callable[..., Any], types: dict[str, Any]) -> list
 
 
 def _decode_query(request: Request, kind: type[Input]) -> Input:
-    lists = {name for name, hint in get_type_hints(kind).items() if get_origin(hint) is list}
-    given = request.query_params
+    hints, given = get_type_hints(kind), request.query_params
+    lists = {name for name, hint in hints.items() if get_origin(hint) is list}
+    for name in hints.keys() - lists:
+        if len(given.getlist(name)) > 1:
+            raise HttpError(400, "bad_request", f"The query has {name} twice.", "Give it once.")
     values = {name: given.getlist(name) if name in lists else given[name] for name in given}
     return msgspec.convert(values, kind, strict=False)
+
+
+def _decode_body(request: Request, body: bytes, kind: type[Input]) -> Input:
+    """JSON is taken under any Content-Type, which only helps to explain a body that is not JSON."""
+    try:
+        return msgspec.json.decode(body, type=kind)
+    except msgspec.ValidationError:
+        raise
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        if not body:
+            problem = "The body is empty."
+        elif request.headers.get("content-type", "").lower().startswith(JSON):
+            problem = "The body is not valid JSON."
+        else:
+            problem = "The body is not JSON, and neither is its Content-Type."
+        hint = f"Send a JSON object, as {JSON}, and not a form."
+        raise HttpError(400, "bad_request", problem, hint) from None
 
 
 @contextmanager
@@ -208,8 +241,6 @@ def _naming_the_fault(whole: str) -> Iterator[None]:
         if fault.startswith(("Invalid enum value", "Invalid value")):
             fault = "That is not one of the choices"
         raise HttpError(400, "bad_request", f"{field or whole}: {fault[:80]}.") from None
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        raise HttpError(400, "bad_request", "The body is not valid JSON.") from None
 
 
 @contextmanager

@@ -17,8 +17,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hushgate.errors import SiteError, UsageError
 from hushgate.web.answers import HttpError, error_answer
+from hushgate.web.connections import MAX_CONNECTIONS, Server
 
-MAX_CONNECTIONS = 256
+# A request's work may outlast its connection.
+MAX_REQUESTS = 4 * MAX_CONNECTIONS
 GOODBYE_SECONDS = 2
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
@@ -73,8 +75,9 @@ def serving(app: ASGIApp, address: Address, name: str | None = None) -> Iterator
         server_header=False,
         proxy_headers=False,
         lifespan="off",
+        loop="asyncio",
         ws="none",
-        limit_concurrency=MAX_CONNECTIONS,
+        limit_concurrency=MAX_REQUESTS,
         timeout_graceful_shutdown=GOODBYE_SECONDS,
     )
     try:
@@ -82,9 +85,9 @@ def serving(app: ASGIApp, address: Address, name: str | None = None) -> Iterator
     except (ssl.SSLError, OSError):
         hint = "Give PEM files that belong together, with no passphrase on the key."
         raise UsageError("bad_certificate", "Cannot use the certificate or key.", hint) from None
-    server = uvicorn.Server(config)
     with _listening(address) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],), name="HTTP", daemon=True)
+        server = Server(config, listener)
+        thread = threading.Thread(target=server.run, name="HTTP", daemon=True)
         thread.start()
         try:
             while thread.is_alive() and not server.started:
@@ -98,7 +101,8 @@ def serving(app: ASGIApp, address: Address, name: str | None = None) -> Iterator
 def _listening(address: Address) -> socket.socket:
     family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
     try:
-        listener = socket.create_server((address.host, address.port), family=family)
+        place = address.host, address.port
+        listener = socket.create_server(place, family=family, backlog=socket.SOMAXCONN)
     except OSError as error:
         problem = f"Cannot listen on port {address.port}: {error.strerror}."
         raise SiteError("port_taken", problem, "Choose another port.") from None

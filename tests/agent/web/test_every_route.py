@@ -78,3 +78,40 @@ def test_a_cookie_alone_changes_nothing(console, routes):
     assert client.get("people").status_code == 200
     for route in routes:
         assert route.startswith("GET") or call(client, route).status_code == 403, route
+
+
+def test_every_route_refuses_an_unknown_query_field(console, routes):
+    client = console.client("admin")
+    for route in routes:
+        method, path = re.sub(r"\{.*?\}", "0" * 32, route).split()
+        with client.stream(method, path, params={"misspelt": 1}) as response:
+            assert response.status_code == 400, route
+            assert b"misspelt" in response.read(), route
+    twice = client.get("people?status=suspended&status=active")
+    assert (twice.status_code, "twice" in twice.text) == (400, True)
+
+
+@pytest.mark.slow
+def test_no_route_tells_a_viewer_a_card_or_whether_one_is_in_use(console, kiosk, routes):
+    card, unused = "5984193", "5984194"
+    cy = kiosk.add_person("Cy", card="1111111", card_alone=True)
+    console.client("desk").patch(f"people/{cy.id}", json={"card": card})
+    kiosk.events.append("granted", "card", door="front", person_id=cy.id)
+    described = console.client("viewer").get("openapi.json").json()["paths"]
+    # The stream has the rows of `events`, and never ends.
+    paths = [one.split()[1] for one in routes if one.startswith("GET") and "stream" not in one]
+
+    def leaks(client):
+        for path in paths:
+            url = path.replace("{person_id}", cy.id)
+            if card in client.get(url).text:
+                yield path
+            for field in described[f"/api/v1/{path}"]["get"]["parameters"]:
+                if field["in"] == "query":
+                    answers = (client.get(url, params={field["name"]: n}) for n in (card, unused))
+                    if len({one.text.replace(unused, card) for one in answers}) > 1:
+                        yield f"{path}?{field['name']}"
+
+    assert list(leaks(console.client("viewer"))) == []
+    known_to_the_desk = {"people", "people?q", "people/{person_id}/export.html", "roster"}
+    assert known_to_the_desk <= set(leaks(console.client("desk")))

@@ -38,6 +38,19 @@ def test_a_malformed_body_is_named_and_not_quoted(console, body):
     assert "hunter2" not in response.text
 
 
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ({"data": {"name": "a", "password": "b"}}, "Content-Type"),
+        ({"content": b"{", "headers": {"Content-Type": "application/json"}}, "not valid JSON"),
+        ({}, "empty"),
+    ],
+)
+def test_a_body_that_is_not_json_is_told_why(console, body, cause):
+    message = console.client().post("session", **body).json()["message"]
+    assert cause in message and "application/json" in message
+
+
 def test_a_flood_is_told_when_to_come_back(console):
     client = console.client()
     answers = [client.post("session/link", json={"secret": "x"}) for _ in range(60)]

@@ -5,12 +5,15 @@ import pytest
 
 from hushgate import Site
 from hushgate.diagnostics import theft
+from hushgate.errors import HushgateError
 from hushgate.records.modes import BADGE, BY_NAME, CHOSEN_BY_FACE, PIN, WALK_UP
 from hushgate.support.mqtt import MqttSettings
+from hushgate.sync import mqtt_pairing
 from hushgate.web.routes.system import HASHES
 from tests.console import PASSWORD
 from tests.fleet import PASSPHRASE, names, set_tables
 from tests.simulators.broker import HOST, Broker
+from tests.simulators.doorway import wait_for
 from tests.web_jobs import finished
 
 
@@ -82,6 +85,31 @@ def test_a_join_code_pairs_a_gate_through_the_broker(console, kiosk, tmp_path):
     assert [(one["door"], one["up_to_date"]) for one in admin.get("gates").json()] == [
         ("back", False)
     ]
+
+
+@pytest.mark.outside
+@pytest.mark.parametrize("fate", ["removed", "demoted"])
+def test_a_join_code_ends_with_its_admin(console, kiosk, tmp_path, monkeypatch, fate):
+    kiosk.operators.accept(kiosk.operators.invite("Noor", "admin"), PASSWORD)
+    noor = console.client()
+    noor.headers["X-Hushgate-Console"] = "1"
+    noor.post("session", json={"name": "Noor", "password": PASSWORD})
+    with Broker(tmp_path) as broker:
+        set_tables(kiosk, door={"mqtt": {"host": HOST, "port": broker.port}})
+        started = noor.post("gates/pairing", json={"door": "back"})
+        code = finished(noor, started, until=lambda job: job["progress"])["progress"]["join_code"]
+        job, _ = console.console.jobs.find("Noor", started.json()["id"])
+        with Site(kiosk.folder) as command_line:
+            if fate == "removed":
+                command_line.operators.remove("operator", "Noor")
+            else:
+                command_line.operators.set_role("Noor", "desk")
+        wait_for(lambda: job.state != "running")
+        assert noor.get(f"jobs/{job.id}").status_code == (401 if fate == "removed" else 404)
+        monkeypatch.setattr(mqtt_pairing, "KIOSK_SILENCE", 1)
+        with pytest.raises(HushgateError):
+            Site.join_over_mqtt(tmp_path / "gate", MqttSettings(HOST, broker.port), code)
+    assert kiosk.gates() == []
 
 
 @pytest.mark.usefixtures("front")
