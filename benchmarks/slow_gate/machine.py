@@ -1,7 +1,7 @@
 """Simulates a machine whose four cores each have at most an eighth of one of this machine's.
 
 The gate's process is pinned to one core, beside seven processes that never rest. Linux shares a
-core equally, so one busy thread gets 1/8 of it, and each of n gets 1/(7 + n). That slows Python,
+core equally, so one busy thread gets 1/8 of it, and each of n at most 1/(7 + n). That slows Python,
 libraries and system calls alike. Up to seven busy threads together get no more than four such
 cores would give, and each is slower than it would be there.
 """
