@@ -8,6 +8,7 @@ import fcntl
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from datetime import timedelta
 from typing import Protocol
 
@@ -17,6 +18,7 @@ from hushgate.device.reserve import opened
 from hushgate.errors import SiteError
 from hushgate.events import Event, EventLog
 from hushgate.store import Store
+from hushgate.store.lookup import require_person, require_unchanged
 from hushgate.support.clock import Clock
 from hushgate.support.operator import current_operator
 from hushgate.support.paths import LOG_LOCK_FILE
@@ -27,6 +29,21 @@ COUNTER = "last unlogged"
 BATCH_EVENTS = 500
 PAUSE_SECONDS = 0.03
 SHORT_QUEUE = 3  # In batches.
+
+_seen: ContextVar[dict[str, int] | None] = ContextVar("seen", default=None)
+
+
+@contextmanager
+def if_unchanged(sequences: dict[str, int]) -> Iterator[None]:
+    """Refuse the block's first change unless these people, by ID, still have these sequences.
+
+    The check is in the change's own transaction, so nobody can get between the two.
+    """
+    token = _seen.set(dict(sequences))
+    try:
+        yield
+    finally:
+        _seen.reset(token)
 
 
 class Note(Protocol):
@@ -57,6 +74,9 @@ class ChangeLog:
             noted.append((reason, door, person_id))
 
         with self._store.transaction(write=True):
+            while seen := _seen.get():
+                person_id, sequence = seen.popitem()
+                require_unchanged(require_person(self._store, person_id), sequence)
             yield note
             self._keep(self._store, noted)
         try:

@@ -16,9 +16,14 @@ class Failures(Struct, frozen=True):
     last: datetime
     resets: int = 0  # The person's `lockout_resets` at the time.
 
+    @property
+    def ends(self) -> datetime:
+        """When the lock-out ends, if there is one."""
+        doublings = min(max(self.count - FREE_FAILURES, 0), 16)
+        return self.last + min(FIRST_DELAY * (1 << doublings), MAX_DELAY)
+
     def blocks(self, now: datetime) -> bool:
-        doublings = min(self.count - FREE_FAILURES, 16)
-        return doublings >= 0 and now < self.last + min(FIRST_DELAY * 2**doublings, MAX_DELAY)
+        return self.count >= FREE_FAILURES and now < self.ends
 
 
 def share_of_rate(failures: int) -> float:

@@ -32,6 +32,13 @@ def require_person(store: Store, text: str) -> Person:
     raise UsageError("unknown_person", f"Nobody is enrolled as {text}.", hint)
 
 
+def require_unchanged(person: Person, sequence: int | None) -> None:
+    """Refuse a record that has changed since someone saw it at `sequence`."""
+    if sequence not in (None, person.sequence):
+        problem = f"Someone else has changed {person.name} meanwhile, so nothing was done."
+        raise RefusedError("changed_meanwhile", problem, "Look at the record again.")
+
+
 def person_for(store: Store, name: str, employee_id: str | None) -> Person | None:
     """Return the person whom an enrolment is for, or None if they are new."""
     if employee_id is None:

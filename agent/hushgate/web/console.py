@@ -1,6 +1,7 @@
 """What a running console keeps in memory between requests, for its routes to share."""
 
 import contextvars
+import math
 import secrets
 import threading
 from collections.abc import Callable
@@ -64,14 +65,16 @@ class SignIns:
         with self._checking:
             now, earlier = self._clock.now(), self._failures.get(key)
             if earlier and earlier.blocks(now):
-                problem = "There have been too many wrong passwords for this name."
-                raise HttpError(429, "locked_out", problem, "Wait a while, and try again.")
+                raise _locked_out(math.ceil((earlier.ends - now).total_seconds()))
             if operator := self._site.operators.with_password(name, password):
                 self._failures.pop(key, None)
                 return operator
             self._failures[key] = Failures(earlier.count + 1 if earlier else 1, now)
             self._forget_unknown_names()
         raise HttpError(401, "wrong_password", "The name or the password is wrong.")
+
+    def end_lockout(self, name: str) -> None:
+        self._failures.pop(name_key(name), None)
 
     def begin(self, operator: Operator) -> str:
         """Return the cookie's value."""
@@ -112,6 +115,13 @@ class SignIns:
         if len(self._failures) > MAX_UNKNOWN_NAMES:
             known = {name_key(one.name) for one in self._site.operators.all("operator")}
             self._failures = {key: one for key, one in self._failures.items() if key in known}
+
+
+def _locked_out(seconds: int) -> HttpError:
+    wait = "a minute" if seconds <= 60 else f"{math.ceil(seconds / 60)} minutes"
+    problem = "There have been too many wrong passwords for this name."
+    hint = f"Try again in {wait}, or ask an admin for a new link."
+    return HttpError(429, "locked_out", problem, hint, Retry_After=str(seconds))
 
 
 class Job(Struct, Generic[Progress, Result]):

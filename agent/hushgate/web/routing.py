@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from inspect import Parameter, isasyncgen, signature
 from types import NoneType
 from typing import Annotated, Any, Literal, get_origin, get_type_hints
+from urllib.parse import unquote
 
 import msgspec
 from msgspec import Meta, Struct
@@ -25,6 +26,7 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from hushgate.device.change_log import if_unchanged
 from hushgate.site.operators import Operator, Role
 from hushgate.support.operator import acting_as
 from hushgate.web.answers import JSON, HttpError, body_size, error_answer
@@ -34,6 +36,10 @@ from hushgate.web.console import Console
 API = "/api/v1/"
 # No form can send this header, and no other origin's script may. So it shows who sent a cookie.
 CSRF_HEADER = "X-Hushgate-Console"
+# A page says whom it shows as signed in, as "role name". Every tab sends the same cookie.
+OPERATOR_HEADER = "X-Hushgate-Operator"
+# The `sequence` of the person whom a change is to, as the caller last saw them.
+SEQUENCE_HEADER = "X-Hushgate-If-Sequence"
 USUAL_BYTES = 2**20
 MAX_PICTURE_BYTES = 64 * 2**20
 MAX_LARGE_BODIES = 4
@@ -114,6 +120,9 @@ class ApiRoute:
             self.place_of_keywords = place = "query" if is_query else "body"
             name = f"{function.__name__}_{place}".title().replace("_", "")
             self.types[place] = msgspec.defstruct(name, keywords, bases=(Input,), kw_only=True)
+        body_fields = getattr(self.types.get("body"), "__struct_fields__", ())
+        if self.method != "GET" and ("{person_id}" in self.path or "person_id" in body_fields):
+            self.headers += (SEQUENCE_HEADER,)
         return self
 
     async def answer(self, request: Request) -> ASGIApp:
@@ -144,7 +153,13 @@ class ApiRoute:
         has_cookie = operator is not None and operator.kind == "operator"
         if has_cookie and self.method != "GET" and CSRF_HEADER not in request.headers:
             raise HttpError(403, "foreign_origin", "Only the console's own pages can do that.")
-        if self.role != "anyone" and operator and not operator.may_act_as(self.role):
+        if self.role == "anyone" or operator is None:
+            return
+        shown = request.headers.get(OPERATOR_HEADER)
+        if shown is not None and unquote(shown) != f"{operator.role} {operator.name}":
+            problem = "Who is signed in, or their role, has changed, so nothing was done."
+            raise HttpError(409, "operator_changed", problem, "Try again.")
+        if not operator.may_act_as(self.role):
             raise HttpError(403, "forbidden", f"That needs the {self.role} role.", "Ask an admin.")
 
     def _check_rate(self, call: Call) -> None:
@@ -169,11 +184,21 @@ class ApiRoute:
         return arguments
 
     def _run(self, call: Call, arguments: dict[str, Any]) -> Any:
-        result = self.function(call, **arguments)
+        with if_unchanged(self._seen(call.request, arguments)):
+            result = self.function(call, **arguments)
         if call.operator and (mistake := call.site.device.config.mistake):
             call.response.headers[WARNING_HEADER] = mistake.reason
         is_json = self.media_type == JSON and result is not None
         return msgspec.json.encode(result) if is_json else result
+
+    def _seen(self, request: Request, arguments: dict[str, Any]) -> dict[str, int]:
+        if (sequence := request.headers.get(SEQUENCE_HEADER)) is None:
+            return {}
+        person_id = arguments.get("person_id") or getattr(arguments.get("body"), "person_id", None)
+        if not (person_id and re.fullmatch("[0-9]{1,19}", sequence)):
+            problem = f"{SEQUENCE_HEADER} is a number, and goes only with a change to one person."
+            raise HttpError(400, "bad_request", problem)
+        return {person_id: int(sequence)}
 
     async def _respond(self, call: Call, result: Any) -> ASGIApp:
         status, headers = call.response.status_code, call.response.headers

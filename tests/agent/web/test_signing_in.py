@@ -104,3 +104,24 @@ def test_rotating_the_key_withdraws_tokens_and_keeps_operators(kiosk):
     kiosk.rotate_key()
     assert kiosk.operators.with_token(token) is None
     assert kiosk.operators.with_password("Noor", PASSWORD).role == "desk"
+
+
+def test_a_lock_out_says_when_it_ends_and_a_new_link_ends_it(console):
+    for _ in range(FREE_FAILURES):
+        sign_in(console, "desk", "wrong")
+    for seconds in (30, 60):
+        console.site.device.clock.advance(seconds)
+        sign_in(console, "desk", "wrong")
+    refusal = sign_in(console, "desk")[1]
+    assert "Try again in 2 minutes" in refusal.json()["message"]
+    assert 110 < int(refusal.headers["retry-after"]) <= 120
+    console.client("admin").post("operators/link", json={"name": "Desk"})
+    assert sign_in(console, "desk")[1].status_code == 200
+
+
+def test_using_a_link_from_the_command_line_ends_a_lock_out(console):
+    for _ in range(FREE_FAILURES):
+        sign_in(console, "desk", "wrong")
+    body = {"secret": console.site.operators.invite_again("desk"), "password": PASSWORD}
+    console.client().post("session/acceptance", json=body)
+    assert sign_in(console, "desk")[1].status_code == 200

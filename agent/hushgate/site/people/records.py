@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from hushgate.errors import RefusedError, UsageError
+from hushgate.errors import UsageError
 from hushgate.policy.rules import EVERYONE, status
 from hushgate.records.names import clean_name, name_key
 from hushgate.records.people import Consent, Person, PersonChanges, PersonView, Status
@@ -19,7 +19,7 @@ from hushgate.site.people.changes import (
     newcomer,
     without_lockout,
 )
-from hushgate.store.lookup import person_for, require_person
+from hushgate.store.lookup import person_for, require_person, require_unchanged
 from hushgate.support.templates import render
 
 
@@ -77,9 +77,7 @@ class RecordMethods(SiteBase):
                 before = before or store.add_person(name, consent)
             else:
                 before = require_person(store, name)
-            if if_sequence not in (None, before.sequence):
-                problem = f"Someone else has changed {before.name} meanwhile."
-                raise RefusedError("changed_meanwhile", problem, "Look at the record again.")
+            require_unchanged(before, if_sequence)
             person = changed(device, self.rules, before, changes)
             check_unique(store, person)
             person = store.save_person(person)

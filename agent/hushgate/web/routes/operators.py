@@ -36,8 +36,10 @@ def add_operator(call: Call, *, name: Text, role: Role) -> WelcomeLink:
 
 @for_admins("POST operators/link")
 def renew_link(call: Call, *, name: Text) -> WelcomeLink:
-    """It replaces any earlier link. Their password works until they have used it."""
-    return WelcomeLink(WELCOME + call.site.operators.invite_again(name))
+    """It replaces any earlier link, and ends a lock-out. Their password works until they use it."""
+    secret = call.site.operators.invite_again(name)
+    call.console.sign_ins.end_lockout(name)
+    return WelcomeLink(WELCOME + secret)
 
 
 @for_admins("PATCH operators")

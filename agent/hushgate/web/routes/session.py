@@ -79,6 +79,7 @@ def change_password(call: Call, *, password: Text, new_password: Text) -> Sessio
 
 
 def _sign_in(call: Call, operator: Operator) -> SessionView:
+    call.console.sign_ins.end_lockout(operator.name)
     cookie, is_tls = call.console.sign_ins.begin(operator), call.request.url.scheme == "https"
     call.response.set_cookie(
         call.cookie_name, cookie, secure=is_tls, httponly=True, samesite="strict"

@@ -1,9 +1,12 @@
 // Calls the API, and tells the frame when the connection or the sign-in is lost.
+import { withPlainMessages } from "./plain-words.js";
+import { session } from "./session.js";
 
 export const BASE = "/api/v1/";
 const POLL_MILLISECONDS = 250;
+const SIGN_IN_LOST = ["not_signed_in", "operator_changed"];
 
-/** Fires "online", "offline", "signed-out" and "settings". */
+/** Fires "online", "offline", "sign-in-lost", "signed-in", "stale" and "settings". */
 export const connection = new EventTarget();
 
 class ApiError extends Error {
@@ -18,13 +21,20 @@ export function refusal(message) {
   return new ApiError({ reason: "refused_by_page", message });
 }
 
+/** If `error` came of a lost sign-in, call `mend` when the page is signed in again. */
+export function whenSignedIn(error, mend, signal) {
+  if (SIGN_IN_LOST.includes(error.reason)) connection.addEventListener("signed-in", mend, { once: true, signal });
+}
+
 export const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 
 /** Return the Response, or throw ApiError. A Blob `body` is sent as it is, and any other as JSON.
- * `alsoOk` is a further status that carries the route's result. */
-export async function request(method, path, { body, query = {}, signal, alsoOk } = {}) {
+ * `alsoOk` is a further status that carries the route's result.
+ * `seen` is the record, as the page shows it, of the person whom the request changes. */
+export async function request(method, path, { body, query = {}, signal, alsoOk, seen } = {}) {
   const given = Object.entries(query).filter(([, value]) => (value ?? "") !== "");
   const isJson = body !== undefined && !(body instanceof Blob);
+  const { operator } = session;
   let response;
   try {
     response = await fetch(BASE + path + (given.length ? `?${new URLSearchParams(given)}` : ""), {
@@ -32,7 +42,12 @@ export async function request(method, path, { body, query = {}, signal, alsoOk }
       signal,
       cache: "no-store",
       body: isJson ? JSON.stringify(body) : body,
-      headers: { "X-Hushgate-Console": "1", ...(isJson && { "Content-Type": "application/json" }) },
+      headers: {
+        "X-Hushgate-Console": "1",
+        ...(operator && { "X-Hushgate-Operator": encodeURIComponent(`${operator.role} ${operator.name}`) }),
+        ...(seen && { "X-Hushgate-If-Sequence": seen.sequence }),
+        ...(isJson && { "Content-Type": "application/json" }),
+      },
     });
   } catch (error) {
     if (signal?.aborted) throw error;
@@ -46,14 +61,19 @@ export async function request(method, path, { body, query = {}, signal, alsoOk }
     return response;
   }
   const busy = { reason: "busy", message: "The console is busy. Try again." };
-  const error = new ApiError(await response.json().catch(() => busy), response.status);
-  if (error.reason === "not_signed_in") connection.dispatchEvent(new Event("signed-out"));
+  const error = new ApiError(await resultOf(response).catch(() => busy), response.status);
+  if (SIGN_IN_LOST.includes(error.reason)) connection.dispatchEvent(new CustomEvent("sign-in-lost", { detail: method }));
+  if (seen && error.reason === "changed_meanwhile") connection.dispatchEvent(new Event("stale"));
   throw error;
 }
 
 export async function api(method, path, options) {
   const response = await request(method, path, options);
-  return response.status === 204 ? null : response.json();
+  return response.status === 204 ? null : resultOf(response);
+}
+
+async function resultOf(response) {
+  return JSON.parse(await response.text(), withPlainMessages);
 }
 
 /** Poll a job that a route has returned, and return its result. Aborting `signal` stops the job. */

@@ -1,4 +1,5 @@
 // Fields, and the buttons, forms and dialogs that act once however often they are clicked.
+import { whenSignedIn } from "./api.js";
 import { fill, h } from "./dom.js";
 import { messageOf, notice, toast } from "./widgets.js";
 
@@ -30,7 +31,7 @@ export function action(label, act, kind = "") {
   const button = h(`button.${kind}`, { type: "button" }, label);
   button.addEventListener("click", (event) => {
     // A quick action can end between the two clicks of a double click.
-    if (event.detail < 2) whileBusy(button, act, (message) => toast(message, "bad"));
+    if (event.detail < 2) whileBusy(button, act, (error) => toast(messageOf(error), "bad"));
   });
   return button;
 }
@@ -44,8 +45,9 @@ export function form(label, act, children, { kind = "primary", beside = [] } = {
   element.addEventListener("submit", (event) => {
     event.preventDefault();
     failure.hidden = true;
-    whileBusy(button, () => act(new FormData(element)), (message) => {
-      fill(failure, notice(message, "bad")).hidden = false;
+    whileBusy(button, () => act(new FormData(element)), (error) => {
+      fill(failure, notice(messageOf(error), "bad")).hidden = false;
+      whenSignedIn(error, () => (failure.hidden = true));
     });
   });
   return element;
@@ -75,8 +77,16 @@ export function show(title, ...children) {
 }
 
 export function openDialog(title, ...children) {
-  const attributes = { "aria-label": title, onclose: () => dialog.remove() };
+  // One dialog may open another and then close, so the focus goes back along the whole chain.
+  const focused = document.activeElement;
+  const openers = [focused, ...(focused.closest("dialog")?.openers ?? [])];
+  const onclose = () => {
+    dialog.remove();
+    if (document.activeElement === document.body) openers.find((one) => one.isConnected)?.focus();
+  };
+  const attributes = { "aria-label": title, onclose };
   const dialog = h("dialog", attributes, h("div.stack", h("h2", title), children));
+  dialog.openers = openers;
   document.body.append(dialog);
   dialog.showModal();
   return dialog;
@@ -89,7 +99,7 @@ async function whileBusy(button, act, fail) {
   try {
     await act();
   } catch (error) {
-    if (error.name !== "AbortError") fail(messageOf(error));
+    if (error.name !== "AbortError") fail(error);
   } finally {
     button.ariaDisabled = null;
   }

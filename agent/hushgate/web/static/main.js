@@ -5,10 +5,11 @@
 import { api, connection } from "./api.js";
 import { fill, h } from "./dom.js";
 import { inWords } from "./format.js";
-import { action, openDialog } from "./forms.js";
+import { action } from "./forms.js";
 import { icon } from "./icons.js";
 import { can, session } from "./session.js";
 import { changePassword, signInForm, welcomeForm } from "./sign-in.js";
+import { followSignIn, signedOutBanner } from "./signed-in.js";
 import { isHeld, mayLeave, release } from "./unsaved.js";
 import { empty, messageOf, notice, pageHeader } from "./widgets.js";
 
@@ -27,11 +28,10 @@ const RETRY_MILLISECONDS = 2000;
 const app = document.getElementById("app");
 const offline = notice("The connection to Hushgate is lost. Trying again…", "bad");
 const mistake = notice(
-  "site.toml has a mistake, which the System page names. You can still shut people out, but not enrol them.",
+  "The site's settings have a mistake, which the System page names. You can still shut people out, but not enrol them.",
   "bad",
 );
 let leaving = new AbortController();
-let signingInAgain = null;
 offline.hidden = mistake.hidden = true;
 
 function brand() {
@@ -47,17 +47,20 @@ function showEntrance(title, ...content) {
 function sidebar(current) {
   const link = (name) =>
     h("a", { href: `#/${name}`, "aria-current": name === current && "page" }, icon(name), inWords(name));
-  const { name, role } = session.operator;
-  const signOut = async () => (await mayLeave()) && begin(await api("DELETE", "session"));
   return h(
     "header.sidebar",
     brand(),
     h("nav", { "aria-label": "Pages" }, Object.keys(PAGES).filter((one) => can(PAGES[one])).map(link)),
-    h(
-      "div.account",
-      h("p", h("strong", name), h("span.muted.small", inWords(role))),
-      h("div.row", action("Password", changePassword, "compact"), action("Sign out", signOut, "compact")),
-    ),
+    account(),
+  );
+}
+
+function account() {
+  const { name, role } = session.operator;
+  return h(
+    "div.account",
+    h("p", h("strong", name), h("span.muted.small", inWords(role))),
+    h("div.row", action("Password", changePassword, "compact"), action("Sign out", signOut, "compact")),
   );
 }
 
@@ -66,7 +69,7 @@ function banners(current) {
   const demo = ["Demo data, deleted when you stop. ", h("a", screen, "Open the simulated door")];
   const sheet = ["Your import's badges are not confirmed as printed. ", h("a", { href: "#/import" }, "See the sheet")];
   const waiting = session.badge_sheets > 0 && current !== "import" && notice(sheet, "warn");
-  const notices = [offline, mistake, waiting, session.demo_screen && notice(demo)];
+  const notices = [offline, signedOutBanner, mistake, waiting, session.demo_screen && notice(demo)];
   return h("aside.banners", { "aria-label": "Notices" }, ...notices);
 }
 
@@ -91,6 +94,7 @@ async function route() {
   const [first, ...path] = place.split("/");
   if (first === "welcome") return showEntrance("Welcome", welcomeForm(path[0], beginAtToday));
   if (first === "sign-in") return signInByLink(path[0]);
+  if (!signedOutBanner.hidden) session.operator = null;
   if (!session.operator) return showEntrance("Sign in", signInForm(begin));
   const name = first || "today";
   const content = await pageContent(name, { path, query: new URLSearchParams(search), signal });
@@ -118,6 +122,7 @@ async function signInByLink(secret) {
 
 function begin(answer) {
   Object.assign(session, answer);
+  signedOutBanner.hidden = true;
   return route();
 }
 
@@ -126,21 +131,26 @@ function beginAtToday(answer) {
   return begin(answer);
 }
 
-// The page stays behind the dialog, so that what was typed into it is not lost.
-connection.addEventListener("signed-out", () => {
-  if (signingInAgain || !session.operator) return;
-  const { name } = session.operator;
-  const done = (answer) => {
-    signingInAgain.close("signed in");
-    if (answer.operator.name === name) Object.assign(session, answer);
-    else begin(answer);
-  };
-  signingInAgain = openDialog("Your sign-in has ended", signInForm(done, name));
-  signingInAgain.addEventListener("close", ({ target }) => {
-    signingInAgain = null;
-    if (!target.returnValue) begin({ operator: null });
-  });
-});
+async function signOut() {
+  if (!(await mayLeave())) return;
+  const { operator } = session;
+  session.operator = null; // So that it ends the browser's sign-in, whoever has that now.
+  try {
+    await api("DELETE", "session");
+  } catch (error) {
+    session.operator = operator;
+    if (error.reason !== "not_signed_in") throw error;
+  }
+  begin({ operator: null });
+}
+
+// A page that holds something keeps it, and its buttons catch up at the next page.
+function redraw() {
+  if (!isHeld()) return route();
+  app.querySelector(".account")?.replaceWith(account());
+}
+
+followSignIn({ begin, redraw, signOut });
 connection.addEventListener("settings", ({ detail }) => (mistake.hidden = !detail));
 connection.addEventListener("offline", () => (offline.hidden = false));
 connection.addEventListener("online", () => (offline.hidden = true));

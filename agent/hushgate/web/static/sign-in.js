@@ -2,17 +2,17 @@
 import { api, refusal } from "./api.js";
 import { h } from "./dom.js";
 import { ask, field, form } from "./forms.js";
-import { loaded, toast } from "./widgets.js";
+import { loaded, notice, toast } from "./widgets.js";
 
 const PASSWORD_HINT = "At least 12 characters. Three or four unrelated words do well.";
 
-export function signInForm(done, name = "") {
+export function signInForm(done, name = "", beside = []) {
   const signIn = async (values) =>
     done(await api("POST", "session", { body: Object.fromEntries(values) }));
   return form("Sign in", signIn, [
     field("Name", { name: "name", value: name, required: true, autocomplete: "username" }),
     passwordField("Password", "password", "current-password"),
-  ]);
+  ], { beside });
 }
 
 export function welcomeForm(secret, done) {
@@ -20,7 +20,8 @@ export function welcomeForm(secret, done) {
     const body = { secret, name: values.get("name"), password: repeatedPassword(values) };
     done(await api("POST", "session/acceptance", { body }));
   };
-  const draw = ({ name }) => {
+  const draw = ({ name, refused }) => {
+    if (refused) return usedLink(refused);
     const named = { name: "name", value: name, readonly: Boolean(name), required: true };
     return form("Save and sign in", accept, [
       h("p.muted", name ? "Choose your password." : "You will be this site's first admin."),
@@ -28,7 +29,17 @@ export function welcomeForm(secret, done) {
       newPasswordFields(),
     ]);
   };
-  return loaded(() => api("POST", "session/invitation", { body: { secret } }), draw);
+  const read = () =>
+    api("POST", "session/invitation", { body: { secret } }).catch((error) => {
+      if (error.reason !== "bad_link") throw error;
+      return { refused: error };
+    });
+  return loaded(read, draw);
+}
+
+function usedLink({ message }) {
+  const signIn = h("a.button.primary", { href: "#/today" }, "Sign in");
+  return [notice(message, "bad"), h("p", "If you have chosen your password already, sign in with it."), h("div.row", signIn)];
 }
 
 export async function changePassword() {

@@ -1,4 +1,5 @@
 // The parts that every page is made of. A `tone` is "good", "warn" or "bad".
+import { whenSignedIn } from "./api.js";
 import { fill, h } from "./dom.js";
 
 const TOAST_MILLISECONDS = 6000;
@@ -53,15 +54,28 @@ export function loaded(fetch, draw) {
     const own = ++latest;
     try {
       const data = await fetch();
-      if (own === latest) fill(box, draw(data));
+      if (own === latest) keepingFocus(box, () => fill(box, draw(data)));
     } catch (error) {
       if (own !== latest || error.name === "AbortError") return;
       const again = h("button", { type: "button", onclick: box.reload }, "Try again");
       fill(box, notice(messageOf(error), "bad"), h("div.row", again));
+      whenSignedIn(error, () => box.isConnected && box.reload());
     }
   };
   box.reload();
   return box;
+}
+
+/** Redraw part of a page. If the focus was in it, it goes to the same button, or stays near. */
+export function keepingFocus(box, redraw) {
+  const focused = document.activeElement;
+  const hadFocus = box.contains(focused);
+  redraw();
+  if (!hadFocus || focused.isConnected) return;
+  const nameOf = (one) => one.ariaLabel ?? one.textContent;
+  const same = [...box.querySelectorAll(focused.localName)].find((one) => nameOf(one) === nameOf(focused));
+  if (!same) box.tabIndex = -1;
+  (same ?? box).focus({ preventScroll: true });
 }
 
 /** Return an error's words. One that is not the API's is a fault in a page, and is reported too. */

@@ -104,3 +104,13 @@ def test_a_viewer_pages_through_people_and_can_change_nothing(kiosk, console, vi
     page.get_by_role("link", name="Person 54").click()
     expect(page.get_by_label("Card number")).to_be_disabled()
     expect(page.get_by_role("main").get_by_role("button")).to_have_count(0)
+
+
+def test_resume_on_a_stale_page_does_not_bring_a_leaver_back(kiosk, console, visit):
+    page = visit(console, f"people/{kiosk.suspend('Ana').id}", "desk")
+    kiosk.offboard("Ana")
+    press(page, "Resume")
+    expect(page.get_by_text("Someone else has changed Ana meanwhile, so nothing")).to_be_visible()
+    expect(page.get_by_role("button", name="Bring back")).to_be_focused()
+    assert kiosk.person("Ana").offboarded
+    check_page(page, "person-stale")

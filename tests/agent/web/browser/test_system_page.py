@@ -78,3 +78,25 @@ def test_operators_tokens_and_a_backup(console, kiosk, visit, open_page):
         press(dialog, "Download")
     assert saving.value.suggested_filename.endswith(".backup")
     expect(page.get_by_text("The backup is checked")).to_be_visible()
+
+
+def test_the_focus_comes_back_after_each_dialog(console, visit):
+    page = visit(console, "system")
+    dialog = page.get_by_role("dialog")
+
+    def button(name):
+        return page.get_by_role("button", name=name, exact=True)
+
+    button("Change role: viewer").click()
+    dialog.get_by_role("radio", name="Desk").check()
+    button("Save").click()
+    expect(page.get_by_role("cell", name="Desk", exact=True)).to_have_count(2)
+    expect(button("Change role: viewer")).to_be_focused()
+    button("Add a token").click()
+    dialog.get_by_label("Name").fill("payroll")
+    button("Add").click()
+    button("Done").click()
+    expect(button("Add a token")).to_be_focused()
+    button("Withdraw: payroll").click()
+    button("Withdraw").click()
+    expect(page.locator("main :focus")).to_contain_text("There are no tokens.")

@@ -1,4 +1,5 @@
 import re
+from datetime import timedelta
 
 from playwright.sync_api import expect
 
@@ -34,6 +35,11 @@ def test_the_desk_commands_a_door_and_sees_what_came_of_it(finger_site, visit):
             expect(door.get_by_role("button", name="Unlock")).to_be_hidden()
             assert not gate.pin.state
             check_page(page, "today-lockdown")
+            expect(door).to_contain_text("The gate confirmed: Locked down.")
+            finger_site.release_door(DOOR)
+            finger_site.hold_door(DOOR, timedelta(minutes=5))
+            expect(door).to_contain_text("Held open until")
+            assert "The gate confirmed" not in door.inner_text()
             door.get_by_role("button", name="Return to normal").click()
             expect(door.get_by_text("Normal", exact=True)).to_be_visible()
 

@@ -1,8 +1,8 @@
 // Enrols a new person, or with ?person=ID someone who is here already, one step at a time.
-import { api } from "../api.js";
+import { api, connection } from "../api.js";
 import { issuing } from "../badges/new-badge.js";
 import { fill, h, stylesheet } from "../dom.js";
-import { loaded, pageHeader } from "../widgets.js";
+import { loaded, pageHeader, toast } from "../widgets.js";
 import { Capture } from "./enrol/capture.js";
 import { captureStep } from "./enrol/capture-step.js";
 import { consentStep, detailsStep, taskStep } from "./enrol/details.js";
@@ -53,7 +53,7 @@ function begin(choices, leaving, restart) {
     },
     async save() {
       const body = { ...flow.form, capture: flow.capture.id };
-      const send = () => api("POST", "enrolment", { body });
+      const send = () => api("POST", "enrolment", { body, seen: flow.person });
       flow.saved = await (body.way === "badge" ? issuing(flow.name, send) : send());
       flow.capture.drop();
       flow.go("done");
@@ -63,6 +63,14 @@ function begin(choices, leaving, restart) {
     stepEnded.abort();
     flow.capture.drop();
   };
+  // What the operator agreed to end or erase may no longer be all, so they are asked again.
+  const askAgain = (person) => {
+    flow.person = person;
+    flow.go("details");
+    toast(`Someone else has changed ${person.name} meanwhile, so nothing was saved. Check each step again.`, "bad");
+  };
+  const catchUp = () => api("GET", `people/${flow.person.id}`).then(askAgain, () => {});
+  connection.addEventListener("stale", () => box.isConnected && catchUp(), { signal: leaving });
   leaving.addEventListener("abort", leave);
   addEventListener("pagehide", leave, { signal: leaving });
   flow.go("details");

@@ -101,6 +101,7 @@ async function next(flow, values) {
 
 /** Only the losses that the operator has seen are agreed to, so the save refuses any other. */
 async function askThenCapture(flow) {
+  flow.person &&= await api("GET", `people/${flow.person.id}`);
   const { questions, duplicates } = await api("POST", "enrolment/effects", { body: flow.form });
   const list = h("ul.enrol-effects", questions.map(({ message }) => h("li", message)));
   const has = (start) => questions.some(({ reason }) => reason.startsWith(start));

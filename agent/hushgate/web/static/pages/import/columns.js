@@ -2,26 +2,10 @@
 import { h } from "../../dom.js";
 import { counted, inWords } from "../../format.js";
 import { choice, field, form, select } from "../../forms.js";
+import { fieldInWords } from "../../plain-words.js";
 import { session } from "../../session.js";
 import { card, table } from "../../widgets.js";
 
-const FIELDS = {
-  name: "Full name",
-  first: "First name",
-  last: "Last name",
-  employee_id: "Employee ID",
-  starts: "Access starts",
-  expires: "Access ends",
-  last_day: "Leaving date",
-  inactive: "Suspended (yes or no)",
-  left: "Has left (yes or no)",
-  account_flags: "Active Directory flags",
-  facility: "Card's facility code",
-  card_alone: "Card opens alone",
-  photo: "Photo's file name",
-  person_id: "Hushgate ID",
-  ignore: "Leave out",
-};
 const ENCODINGS = [
   ["utf-8-sig", "Unicode (UTF-8)"],
   ["cp1252", "Western European (Windows)"],
@@ -31,10 +15,6 @@ const ENCODINGS = [
 ];
 const DATE_ORDERS = [["", "As the file shows"], ["dmy", "Day first: 31/12/2030"], ["mdy", "Month first: 12/31/2030"]];
 const SAMPLES_SHOWN = 3;
-
-export function fieldInWords(name) {
-  return FIELDS[name] ?? inWords(name);
-}
 
 export function readingFields(reading, reread) {
   const onchange = ({ target }) => {

@@ -4,9 +4,9 @@ import { fill, h } from "../../dom.js";
 import { base64Of } from "../../files.js";
 import { counted, headcount } from "../../format.js";
 import { action, ask, form } from "../../forms.js";
+import { fieldInWords } from "../../plain-words.js";
 import { session } from "../../session.js";
 import { card, empty, notice, spinner, table, tag } from "../../widgets.js";
-import { fieldInWords } from "./columns.js";
 
 const ROWS_AT_A_TIME = 100;
 // With the roster, and in base64, this is within the route's limit.

@@ -27,9 +27,12 @@ export function anotherBadge(person, signal) {
   if (!mayEdit()) return [heading, empty("You cannot add badges here.", "That needs the desk role, at the kiosk.")];
   if (!person.badges.length) return [heading, empty("They have no badge.", "Enrol them to give them their first.")];
   const reader = badgeReader(person, signal);
+  let seen = person;
   const add = async () => {
     const body = await reader.read();
-    const made = await issuing(person.name, () => api("POST", `people/${person.id}/badges`, { body })).catch((error) => {
+    const made = await issuing(person.name, () => api("POST", `people/${person.id}/badges`, { body, seen })).catch((error) => {
+      // Once warned, they may go on: the present badge still has to vouch for the new one.
+      if (["offline", "changed_meanwhile"].includes(error.reason)) seen = null;
       if (error.reason !== "offline") throw error;
       release();
       throw refusal("The console did not answer. Try again, and then cancel any badge on their record that nobody has.");

@@ -49,7 +49,7 @@ export function credentialsCard(person, acted, removed) {
     typesNumber && item("Keypad number", `They start by typing ${person.number}*`),
   ].filter(Boolean);
   const clear = async () => {
-    acted(await api("DELETE", `people/${person.id}/lockout`));
+    acted(await api("DELETE", `people/${person.id}/lockout`, { seen: person }));
     toast("Their wrong tries are forgotten.");
   };
   const hasSecret = person.code || hasPin;

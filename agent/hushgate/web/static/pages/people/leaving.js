@@ -12,7 +12,7 @@ const GATES = "Other gates follow as soon as they are updated.";
 /** `acted` gets the new record. */
 export function leavingActions(person, acted) {
   const post = (verb, done) => async () => {
-    acted(await api("POST", `people/${person.id}/${verb}`));
+    acted(await api("POST", `people/${person.id}/${verb}`, { seen: person }));
     toast(done);
   };
   if (person.offboarded) {
@@ -34,8 +34,8 @@ export function leavingActions(person, acted) {
 /** `current` returns the record, which may have been renamed since. */
 export function dataCard(current) {
   const { id, consent } = current();
-  const erase = async () => {
-    await api("DELETE", `people/${id}`);
+  const erase = (seen) => async () => {
+    await api("DELETE", `people/${id}`, { seen });
     toast("Erased.");
     location.replace("#/people");
   };
@@ -43,7 +43,7 @@ export function dataCard(current) {
     h("p", "Their name and every way in are erased. Past events stay, with no name. This cannot be undone."),
     h("p", `${GATES} Backups made before now still hold them.`),
   ];
-  const askToErase = () => ask(`Erase ${current().name}?`, erasing, "Erase", erase, { danger: true });
+  const askToErase = () => ask(`Erase ${current().name}?`, erasing, "Erase", erase(current()), { danger: true });
   const buttons = can("desk") && [
     action("Export to read", () => download("GET", `people/${id}/export.html`)),
     action("Export as JSON", () => download("GET", `people/${id}/export`)),

@@ -1,8 +1,8 @@
 // One person's page, and the page that adds someone.
-import { api, refusal } from "../../api.js";
+import { api, connection, refusal, whenSignedIn } from "../../api.js";
 import { fill, h } from "../../dom.js";
 import { action, form } from "../../forms.js";
-import { card, empty, messageOf, notice, pageHeader, tag, toast } from "../../widgets.js";
+import { card, empty, keepingFocus, messageOf, notice, pageHeader, tag, toast } from "../../widgets.js";
 import { anotherBadge, badgesCard } from "./badges.js";
 import { accessCard, credentialsCard, eventsCard } from "./cards.js";
 import { groupNames, mayEdit, statusTag } from "./common.js";
@@ -18,9 +18,11 @@ function back() {
   return h("p", h("a", { href: "#/people" }, "← All people"));
 }
 
-function failed(error) {
+function failed(error, signal) {
   if (error.name === "AbortError") return [];
-  const again = action("Try again", () => dispatchEvent(new Event("hashchange")));
+  const reload = () => dispatchEvent(new Event("hashchange"));
+  const again = action("Try again", reload);
+  whenSignedIn(error, reload, signal);
   const problem =
     error.reason === "unknown_person"
       ? empty("There is no such person", "They may have been erased.")
@@ -45,7 +47,7 @@ export async function newPerson(signal) {
     );
     return [heading, h("div.columns", card("Details", form("Add", add, editor.fields)), about)];
   } catch (error) {
-    return failed(error);
+    return failed(error, signal);
   }
 }
 
@@ -55,7 +57,7 @@ export async function personPage(id, part, signal) {
     const [person, groups] = await Promise.all(asked);
     return part === "badge" ? anotherBadge(person, signal) : drawPerson(person, groups, signal);
   } catch (error) {
-    return failed(error);
+    return failed(error, signal);
   }
 }
 
@@ -70,7 +72,7 @@ function drawPerson(person, groups, signal) {
     fill(title, editor.person.name);
     fill(state, statusTag(editor.person), editor.person.left && [" ", tag("Has left: will be erased unless resumed", "warn")]);
     fill(actions, mayEdit() && leavingActions(editor.person, acted));
-    fill(held, badgesCard(editor.person, removed), credentialsCard(editor.person, acted, removed));
+    keepingFocus(held, () => fill(held, badgesCard(editor.person, removed), credentialsCard(editor.person, acted, removed)));
     if (hadFocus) actions.querySelector("button").focus();
   };
   const showAll = () => [show(), access.reload(), events.reload()];
@@ -86,17 +88,20 @@ function drawPerson(person, groups, signal) {
     const changes = editor.changes();
     if (!Object.keys(changes).length) return toast("There is nothing to save.");
     try {
-      const saved = await api("PATCH", path, { body: { ...changes, if_sequence: editor.person.sequence } });
+      const saved = await api("PATCH", path, { body: changes, seen: editor.person });
       editor.reset(saved);
       toast("Saved.");
       showAll();
     } catch (error) {
-      if (error.reason !== "changed_meanwhile") throw error;
-      editor.merge(await api("GET", path));
-      showAll();
-      throw refusal(MEANWHILE);
+      throw error.reason === "changed_meanwhile" ? refusal(MEANWHILE) : error;
     }
   };
+  const catchUp = (newer) => {
+    editor.merge(newer);
+    showAll();
+  };
+  // If this fails, the record stays stale, and the next action is refused and asks again.
+  connection.addEventListener("stale", () => api("GET", path, { signal }).then(catchUp, () => {}), { signal });
   show();
   const details = mayEdit() ? form("Save", save, editor.fields) : h("fieldset.stack", { disabled: true }, editor.fields);
   return [

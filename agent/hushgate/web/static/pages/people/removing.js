@@ -1,5 +1,5 @@
 // Cancels one badge, or removes one face, finger or PIN, and says whether the gates have heard.
-import { api, refusal } from "../../api.js";
+import { api } from "../../api.js";
 import { h } from "../../dom.js";
 import { action, ask } from "../../forms.js";
 import { session } from "../../session.js";
@@ -32,28 +32,14 @@ function erasing({ badges, credentials }, what) {
 }
 
 /** A button for `{badge: number}` or `{what: name}`. `acted` gets the new record. */
-export function removal({ id }, { badge, what }, acted) {
+export function removal(person, { badge, what }, acted) {
   const [verb, subject] = badge ? ["Cancel", `badge ${badge}`] : ["Remove", spoken(what)];
-  const path = `people/${id}`;
+  const path = `people/${person.id}/${badge ? `badges/${badge}` : `credentials/${what}`}`;
+  const remove = async () => {
+    acted((await api("DELETE", path, { seen: person })).person);
+    toast(badge ? "Cancelled." : "Removed.");
+  };
   const askFirst = async () => {
-    // What goes with it depends on the record, which a colleague may have changed.
-    const person = await api("GET", path);
-    const remove = async () => {
-      const now = await api("GET", path);
-      if (now.sequence !== person.sequence) {
-        acted(now);
-        throw refusal("Their record changed meanwhile. Close this, and look at it again.");
-      }
-      acted((await api("DELETE", `${path}/${badge ? `badges/${badge}` : `credentials/${what}`}`)).person);
-      toast(badge ? "Cancelled." : "Removed.");
-    };
-    const isThere = badge
-      ? person.badges.some((one) => one.number === badge)
-      : person.credentials.some((one) => [nameOf(one), one.mode].includes(what));
-    if (!isThere) {
-      acted(person);
-      return toast("That is gone already.");
-    }
     const words = [...(badge ? cancelling(person, badge) : erasing(person, what)), GATES].filter(Boolean);
     const options = { danger: true, dismiss: "Keep it" };
     await ask(`${verb} ${person.name}'s ${subject}?`, words.map((one) => h("p", one)), `${verb} ${subject}`, remove, options);

@@ -1,6 +1,8 @@
 // What the System page's cards share.
 import { h } from "../../dom.js";
 import { action } from "../../forms.js";
+import { plainly } from "../../plain-words.js";
+import { can } from "../../session.js";
 
 export function cardWithAction(title, button, ...children) {
   return h("section.card", h("div.row.spread", h("h2", title), button), children);
@@ -26,7 +28,8 @@ export function copyable(text) {
   return h("div.stack.tight", shown, h("div.row", copy));
 }
 
-/** Show what the server has put between backticks as a command. */
+/** Show an admin what the server has put between backticks as a command. Others cannot run it. */
 export function withCommands(text) {
+  if (!can("admin")) return plainly(text);
   return text.split("`").map((part, at) => (at % 2 ? h("code", part) : part));
 }

@@ -16,13 +16,6 @@ const PENDING = {
   lockdown: "A lockdown is ordered, but the gate has not confirmed it.",
   normal: "A return to normal is ordered, but the gate has not confirmed it.",
 };
-// The API's own words for these are an installer's.
-const FAILURES = {
-  lockdown: "It is locked down. Return it to normal first.",
-  gate_fault: "Its gate has a fault. Look at the System page.",
-  not_running: "Its gate is not running.",
-  no_broker: "This console has no network link to its gate.",
-};
 const HOLDS = [["15", "15 minutes"], ["60", "1 hour"], ["240", "4 hours"], ["", "Until a time"]];
 const OUTCOME_MILLISECONDS = 15000;
 const LOCKDOWN = "Nobody gets in until it is returned to normal. The exit button still works.";
@@ -38,7 +31,7 @@ export function doorList(changed) {
       results.forEach((result) => cards.get(result.door)?.tell(result));
     } catch (error) {
       if (!body.door || ![409, 503].includes(error.status)) throw error;
-      cards.get(body.door)?.tell({ reason: error.reason, message: error.message });
+      cards.get(body.door)?.tell({ message: error.message });
     }
     changed();
   };
@@ -86,15 +79,16 @@ function doorCard(name, send) {
   const commands = can("desk") && h("div.row", Object.values(buttons));
   const heading = h("div.row.spread", h("h2", name), state);
   const card = h("section.card.door", { "aria-label": name }, heading, details, commands, outcome);
-  let [clearing, isWaiting] = [null, false];
+  let [clearing, told, shown] = [null, null, null];
   card.tell = (result) => {
     clearTimeout(clearing);
-    isWaiting = result.outcome === "pending";
+    told = result;
     fill(outcome, outcomeNotice(result));
     if (result.outcome === "obeyed") clearing = setTimeout(() => fill(outcome), OUTCOME_MILLISECONDS);
   };
   card.show = (door) => {
-    if (isWaiting && door.running && !door.pending) fill(outcome); // The order has arrived since.
+    if (told && isOvertaken(told, shown, door)) fill(outcome);
+    shown = door;
     const [words, tone] = MODES[door.mode];
     const isKnown = door.running || door.mode === "lockdown";
     fill(state, isKnown ? tag(words, tone) : tag(door.running === null ? "Not heard from" : "Stopped", "warn"));
@@ -106,6 +100,14 @@ function doorCard(name, send) {
     return card;
   };
   return card;
+}
+
+/** Whether the door has moved on from what a command's result says, perhaps by a colleague's order. */
+function isOvertaken(result, before, now) {
+  const changed = (key) => before[key] !== now[key];
+  if (result.outcome === "pending") return now.pending ? changed("pending") && now.pending !== result.action : now.running;
+  if (!result.mode) return changed("mode") || changed("running");
+  return (changed("mode") && now.mode !== result.mode) || (changed("running") && !now.running);
 }
 
 function doorDetails(door) {
@@ -121,10 +123,9 @@ function doorDetails(door) {
   ];
 }
 
-function outcomeNotice({ outcome, reason, message }) {
+function outcomeNotice({ outcome, message }) {
   if (outcome === "obeyed") return notice(`The gate confirmed: ${message}`, "good");
-  if (outcome === "pending") return notice(message.replace("There is no broker.", FAILURES.no_broker), "warn");
-  return notice(`Not confirmed. ${FAILURES[reason] ?? message}`, "bad");
+  return outcome === "pending" ? notice(message, "warn") : notice(`Not confirmed. ${message}`, "bad");
 }
 
 function askForHold(name, send) {
