@@ -45,7 +45,7 @@ const REWORDED = [
 
 const FIELD_FIRST = /^(?:\w+\.)*([a-z_]+)(?:\[\d+\])?: /;
 const BETWEEN_SENTENCES = /(?<=[.?])\s+(?=[A-Z`])/;
-const INSTALLERS_WORDS = /`[^`]+`|\bsite\.toml\b|\bfirmware_notes\/|\[(rules|door\.\w+)\]|\b[a-z]+_[a-z]+ = |\bRun (chmod|tang-)/;
+const INSTALLERS_WORDS = /`[^`]+`|\bhushgate-[a-z]+\b|\bsite\.toml\b|\bfirmware_notes\/|\[(rules|door\.\w+)\]|\b[a-z]+_[a-z]+ = |\bRun (chmod|tang-)/;
 
 export function fieldInWords(name) {
   return Object.hasOwn(FIELDS, name) ? FIELDS[name] : inWords(name);
