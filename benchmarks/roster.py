@@ -42,7 +42,7 @@ def seconds_to_import(file: Path, people: int) -> float:
         subprocess.run(command, check=True, capture_output=True)
         seconds = time.perf_counter() - began
         with Site(folder) as site:
-            logged = sum(event.reason == "changed" for event in site.events.read())
+            logged = sum(event.reason in ("added", "changed") for event in site.events.read())
             if not logged == len(site.store.people()) == people:
                 sys.exit(f"Only {logged} of {people} people were stored and logged.")
         return seconds

@@ -10,7 +10,13 @@ from hushgate.cli.options import json_option, option_group, site_passphrase
 from hushgate.cli.output import counted, say, say_json, say_lines, warn
 from hushgate.errors import SiteError
 from hushgate.events import KINDS
-from hushgate.site.history.attendance import Attendance, AttendanceMethods, attendance_csv
+from hushgate.site.history.attendance import (
+    Attendance,
+    AttendanceMethods,
+    MonthTotal,
+    attendance_csv,
+    totals_csv,
+)
 from hushgate.site.history.log import HistoryRow, LogCheck, LogMethods, history_csv
 from hushgate.support.text import printable
 
@@ -67,7 +73,8 @@ def log(
 def _line(row: HistoryRow) -> str:
     when, who = f"{row.time:%Y-%m-%d %H:%M:%S %z}", row.person or row.person_id
     by = row.operator and f"by {row.operator}"
-    text = "  ".join(filter(None, (when, f"{row.kind:<9}", row.reason_in_full, row.door, who, by)))
+    parts = when, f"{row.kind:<9}", row.reason_in_full, row.subject, row.door, who, by
+    text = "  ".join(filter(None, parts))
     return printable(text) + "\n"
 
 
@@ -94,11 +101,19 @@ def _show_check(check: LogCheck, *, as_json: bool) -> None:
 
 @click.command()
 @log_filters
+@click.option("--totals", is_flag=True, help="Count each month's days. Default: this month.")
+@click.option("--month", metavar="YYYY-MM", help="Give the totals of this month.")
 @json_option
 @csv_option
-def attendance(as_json: bool, as_csv: bool, **filters: str | None) -> None:
+def attendance(
+    as_json: bool, as_csv: bool, totals: bool, month: str | None, **filters: str | None
+) -> None:
     """Show each person's first and last admission of each day. Default: today."""
     _require_one_format(as_json, as_csv)
+    if totals or month is not None:
+        found = _open_log().attendance_totals(month=month, **filters)
+        _show_totals(found, as_json=as_json, as_csv=as_csv)
+        return
     rows = _open_log().attendance(**filters)
     if as_csv:
         say_lines(attendance_csv(rows))
@@ -113,6 +128,21 @@ def attendance(as_json: bool, as_csv: bool, **filters: str | None) -> None:
         warn("No admissions found today. For another day, add --on DAY.")
 
 
+def _show_totals(rows: list[MonthTotal], *, as_json: bool, as_csv: bool) -> None:
+    if as_csv:
+        say_lines(totals_csv(rows))
+    elif as_json:
+        for row in rows:
+            say_json(vars(row))
+    elif rows:
+        width = max(len(_who(row)) for row in rows)
+        for row in rows:
+            days, times = counted(row.days, "day"), counted(row.admissions, "admission")
+            say(f"{row.month}  {_who(row):<{width}}  {days}  {times}")
+    else:
+        warn("No admissions found.")
+
+
 def _show_attendance(rows: list[Attendance]) -> None:
     width, day = max(len(_who(row)) for row in rows), None
     for row in rows:
@@ -125,7 +155,7 @@ def _show_attendance(rows: list[Attendance]) -> None:
         )
 
 
-def _who(row: Attendance) -> str:
+def _who(row: Attendance | MonthTotal) -> str:
     return f"{row.person} ({row.employee_id})" if row.employee_id else row.person or row.person_id
 
 

@@ -6,11 +6,11 @@ transaction, and are moved to the log afterwards: by this process, or else by th
 
 import fcntl
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
-from datetime import timedelta
-from typing import Protocol
+from datetime import datetime, timedelta
+from typing import NamedTuple, Protocol
 
 from msgspec import Struct
 
@@ -47,8 +47,18 @@ def if_unchanged(sequences: dict[str, int]) -> Iterator[None]:
 
 
 class Note(Protocol):
-    def __call__(self, reason: str, person_id: str | None = None, door: str | None = None) -> None:
-        """Describe one part of the change that is under way."""
+    def __call__(self, reason: str, person_id: str | None = None, **about: str | None) -> None:
+        """Describe one part of the change that is under way. `about` is a `door` or `subject`."""
+
+
+class Noted(NamedTuple):
+    reason: str
+    person_id: str | None = None
+    door: str | None = None
+    subject: str | None = None
+
+    def event(self, when: datetime) -> Event:
+        return Event("", 0, when, "admin", operator=current_operator(), **self._asdict())
 
 
 class Batch(Struct, frozen=True):
@@ -68,10 +78,10 @@ class ChangeLog:
 
         A broken log never stops the change. With `must_log` it is reported afterwards.
         """
-        noted: list[tuple[str, str | None, str | None]] = []
+        noted: list[Noted] = []
 
-        def note(reason: str, person_id: str | None = None, door: str | None = None) -> None:
-            noted.append((reason, door, person_id))
+        def note(reason: str, person_id: str | None = None, **about: str | None) -> None:
+            noted.append(Noted(reason, person_id, **about))
 
         with self._store.transaction(write=True):
             while seen := _seen.get():
@@ -86,10 +96,17 @@ class ChangeLog:
                 problem = f"The change was made, but not logged yet. {error.problem}"
                 raise SiteError(error.reason, problem, error.hint) from None
 
-    def record(self, reason: str) -> None:
-        """Log a change that was made outside the store."""
+    def record(self, reason: str, subjects: Sequence[str] = ()) -> None:
+        """Log a change that was made outside the store, once for each of its subjects."""
         with self.changing() as note:
-            note(reason)
+            for subject in subjects or [None]:
+                note(reason, subject=subject)
+
+    def report(self, events: Sequence[Event]) -> None:
+        """Log what changed nothing. Neither a busy store nor a broken log stops the caller."""
+        if events:
+            with suppress(SiteError):
+                self._events.append_all(events)
 
     def log_unlogged(self) -> None:
         """A long queue is left to whoever is logging it, so that no lockdown waits for it."""
@@ -113,9 +130,9 @@ class ChangeLog:
 
     def keep_in(self, store: Store, reason: str) -> None:
         """Note a change in a store that is about to take this one's place."""
-        self._keep(store, [(reason, None, None)])
+        self._keep(store, [Noted(reason)])
 
-    def _keep(self, store: Store, noted: list[tuple[str, str | None, str | None]]) -> None:
+    def _keep(self, store: Store, noted: list[Noted]) -> None:
         if not noted:
             return
         after, now = 0, self._clock.now()
@@ -125,10 +142,7 @@ class ChangeLog:
             number = store.counter(COUNTER) + 1
             store.raise_counter(COUNTER, number)
             when = now + timedelta(microseconds=place)  # Its time tells a batch from the others.
-            events = [
-                Event("", 0, when, "admin", *one, operator=current_operator())
-                for one in noted[start : start + BATCH_EVENTS]
-            ]
+            events = [one.event(when) for one in noted[start : start + BATCH_EVENTS]]
             store.documents.put(f"{DOCUMENT}{number}", Batch(number, after, events))
 
     def _unlogged(self) -> list[Batch]:

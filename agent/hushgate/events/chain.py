@@ -124,7 +124,8 @@ class Chain:
         """Return True if an entry past number `after` has this event's time, reason and person."""
         record = msgspec.json.encode(event)
         query = "SELECT 1 FROM events WHERE device = ? AND number > ? AND instr(record, ?)"
-        values = self._device.id, after, record[record.index(b'"time"') :]
+        # An earlier release may have logged it, without the later fields.
+        values = self._device.id, after, record[record.index(b'"time"') : record.index(b',"count"')]
         return self._connection.execute(query, values).fetchone() is not None
 
     def oldest(self) -> int | None:

@@ -142,7 +142,8 @@ class EventLog:
         `own` leaves out those of paired gates, and `verified` those whose signature is bad.
         """
         doors = () if door is None else (bounded(door),)
-        return self.matching(Filter(person_id, doors, since, until), own=own, verified=verified)
+        people = () if person_id is None else (person_id,)
+        return self.matching(Filter(people, doors, since, until), own=own, verified=verified)
 
     def matching(
         self, wanted: Filter, *, own: bool = False, verified: bool = False
@@ -262,6 +263,7 @@ def _as_stored(event: Event) -> Event:
         door=event.door and bounded(event.door),
         person_id=event.person_id and bounded(event.person_id),
         operator=event.operator and bounded(event.operator),
+        subject=event.subject and bounded(event.subject),
     )
 
 

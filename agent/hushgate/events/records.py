@@ -22,7 +22,7 @@ UNKEYED = b""
 
 
 class Event(Struct, frozen=True):
-    """IDs only: a name here would outlive the person's erasure."""
+    """A person is only an ID here, since their name would outlive their erasure."""
 
     device: str
     number: int
@@ -31,10 +31,12 @@ class Event(Struct, frozen=True):
     reason: str
     door: str | None = None
     person_id: str | None = None
-    # For `events_lost`, how many.
+    # How many events this one stands for, if they were only counted.
     count: int | None = None
     # Who made a change or gave a door command, if the front end said.
     operator: str | None = None
+    # Which operator, token, gate or rule it is about, in words. It is never a person's data.
+    subject: str | None = None
 
     def __post_init__(self) -> None:
         check_time(self.time)

@@ -38,7 +38,7 @@ LAST = 2**63 - 1
 class Filter:
     """Events with since <= time < until. What is left out matches everything."""
 
-    person_id: str | None = None
+    person_ids: Collection[str] = ()
     doors: Collection[str] = ()
     since: datetime | None = None
     until: datetime | None = None
@@ -49,7 +49,7 @@ class Filter:
 
     def matches(self, event: Event) -> bool:
         return (
-            self.person_id in (None, event.person_id)
+            (not self.person_ids or event.person_id in self.person_ids)
             and (not self.doors or event.door in self.doors)
             and (not self.kinds or event.kind in self.kinds)
             and (self.since is None or self.since <= event.time)
@@ -146,10 +146,9 @@ def _condition(
     last = min(last_second, second_of(wanted.until) if wanted.until else LAST)
     terms = [f"device = ? AND {SECOND} BETWEEN ? AND ?"]
     values: list[object] = [device.id, first, last]
-    people = () if wanted.person_id is None else (wanted.person_id,)
     # A gate's events are all at the door that it was paired for, whatever they say.
     at = () if device.door else wanted.doors
-    for field, choices in ((PERSON, people), (KIND, wanted.kinds), (DOOR, at)):
+    for field, choices in ((PERSON, wanted.person_ids), (KIND, wanted.kinds), (DOOR, at)):
         if choices:
             # Only the first term's index is used, as it is the narrowest. A plus turns one off.
             plus = "+" if len(terms) > 1 else ""

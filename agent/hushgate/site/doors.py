@@ -11,6 +11,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING
 
+from hushgate.device.change_log import Noted
 from hushgate.device.context import DeviceContext
 from hushgate.diagnostics.roll_call import FRESH, has_own_door, silent_gates, talk
 from hushgate.door_control.client import (
@@ -126,7 +127,7 @@ def _unlock(
         return exchange.command(Command(asked.nonce, asked.challenge, action, operator, seconds))
 
     ((_, reply),) = talk(device, [target], send)
-    return result_of(target, action, reply)
+    return _reported(device, [result_of(target, action, reply)])[0]
 
 
 def _set_lockdown(device: DeviceContext, door: str | None, *, is_on: bool) -> list[DoorResult]:
@@ -163,7 +164,17 @@ def _set_lockdown(device: DeviceContext, door: str | None, *, is_on: bool) -> li
         with suppress(SiteError):
             saving.result()
             is_saved = True
-    return [result_of(target, action, reply, is_saved=is_saved) for target, reply in replies]
+    results = [result_of(target, action, reply, is_saved=is_saved) for target, reply in replies]
+    return _reported(device, results)
+
+
+def _reported(device: DeviceContext, results: list[DoorResult]) -> list[DoorResult]:
+    """Log each command that was not obeyed, since its first entry only says that it was given."""
+    failed = (
+        Noted(f"door_{one.action}_{one.outcome}", door=one.door) for one in results if not one
+    )
+    device.changes.report([one.event(device.clock.now()) for one in failed])
+    return results
 
 
 def _targets(device: DeviceContext, door: str | None) -> list[Target]:

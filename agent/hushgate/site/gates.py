@@ -147,7 +147,7 @@ class GateMethods(SiteBase):
         """Unless it was `destroyed`, start a new hashing key and list what its thief has."""
         with self._shutting_out() as note:
             gate = require_gate_at(self.store, door)
-            note("unpaired" if destroyed else "unpaired_stolen")
+            note("unpaired" if destroyed else "unpaired_stolen", subject=gate.door)
             return unpair(self.store, gate, self.device.clock.whole_seconds(), stolen=not destroyed)
 
     def gates(self) -> list[GateStatus]:

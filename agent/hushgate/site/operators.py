@@ -46,6 +46,10 @@ class Operator(Struct, frozen=True):
     def logged_as(self) -> str:
         return f"{self.name} (token)" if self.kind == "token" else self.name
 
+    @property
+    def with_role(self) -> str:
+        return f"{self.name} ({self.role})"
+
 
 class Account(Struct, frozen=True):
     operator: Operator
@@ -76,8 +80,9 @@ class Operators:
         """Return the token. It cannot be shown again."""
         token = TOKEN_PREFIX + secrets.token_hex(32)
         with self._device.changes.changing() as note:
-            self._save(Account(self._new("token", name, role), secret=self._hash(token)))
-            note("token_added")
+            holder = self._new("token", name, role)
+            self._save(Account(holder, secret=self._hash(token)))
+            note("token_added", subject=holder.with_role)
         return token
 
     def with_token(self, token: str) -> Operator | None:
@@ -87,14 +92,16 @@ class Operators:
     def invite(self, name: str, role: Role) -> str:
         """Add an operator, and return the secret of the link at which they set a password."""
         with self._device.changes.changing() as note:
-            note("operator_added")
-            return self._new_link(Account(self._new("operator", name, role)))
+            operator = self._new("operator", name, role)
+            note("operator_added", subject=operator.with_role)
+            return self._new_link(Account(operator))
 
     def invite_again(self, name: str) -> str:
         """Return the secret of a new link. Their password works until they have used it."""
         with self._device.changes.changing() as note:
-            note("operator_invited")
-            return self._new_link(self._require("operator", name))
+            account = self._require("operator", name)
+            note("operator_invited", subject=account.operator.with_role)
+            return self._new_link(account)
 
     def invite_first_admin(self) -> str | None:
         """Return the secret of a link that makes an admin, or None if one can already sign in."""
@@ -127,7 +134,7 @@ class Operators:
             self._save(Account(operator, hashed))
             if operator.role == "admin":
                 self._documents.delete(FIRST_ADMIN)
-            note("password_set")
+            note("password_set", subject=operator.with_role)
         return operator
 
     def with_password(self, name: str, password: str) -> Operator | None:
@@ -146,7 +153,7 @@ class Operators:
             operator = self._require("operator", name).operator
             operator = replace(operator, password_set=self._device.clock.now())
             self._save(Account(operator, hashed))
-            note("password_set")
+            note("password_set", subject=operator.with_role)
         return operator
 
     def set_role(self, name: str, role: Role) -> Operator:
@@ -155,7 +162,7 @@ class Operators:
             if _checked(role) != "admin":
                 self._require_another_admin(account.operator)
             self._save(replace(account, operator=(changed := replace(account.operator, role=role))))
-            note("role_changed")
+            note("role_changed", subject=f"{changed.name} ({account.operator.role} to {role})")
         return self._in_site_zone(changed)
 
     def remove(self, kind: Kind, name: str) -> Operator:
@@ -163,7 +170,7 @@ class Operators:
             operator = self._require(kind, name).operator
             self._require_another_admin(operator)
             self._documents.delete(self._document(kind, operator.name))
-            note(f"{kind}_removed")
+            note(f"{kind}_removed", subject=operator.with_role)
         return self._in_site_zone(operator)
 
     def _in_site_zone(self, operator: Operator) -> Operator:

@@ -108,7 +108,7 @@ def accept(kiosk: DeviceContext, content: bytes) -> gates.PairedGate:
     keys, door = answer.keys, invitation.door
     groups = gates.door_groups(kiosk.config.rules(), door)
     with kiosk.changes.changing(must_log=False) as note:
-        note("paired")
+        note("paired", subject=door)
         if store.revocations.covers(keys.id):
             hint = "Delete its site folder and start again, so that it makes a new key."
             raise RefusedError("unpaired", "That gate was unpaired.", hint)

@@ -17,6 +17,7 @@ from hushgate.policy.throttle import Failures
 from hushgate.records.names import name_key
 from hushgate.site import Site
 from hushgate.site.enrolment.capture import SampleCapture
+from hushgate.site.history.sign_ins import SignInLog
 from hushgate.site.operators import Kind, Operator
 from hushgate.web.answers import ErrorAnswer, HttpError, as_known
 from hushgate.web.rates import Guesses, Rates
@@ -53,6 +54,7 @@ class SignIns:
 
     def __init__(self, site: Site) -> None:
         self._site, self._clock = site, site.device.clock
+        self.log = SignInLog(site.device)
         self._open: dict[str, _SignIn] = {}
         self._links: dict[str, Operator] = {}
         self._failures: dict[str, Failures] = {}
@@ -65,12 +67,14 @@ class SignIns:
         with self._checking:
             now, earlier = self._clock.now(), self._failures.get(key)
             if earlier and earlier.blocks(now):
+                self.log.failed(name)
                 raise _locked_out(math.ceil((earlier.ends - now).total_seconds()))
             if operator := self._site.operators.with_password(name, password):
                 self._failures.pop(key, None)
                 return operator
             self._failures[key] = Failures(earlier.count + 1 if earlier else 1, now)
             self._forget_unknown_names()
+        self.log.failed(name)
         raise HttpError(401, "wrong_password", "The name or the password is wrong.")
 
     def end_lockout(self, name: str) -> None:
@@ -83,6 +87,7 @@ class SignIns:
             self._open[cookie] = _SignIn(operator.name, operator.password_set, now, now)
             if len(self._open) > MAX_SIGN_INS:
                 del self._open[next(iter(self._open))]
+        self.log.signed_in(operator)
         return cookie
 
     def end(self, cookie: str) -> None:
@@ -302,6 +307,7 @@ class Console:
 
     def close(self) -> None:
         self.closing.set()
+        self.sign_ins.log.end_period()
         self.jobs.close()
         self.captures.close()
         self.sheets.close()

@@ -71,3 +71,22 @@ def test_the_check_finds_a_removed_entry(viewer, kiosk):
     result = finished(viewer, viewer.post("events/check"))["result"]
     assert not result["intact"]
     assert result["faults"]
+
+
+@pytest.mark.parametrize("path", ["events", "attendance", "attendance/totals"])
+def test_a_search_finds_whom_people_finds(console, viewer, kiosk, path):
+    kiosk.set_person("Ana", card="73001")
+    kiosk.rename("Ana", "Renée Muñoz")
+    desk, period = console.client("desk"), {"since": "2030-01-01"}
+
+    def found(client, text):
+        answer = client.get(path, params={"q": text, **period})
+        return {one["person"] for one in answer.json()} if answer.is_success else answer.json()
+
+    for text in ("renee", "MUN", "73001"):
+        assert found(desk, text) == {"Renée Muñoz"}
+    assert found(viewer, "renee") == {"Renée Muñoz"}
+    assert found(viewer, "73001") == found(viewer, "99999")
+    assert found(viewer, "73001")["reason"] == "unknown_person"
+    assert found(desk, "1") == {"Renée Muñoz", "=1+1"}
+    assert found(viewer, kiosk.revoke("=1+1").id) == {None}

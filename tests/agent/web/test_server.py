@@ -104,4 +104,7 @@ def test_the_command_prints_a_link_that_makes_the_first_admin(kiosk):
         finally:
             process.terminate()
     assert (made.json()["operator"]["role"], process.returncode) == ("admin", 0)
-    assert [(one.reason, one.operator) for one in kiosk.history()][-1] == ("password_set", "Noor")
+    assert [(one.reason, one.operator) for one in kiosk.history()][-2:] == [
+        ("password_set", "Noor"),
+        ("signed_in", "Noor"),
+    ]

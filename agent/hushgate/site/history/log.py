@@ -1,6 +1,6 @@
 """Filters the event log as someone typed, and shows it with names, in the site's time zone."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
@@ -22,7 +22,7 @@ from hushgate.support.csv_writing import csv_line, csv_lines
 from hushgate.support.dates import Day, Moment, in_zone, names_weekday, parse_day, parse_moment
 from hushgate.support.text import ignore
 
-CSV_HEADER = "time,kind,reason,door,person,person_id,device,number,operator"
+CSV_HEADER = "time,kind,reason,door,person,person_id,device,number,operator,subject"
 
 Kinds = str | Iterable[str] | None
 
@@ -38,10 +38,12 @@ class HistoryRow(Struct, frozen=True):
     person_id: str | None
     device: str
     number: int
-    # For `events_lost`, how many.
+    # How many events this one stands for, if they were only counted.
     count: int | None = None
     # Who made a change or gave a door command.
     operator: str | None = None
+    # Which operator, token, gate or rule it is about.
+    subject: str | None = None
 
     @property
     def reason_in_full(self) -> str:
@@ -164,6 +166,7 @@ class LogMethods(SiteBase):
                 one.number,
                 one.count,
                 one.operator,
+                one.subject,
             )
             for one in events
         )
@@ -177,13 +180,13 @@ def history_csv(rows: Iterable[HistoryRow]) -> Iterator[str]:
     for row in rows:
         what = cells((row.kind, row.reason_in_full, row.door))
         who = cells((row.person, row.person_id, row.device))
-        by = cells((row.operator,)) if row.operator else ""
+        by = cells((row.operator, row.subject))
         yield f"{row.time.isoformat(timespec='seconds')},{what},{who},{row.number},{by}\r\n"
 
 
 def filter_for(
     device: DeviceContext,
-    person: str | None = None,
+    person: str | Collection[str] | None = None,
     door: str | None = None,
     since: Moment = None,
     until: Moment = None,
@@ -191,16 +194,20 @@ def filter_for(
     kind: Kinds = None,
     warn: Callable[[str], None] | None = None,
 ) -> Filter:
-    """`person` is a name or an ID, and times may be typed text.
+    """`person` is a name or an ID, or several, and times may be typed text.
 
     A door that the site does not know is an error, or with `warn` a warning.
     """
-    if person is not None and not PERSON_ID.fullmatch(person):
-        person = require_person(device.store, person).id
+    named = [person] if isinstance(person, str) else person or ()
+    ids = {
+        one if PERSON_ID.fullmatch(one) else require_person(device.store, one).id for one in named
+    }
+    if person is not None and not ids:
+        raise UsageError("unknown_person", "Nobody matches that.", "Try part of their name.")
     now = device.clock.now().astimezone(device.config.rules().zone)
     start, end = _period(since, until, on, now)
     doors = () if door is None else _spellings(device, door, warn)
-    return Filter(person, doors, start, end, _kinds(kind))
+    return Filter(ids or (), doors, start, end, _kinds(kind))
 
 
 def _period(

@@ -73,15 +73,15 @@ class RecordMethods(SiteBase):
         with self._shutting_out() as note:
             if add:
                 name, consent = clean_name(name), Consent(device.clock.whole_seconds())
-                before = person_for(store, name, changes.employee_id or None)
-                before = before or store.add_person(name, consent)
+                known = person_for(store, name, changes.employee_id or None)
+                before = known or store.add_person(name, consent)
             else:
-                before = require_person(store, name)
+                before = known = require_person(store, name)
             require_unchanged(before, if_sequence)
             person = changed(device, self.rules, before, changes)
             check_unique(store, person)
             person = store.save_person(person)
-            note("changed", person.id)
+            note("changed" if known else "added", person.id)
         return person
 
     def set_person(
@@ -94,7 +94,7 @@ class RecordMethods(SiteBase):
         """Add someone with `set_person`'s fields. Someone who is already here is refused."""
         with self._kiosk.changes.changing() as note:
             person = self.store.add(newcomer(self.device, name, _as_changes(fields)))
-            note("changed", person.id)
+            note("added", person.id)
         return person
 
     def rename(self, name: str, new_name: str) -> Person:

@@ -16,6 +16,7 @@ from hushgate.records.people import Person, PersonView, Status
 from hushgate.site.people.changes import known_groups
 from hushgate.site.people.records import RecordMethods
 from hushgate.store import Store
+from hushgate.store.lookup import PERSON_ID
 
 MAX_PAGE = 1000
 MAX_SEARCH_CHARACTERS = 256
@@ -77,6 +78,16 @@ class SearchMethods(RecordMethods):
         with self.store.transaction():
             page = self._listings(people[offset : offset + limit])
         return PeoplePage(tuple(one.view() for one in page), len(people))
+
+    def ids_matching(self, text: str, *, by_card: bool = True) -> list[str]:
+        """Return the IDs of everyone whom `search_people` finds, to filter the log by."""
+        if PERSON_ID.fullmatch(text):  # The log still has the events of someone erased.
+            return [text]
+        page = self.search_people(text, limit=MAX_PAGE, by_card=by_card)
+        if page.total > MAX_PAGE:
+            problem = f"Over {MAX_PAGE:,} people match that."
+            raise UsageError("bad_search", problem, "Type more of the name.")
+        return [one.id for one in page.rows]
 
     @cached_property
     def _people_index(self) -> "PeopleIndex":

@@ -258,7 +258,7 @@ class _RosterPlan:
         for done in self._giving_way(range(0, len(steps), PROGRESS_PEOPLE)):
             progress("people", done, len(steps))
             store.save_people([one.after for one in steps[done : done + PROGRESS_PEOPLE]])
-        for _, before, after, _ in self._giving_way(steps):
+        for _, before, after, added in self._giving_way(steps):
             reason = "changed"
             if after.offboarded:
                 erase_access(store, after, self._now)
@@ -267,7 +267,10 @@ class _RosterPlan:
                 reason = "left"
             elif after.suspended != before.suspended:
                 reason = "suspended" if after.suspended else "resumed"
-            note(reason, after.id)
+            if added:
+                note("added", after.id)
+            if not added or reason != "changed":
+                note(reason, after.id)
         progress("people", len(steps), len(steps))
 
     def _giving_way(self, items: Iterable[T]) -> Iterator[T]:

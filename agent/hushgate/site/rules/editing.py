@@ -11,6 +11,7 @@ from hushgate.config.site import editing_settings
 from hushgate.device.door_rules import hash_of
 from hushgate.diagnostics.access_checks import rule_warnings, worked_doors
 from hushgate.errors import RefusedError, UsageError
+from hushgate.policy.edits import edits
 from hushgate.policy.effects import Effect, effects
 from hushgate.policy.rules import EVERYONE, Rules
 from hushgate.records.names import clean_name, name_key
@@ -121,7 +122,7 @@ class RuleMethods(SiteBase):
                 with editing_settings(device.folder) as document:
                     write_changes(document.setdefault("rules", {}), as_plain(new))
         if applied:
-            device.changes.record("rules_edited")
+            device.changes.record("rules_edited", list(edits(old, new)))
             device.door_rules.log_change(device.events)
         warnings = rule_warnings(new, people, doors)
         return RuleChange(tuple(found), tuple(warnings), applied, hash_of(new if applied else old))

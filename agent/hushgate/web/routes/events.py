@@ -2,22 +2,29 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta, field, json
 from msgspec.structs import asdict
 from starlette.concurrency import run_in_threadpool
 
 from hushgate.errors import HushgateError
-from hushgate.site.history.attendance import Attendance, DayCount, attendance_csv
+from hushgate.site.history.attendance import (
+    Attendance,
+    DayCount,
+    MonthTotal,
+    attendance_csv,
+    totals_csv,
+)
 from hushgate.site.history.log import Arrivals, HistoryRow, LogCheck, LogChoices, history_csv
 from hushgate.web.answers import HttpError
 from hushgate.web.console import Job
+from hushgate.web.routes.people import sees_cards
 from hushgate.web.routing import ApiRoute, Call, Input, Text
 
 LINES_A_CHUNK = 1000
@@ -27,7 +34,9 @@ POLL_SECONDS = 0.4
 KEEP_ALIVE_SECONDS = 15
 RETRY_MILLISECONDS = 2000
 
+Row = TypeVar("Row")
 Kinds = Annotated[list[str], Meta(max_length=16, description="Repeat it, or use commas.")]
+Month = Annotated[Text | None, Meta(description="Such as 2030-01, in place of other dates.")]
 
 
 class PersonAndDoor(Input):
@@ -42,6 +51,7 @@ class StreamQuery(PersonAndDoor):
 class PeriodQuery(PersonAndDoor):
     """Days and times are as `hushgate log` takes them."""
 
+    q: Annotated[Text | None, Meta(description="Everyone whom `GET people` finds for it.")] = None
     on: Text | None = None
     since: Text | None = None
     until: Text | None = None
@@ -61,6 +71,14 @@ class AttendanceQuery(PeriodQuery):
     offset: Annotated[int, Meta(ge=0)] = 0
 
 
+class TotalsQuery(PeriodQuery):
+    month: Month = None
+
+
+class TotalsPageQuery(AttendanceQuery):
+    month: Month = None
+
+
 @dataclass(frozen=True)
 class LogVerdict(LogCheck):
     intact: bool = False
@@ -69,7 +87,7 @@ class LogVerdict(LogCheck):
 @ApiRoute("GET events", "viewer", schema=list[HistoryRow])
 def list_events(call: Call, query: EventPageQuery) -> list[dict[str, Any]]:
     """Newest first, up to 1,000 at a time. The `Link` header leads to the older ones."""
-    page = call.site.history_page(**asdict(query))
+    page = call.site.history_page(**_filters(call, query))
     if page.cursor:
         call.link_next_page(cursor=page.cursor)
     return [row.as_text() for row in page.rows]
@@ -85,7 +103,7 @@ def list_filter_choices(call: Call) -> LogChoices:
 def download_events(call: Call, query: EventQuery) -> Iterator[str]:
     """Every matching event, oldest first, in the same CSV as `hushgate log` writes."""
     call.name_download("events.csv")
-    return _chunks(history_csv(call.background_site.history(**asdict(query))))
+    return _chunks(history_csv(call.background_site.history(**_filters(call, query))))
 
 
 @ApiRoute("POST events/check", "viewer", 202, per_minute=20)
@@ -138,22 +156,49 @@ async def stream_events(call: Call, query: StreamQuery) -> AsyncIterator[bytes]:
 @ApiRoute("GET attendance", "viewer", schema=list[Attendance], per_minute=300)
 def list_attendance(call: Call, query: AttendanceQuery) -> list[dict[str, Any]]:
     """Each person's first and last admission of each day. With no period, it is today's."""
-    period = {name: getattr(query, name) for name in PeriodQuery.__struct_fields__}
-    rows, end = call.background_site.attendance(**period), query.offset + query.limit
-    call.count_pages(len(rows), end)
-    return [row.as_text() for row in rows[query.offset : end]]
+    return [row.as_text() for row in _page(call, query, call.background_site.attendance)]
 
 
 @ApiRoute("GET attendance/days", "viewer", per_minute=300)
 def count_attendance(call: Call, query: PeriodQuery) -> list[DayCount]:
     """How many people came in on each day. A day on which nobody did is left out."""
-    return call.background_site.attendance_by_day(**asdict(query))
+    return call.background_site.attendance_by_day(**_filters(call, query))
 
 
 @ApiRoute("GET attendance.csv", "viewer", media_type="text/csv", per_minute=20)
 def download_attendance(call: Call, query: PeriodQuery) -> Iterator[str]:
     call.name_download("attendance.csv")
-    return _chunks(attendance_csv(call.background_site.attendance(**asdict(query))))
+    return _chunks(attendance_csv(call.background_site.attendance(**_filters(call, query))))
+
+
+@ApiRoute("GET attendance/totals", "viewer", per_minute=300)
+def list_totals(call: Call, query: TotalsPageQuery) -> list[MonthTotal]:
+    """On how many days of each month each person came in. With no period, it is this month's."""
+    return _page(call, query, call.background_site.attendance_totals)
+
+
+@ApiRoute("GET attendance/totals.csv", "viewer", media_type="text/csv", per_minute=20)
+def download_totals(call: Call, query: TotalsQuery) -> Iterator[str]:
+    call.name_download("attendance-totals.csv")
+    return _chunks(totals_csv(call.background_site.attendance_totals(**_filters(call, query))))
+
+
+def _filters(call: Call, query: PeriodQuery) -> dict[str, Any]:
+    filters = asdict(query)
+    if (text := filters.pop("q")) is not None:
+        if query.person is not None:
+            raise HttpError(400, "bad_request", "Give a person or a search, but not both.")
+        filters["person"] = call.site.ids_matching(text, by_card=sees_cards(call))
+    return filters
+
+
+def _page(call: Call, query: AttendanceQuery, read: Callable[..., list[Row]]) -> list[Row]:
+    filters = _filters(call, query)
+    start = filters.pop("offset")
+    end = start + filters.pop("limit")
+    rows = read(**filters)
+    call.count_pages(len(rows), end)
+    return rows[start:end]
 
 
 def _chunks(lines: Iterator[str]) -> Iterator[str]:

@@ -47,7 +47,7 @@ def list_people(call: Call, query: SearchQuery) -> list[PersonView]:
     A viewer finds nobody by card, and reads each card as `hidden`.
     """
     filters = asdict(query)
-    page = call.site.search_people(filters.pop("q"), by_card=_sees_cards(call), **filters)
+    page = call.site.search_people(filters.pop("q"), by_card=sees_cards(call), **filters)
     call.count_pages(page.total, query.offset + query.limit)
     return [_as_seen(call, one) for one in page.rows]
 
@@ -131,10 +131,10 @@ def known(call: Call, person_id: str) -> str:
     return person_id
 
 
-def _sees_cards(call: Call) -> bool:
+def sees_cards(call: Call) -> bool:
     """A card's number, typed on a keypad, can open a door, which a viewer may not."""
     return call.operator is not None and call.operator.may_act_as("desk")
 
 
 def _as_seen(call: Call, person: PersonView) -> PersonView:
-    return replace(person, card=HIDDEN_CARD) if person.card and not _sees_cards(call) else person
+    return replace(person, card=HIDDEN_CARD) if person.card and not sees_cards(call) else person

@@ -52,6 +52,8 @@ def sign_in_by_link(call: Call, *, secret: Text) -> SessionView:
 @ApiRoute("DELETE session", "viewer")
 def sign_out(call: Call) -> SessionView:
     call.console.sign_ins.end(call.cookie)
+    if call.operator and call.operator.kind == "operator":
+        call.console.sign_ins.log.signed_out(call.operator)
     call.response.delete_cookie(call.cookie_name)
     return SessionView(None)
 

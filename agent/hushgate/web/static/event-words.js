@@ -9,7 +9,7 @@ export const KINDS = {
   recovered: "Recoveries",
   door: "Door movements",
   gate: "Gate notices",
-  admin: "Changes",
+  admin: "Changes and sign-ins",
 };
 
 const GRANTED = {
@@ -142,6 +142,7 @@ const GATE = {
 
 const ADMIN = {
   enrolled: "Enrolled",
+  added: "Person added",
   changed: "Details changed",
   badge_added: "Another badge issued",
   badge_cancelled: "Badge cancelled",
@@ -154,6 +155,9 @@ const ADMIN = {
   revoked: "Erased",
   purged: "Erased when their time ran out",
   lockout_cleared: "Lock-out cleared",
+  signed_in: "Signed in",
+  signed_out: "Signed out",
+  sign_in_failed: "Failed sign-in",
   operator_added: "Operator added",
   operator_invited: "New link made for an operator",
   password_set: "Password set",
@@ -172,18 +176,26 @@ const ADMIN = {
   unpaired: "Gate unpaired",
   unpaired_stolen: "Gate unpaired as stolen",
   updated: "Gate updated",
-  door_unlock: "Told to unlock once",
-  door_hold: "Told to stay unlocked",
-  door_lockdown: "Told to lock down",
-  door_normal: "Told to go back to normal",
+  door_unlock: "Asked to unlock once",
+  door_hold: "Asked to stay unlocked",
+  door_lockdown: "Asked to lock down",
+  door_normal: "Asked to go back to normal",
   backup_downloaded: "Backup downloaded",
   restored: "Restored from a backup",
   revocation_reapplied: "An erasure or a cancelled badge applied again after a restore",
   narrowing_reapplied: "Access narrowed again after a restore",
 };
 
+// What follows a door command's reason when the gate did not obey it.
+const COMMANDS = { unlock: "Unlocking", hold: "Holding unlocked", lockdown: "Lockdown", normal: "Back to normal" };
+const OUTCOMES = {
+  refused: "failed: the gate refused",
+  unreachable: "not confirmed: the gate did not answer",
+  pending: "not confirmed: it is saved until the gate hears of it",
+};
+
 /** A phrase such as "Refused: outside their hours". It names neither the person nor the door. */
-export function eventInWords({ kind, reason, count }) {
+export function eventInWords({ kind, reason, count, subject }) {
   const plain = reason ? inWords(reason) : "Unknown";
   const among = (table, other = plain) => (Object.hasOwn(table, reason) ? table[reason] : other);
   if (kind === "granted") return `Let in ${among(GRANTED, `(${plain.toLowerCase()})`)}`;
@@ -194,7 +206,11 @@ export function eventInWords({ kind, reason, count }) {
   if (kind === "alarm") return among(TROUBLE);
   if (kind === "fault") return among(TROUBLE, `Fault: ${plain.toLowerCase()}`);
   if (kind === "recovered") return `Over now: ${among(TROUBLE).replace(/^./, lower)}`;
-  return among({ door: DOOR, gate: GATE, admin: ADMIN }[kind] ?? {});
+  const [, command, outcome] = /^door_([a-z]+)_([a-z]+)$/.exec(reason) ?? [];
+  if (COMMANDS[command] && OUTCOMES[outcome]) return `${COMMANDS[command]} ${OUTCOMES[outcome]}`;
+  const words = among({ door: DOOR, gate: GATE, admin: ADMIN }[kind] ?? {});
+  const about = subject ?? (reason === "sign_in_failed" && "not an operator's name");
+  return words + (about ? `: ${about}` : "") + (count ? `, ${counted(count, "more time")}` : "");
 }
 
 /** "good", "warn", "bad", or "" for what is routine. */
@@ -202,7 +218,7 @@ export function eventTone({ kind, reason }) {
   if (kind === "granted" || kind === "recovered") return "good";
   if (kind === "alarm" || kind === "fault") return "bad";
   const isNotice = kind === "gate" && reason !== "started" && reason !== "stopped";
-  return kind === "denied" || isNotice || /lockdown$|_refused$|_stolen$/.test(reason) ? "warn" : "";
+  return kind === "denied" || isNotice || /(lockdown|_refused|_stolen|_failed|_unreachable|_pending)$/.test(reason) ? "warn" : "";
 }
 
 function lower(text) {

@@ -88,7 +88,8 @@ def test_the_operator_comes_after_the_released_columns(office, run):
         office.suspend("Ana")
     assert run("log", "--kind", "admin").stdout.endswith('Ana  by =Dee, "D"\n')
     header, *_, last = csv.reader(run("log", "--csv").stdout.removeprefix("\ufeff").splitlines())
-    assert ",".join(header) == "time,kind,reason,door,person,person_id,device,number,operator"
+    released = "time,kind,reason,door,person,person_id,device,number,operator"
+    assert ",".join(header) == f"{released},subject"
     assert (last[2], last[3], last[8]) == ("suspended", "", '\'=Dee, "D"')
 
 

@@ -74,3 +74,57 @@ def test_every_documented_reason_has_words_of_its_own(console, open_page):
         [{"kind": "recovered", "reason": "held_open"}, {"kind": "new", "reason": "some_thing"}],
     )
     assert words == ["Over now: door left open", "Some thing"]
+
+
+def test_back_keeps_the_search_and_the_page_and_the_log_names_things(console, kiosk, visit):
+    kiosk.rename("Ana", "Renée Muñoz")
+    kiosk.set_group("everyone", doors=None, hours=["daily 22:00-06:00"])
+    kiosk.operators.add_token("payroll", "viewer")
+    kiosk.unlock_door("door")
+    console.client().post("session", json={"name": "admin", "password": "a guess"})
+    evening = kiosk.device.clock.now().astimezone(kiosk.timezone).replace(day=1, hour=22, minute=0)
+    id_ = kiosk.person("Renée Muñoz").id
+    for step in range(55):
+        time = evening + timedelta(minutes=5 * step)
+        kiosk.events.append("granted", "finger", door="front", person_id=id_, time=time)
+    page = visit(console, "events?kind=admin", "desk")
+    rows = page.locator("tbody tr")
+    for words in (
+        "Signed in",
+        "Failed sign-in: admin",
+        "Unlocking not confirmed",
+        "Token added: payroll (viewer)",
+        "group everyone added",
+    ):
+        expect(rows.filter(has_text=words)).to_have_count(1)
+    check_page(page, "changes")
+
+    page.get_by_label("Person").fill("munoz")
+    page.get_by_label("Kind").select_option("Let in")
+    page.get_by_role("button", name="Older").click()
+    expect(rows).to_have_count(5)
+    rows.get_by_role("link").first.click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Renée")
+    page.go_back()
+    expect(page.get_by_text("Page 2")).to_be_visible()
+    expect(page.get_by_label("Person")).to_have_value("munoz")
+    assert "munoz" not in page.url + page.evaluate("JSON.stringify(history.state)")
+    page.reload()
+    expect(page.get_by_label("Kind")).to_have_value("granted")
+
+    page.get_by_role("link", name="Month totals").click()
+    expect(rows.get_by_role("cell")).to_have_text(["Renée Muñoz", "", "1", "55"])
+    check_page(page, "totals")
+    with page.expect_download() as saving:
+        page.get_by_role("button", name="Download CSV").click()
+    assert "Renée Muñoz,,1,55," in saving.value.path().read_text("utf-8")
+    page.goto(f"{console.url}/#/events/attendance?since={evening:%F}")
+    expect(rows).to_contain_text(["02:30 next day"])
+    check_page(page, "night-shift")
+
+
+def test_the_exported_page_fits_a_phone(kiosk, open_page):
+    kiosk.rename("Ana", name := "Wolfeschlegelsteinhausenbergerdorff-Featherstonehaugh")
+    page = open_page("about:blank", viewport={"width": 390, "height": 844}, is_mobile=True)
+    page.set_content(kiosk.access_request_page(name))
+    assert page.evaluate("[innerWidth, document.documentElement.scrollWidth]") == [390, 390]

@@ -7,26 +7,42 @@ import { card, loaded, notice, pageHeader } from "../widgets.js";
 import { attendance } from "./events/attendance.js";
 import { filterForm, shifted } from "./events/filters.js";
 import { eventList } from "./events/list.js";
+import { currentPlace } from "./events/place.js";
+import { totals } from "./events/totals.js";
 
 await stylesheet("pages/events/events.css");
 
+// By the path after #/events. `usual(today)` gives a view's own filters, as they are at first.
+const VIEWS = {
+  "": { label: "Log", draw: eventList, file: "events.csv", usual: () => ({ kind: "", since: "", until: "" }) },
+  attendance: {
+    label: "Attendance",
+    draw: attendance,
+    file: "attendance.csv",
+    usual: (today) => ({ since: shifted(today, -6), until: today }),
+  },
+  totals: {
+    label: "Month totals",
+    draw: totals,
+    file: "attendance/totals.csv",
+    usual: (today) => ({ month: today.slice(0, 7) }),
+  },
+};
+
 export default function eventsPage({ path, query, signal }) {
-  const isLog = path[0] !== "attendance";
-  const tab = (label, href, isCurrent) => h("a", { href, "aria-current": isCurrent && "page" }, label);
-  const tabs = [tab("Log", "#/events", isLog), tab("Attendance", "#/events/attendance", !isLog)];
-  const draw = ({ doors, today }) => {
-    const usual = isLog ? { kind: "" } : { since: shifted(today, -6), until: today };
-    const names = ["person", "door", "since", "until", ...(isLog ? ["kind"] : [])];
-    const given = names.filter((name) => query.has(name)).map((name) => [name, query.get(name)]);
-    const filters = { ...usual, ...Object.fromEntries(given) };
-    const results = h("div");
+  const view = VIEWS[Object.hasOwn(VIEWS, path[0]) ? path[0] : ""];
+  const tabs = Object.entries(VIEWS).map(([name, one]) =>
+    h("a", { href: `#/events${name && "/"}${name}`, "aria-current": one === view && "page" }, one.label),
+  );
+  const draw = (choices) => {
+    const place = currentPlace(query, { person: "", door: "", ...view.usual(choices.today) });
+    const results = h("div", view.draw(place, signal));
     const apply = (chosen) => {
-      results.replaceChildren((isLog ? eventList : attendance)(chosen, signal));
+      place.choose(chosen);
+      results.replaceChildren(view.draw(place, signal));
     };
-    const file = isLog ? "events.csv" : "attendance.csv";
-    const save = (chosen) => download("GET", file, { query: chosen, signal });
-    apply(filters);
-    return [card(null, filterForm(filters, doors, apply, save)), results];
+    const save = (chosen) => download("GET", view.file, { query: chosen, signal });
+    return [card(null, filterForm(place.filters, choices, apply, save)), results];
   };
   return [
     pageHeader("Events", action("Check the log", () => checkLog(signal))),

@@ -9,13 +9,17 @@ import { paged, personLink } from "./list.js";
 const MAX_BARS = 92;
 const LABELLED_BARS = 10;
 
-export function attendance(filters, signal) {
-  const at = (time, door) => [h("time", clock(time)), door && h("span.muted.small.under", door)];
+export function attendance(place, signal) {
+  const { filters } = place;
+  const at = (time, door, date) => [
+    h("time", clock(time), !time.startsWith(date) && " next day"),
+    door && h("span.muted.small.under", door),
+  ];
   const columns = [
     { title: "Day", cell: (row) => day(row.date) },
     { title: "Person", cell: personLink },
-    { title: "First in", cell: (row) => at(row.first, row.first_door) },
-    { title: "Last in", cell: (row) => at(row.last, row.last_door) },
+    { title: "First in", cell: (row) => at(row.first, row.first_door, row.date) },
+    { title: "Last in", cell: (row) => at(row.last, row.last_door, row.date) },
     { title: "Times in", cell: (row) => row.admissions, wideOnly: true },
   ];
   const list = (rows) => table("Attendance", columns, rows);
@@ -25,8 +29,8 @@ export function attendance(filters, signal) {
       card("People each day", chart(everyDay(days, filters))),
       card(
         "Who came in",
-        h("p.muted", "A door sees nobody leave, so the last time in is not a departure."),
-        paged("attendance", filters, signal, ["Previous", "Next"], list),
+        h("p.muted", "A door sees nobody leave, so the last time in is not a departure. A night shift is under its first day."),
+        paged("attendance", place, signal, ["Previous", "Next"], list),
       ),
     ];
   };

@@ -1,8 +1,10 @@
-// The form that filters events and attendance. What is typed stays out of the browser's history.
+// The form that filters events and attendance.
 import { api } from "../../api.js";
 import { fill, h } from "../../dom.js";
 import { KINDS } from "../../event-words.js";
 import { action, field, form, select } from "../../forms.js";
+import { can } from "../../session.js";
+import { recentMonths } from "./totals.js";
 
 const SUGGESTIONS = 8;
 
@@ -10,9 +12,9 @@ export function shifted(date, days) {
   return new Date(Date.parse(date) + days * 86_400_000).toISOString().slice(0, 10);
 }
 
-/** It offers a kind only if `filters` has one. `apply` and `save` get what the form holds. */
-export function filterForm(filters, doors, apply, save) {
-  const person = personField(filters.person);
+/** It offers what `filters` has. `apply` and `save` get what the form holds. */
+export function filterForm(filters, { doors, today }, apply, save) {
+  const person = personField(filters);
   const date = (name) => ({ name, type: "date", value: filters[name], max: "9999-12-31" });
   const list = (name, any, options) => select({ name }, [["", any], ...options], filters[name]);
   const fields = h(
@@ -20,21 +22,22 @@ export function filterForm(filters, doors, apply, save) {
     person,
     field("Door", list("door", "Every door", doors.map((door) => [door, door]))),
     "kind" in filters && field("Kind", list("kind", "Every kind", Object.entries(KINDS))),
-    field("From", date("since")),
-    field("To", date("until")),
+    "since" in filters && [field("From", date("since")), field("To", date("until"))],
+    "month" in filters && field("Month", select({ name: "month" }, recentMonths(today), filters.month)),
   );
-  const chosen = () => ({ ...Object.fromEntries(new FormData(element)), person: person.chosen() });
+  const chosen = () => ({ ...Object.fromEntries(new FormData(element)), ...person.chosen() });
   const beside = action("Download CSV", () => save(chosen()));
   const element = form("Show", () => apply(chosen()), fields, { beside });
   element.addEventListener("change", ({ target }) => target.matches("select") && element.requestSubmit());
   return element;
 }
 
-/** Suggests names, and gives the ID for one that was suggested, since two people can share a name. */
-function personField(givenId) {
-  const ids = new Map();
+/** Gives the ID for a name that it suggested, since two people can share one. Other text is a search. */
+function personField({ person: givenId, q }) {
+  const ids = new Map(givenId ? [[givenId, givenId]] : []);
   const options = h("datalist", { id: "people-suggested" });
-  const input = h("input", { list: options.id, value: givenId, placeholder: "Anyone", autocomplete: "off" });
+  const placeholder = can("desk") ? "Name, ID or card" : "Name or ID";
+  const input = h("input", { list: options.id, value: givenId || q, placeholder, autocomplete: "off" });
   const labelled = ({ name, id, employee_id }) => {
     const label = employee_id ? `${name} (${employee_id})` : name;
     ids.set(label, id);
@@ -53,5 +56,9 @@ function personField(givenId) {
   }
   const element = field("Person", input);
   element.append(options);
-  return Object.assign(element, { chosen: () => ids.get(input.value) ?? input.value.trim() });
+  const chosen = () => {
+    const person = ids.get(input.value);
+    return person ? { person } : { person: "", q: input.value.trim() };
+  };
+  return Object.assign(element, { chosen });
 }

@@ -8,7 +8,7 @@ import { card, empty, loaded, table } from "../../widgets.js";
 
 const PAGE = 50;
 
-export function eventList(filters, signal) {
+export function eventList(place, signal) {
   const columns = [
     { title: "When", cell: when },
     { title: "What", cell: what },
@@ -17,7 +17,7 @@ export function eventList(filters, signal) {
   ];
   const none = () => empty("No events match.", "Try other dates, or fewer filters.");
   const draw = (rows) => (rows.length ? table("Events", columns, rows) : none());
-  return card(null, paged("events", filters, signal, ["Newer", "Older"], draw));
+  return card(null, paged("events", place, signal, ["Newer", "Older"], draw));
 }
 
 export function personLink({ person, person_id }) {
@@ -26,8 +26,9 @@ export function personLink({ person, person_id }) {
 }
 
 /** Show a list that the API pages by its Link header, with buttons to go back and on. */
-export function paged(path, filters, signal, [backLabel, onLabel], draw) {
-  const visited = [{ ...filters, limit: PAGE }];
+export function paged(path, place, signal, [backLabel, onLabel], draw) {
+  const { filters, pages: visited } = place;
+  if (!visited.length) visited.push({ ...filters, limit: PAGE });
   const read = async () => {
     const response = await request("GET", path, { query: visited.at(-1), signal });
     const next = /<([^>]+)>; rel="next"/.exec(response.headers.get("Link"))?.[1];

@@ -1,0 +1,30 @@
+// On how many days of a month each person came in.
+import { h } from "../../dom.js";
+import { card, empty, table } from "../../widgets.js";
+import { paged, personLink } from "./list.js";
+
+const MONTHS_OFFERED = 24;
+const MONTH = { month: "long", year: "numeric", timeZone: "UTC" };
+
+/** Return [value, label] for this month and those before it, such as ["2030-01", "January 2030"]. */
+export function recentMonths(today) {
+  const [year, month] = today.split("-");
+  return Array.from({ length: MONTHS_OFFERED }, (_, back) => {
+    const first = new Date(Date.UTC(year, month - 1 - back));
+    return [first.toISOString().slice(0, 7), first.toLocaleDateString("en-GB", MONTH)];
+  });
+}
+
+export function totals(place, signal) {
+  const columns = [
+    { title: "Person", cell: personLink },
+    { title: "Employee ID", cell: (row) => row.employee_id, wideOnly: true },
+    { title: "Days in", cell: (row) => row.days },
+    { title: "Times in", cell: (row) => row.admissions },
+  ];
+  const draw = (rows) =>
+    rows.length
+      ? [h("p.muted", "A night shift counts once, on the day that it began."), table("Totals", columns, rows)]
+      : empty("Nobody came in.", "Try another month, or fewer filters.");
+  return card(null, paged("attendance/totals", place, signal, ["Previous", "Next"], draw));
+}
