@@ -40,7 +40,7 @@ def test_an_interrupted_roster_has_one_event_for_each_change(kiosk, monkeypatch,
     with pytest.raises(KeyboardInterrupt):
         kiosk.roster("r.csv", add=True)
     changed = [one.id for one in kiosk.store.people() if one.card]
-    assert changes(kiosk.folder, "changed") == changed
+    assert changes(kiosk.folder, "added") == changed
     assert len(changed) == (0 if step == "saving" else 10)
 
 

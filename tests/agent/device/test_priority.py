@@ -131,7 +131,9 @@ def test_a_suspension_does_not_wait_for_an_imports_events(kiosk, monkeypatch):
     monkeypatch.setattr(kiosk.events, "append_all", slow_append)
     kiosk.roster(ROSTER + b"Di,active,4444\n", add=True)
     assert waiting == [5]
-    assert [one.reason for one in kiosk.events.read()][-5:] == ["changed"] * 4 + ["suspended"]
+    assert [one.reason for one in kiosk.events.read()][-5:] == ["changed"] * 2 + ["added"] * 2 + [
+        "suspended"
+    ]
 
 
 def test_a_folder_of_samples_brings_nobody_back(kiosk, tmp_path):

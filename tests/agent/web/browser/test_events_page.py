@@ -21,7 +21,7 @@ def test_the_log_is_filtered_paged_saved_checked_and_charted(console, kiosk, vis
     page = visit(console, "events", "viewer")
     rows = page.locator("tbody tr")
     expect(rows).to_have_count(50)
-    expect(rows.first).to_contain_text("Door forced open")
+    expect(rows.nth(1)).to_contain_text("Door forced open")  # After the sign-in.
     page.get_by_label("Kind").select_option("Let in")
     expect(rows.first).to_contain_text("Let in by fingerprint")
     page.get_by_role("button", name="Older").dblclick()

@@ -23,7 +23,7 @@ export function filterForm(filters, { doors, today }, apply, save) {
     field("Door", list("door", "Every door", doors.map((door) => [door, door]))),
     "kind" in filters && field("Kind", list("kind", "Every kind", Object.entries(KINDS))),
     "since" in filters && [field("From", date("since")), field("To", date("until"))],
-    "month" in filters && field("Month", select({ name: "month" }, recentMonths(today), filters.month)),
+    "month" in filters && field("Month", select({ name: "month" }, recentMonths(today, filters.month), filters.month)),
   );
   const chosen = () => ({ ...Object.fromEntries(new FormData(element)), ...person.chosen() });
   const beside = action("Download CSV", () => save(chosen()));

@@ -6,13 +6,14 @@ import { paged, personLink } from "./list.js";
 const MONTHS_OFFERED = 24;
 const MONTH = { month: "long", year: "numeric", timeZone: "UTC" };
 
-/** Return [value, label] for this month and those before it, such as ["2030-01", "January 2030"]. */
-export function recentMonths(today) {
+/** Return [value, label] for this month, those before it, and any other that a link has `chosen`. */
+export function recentMonths(today, chosen) {
   const [year, month] = today.split("-");
-  return Array.from({ length: MONTHS_OFFERED }, (_, back) => {
+  const months = Array.from({ length: MONTHS_OFFERED }, (_, back) => {
     const first = new Date(Date.UTC(year, month - 1 - back));
     return [first.toISOString().slice(0, 7), first.toLocaleDateString("en-GB", MONTH)];
   });
+  return months.some(([value]) => value === chosen) ? months : [...months, [chosen, chosen]];
 }
 
 export function totals(place, signal) {
