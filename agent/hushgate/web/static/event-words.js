@@ -9,7 +9,7 @@ export const KINDS = {
   recovered: "Recoveries",
   door: "Door movements",
   gate: "Gate notices",
-  admin: "Changes and sign-ins",
+  admin: "Changes, sign-ins",
 };
 
 const GRANTED = {

@@ -3,7 +3,6 @@ import { api } from "../../api.js";
 import { fill, h } from "../../dom.js";
 import { KINDS } from "../../event-words.js";
 import { action, field, form, select } from "../../forms.js";
-import { can } from "../../session.js";
 import { recentMonths } from "./totals.js";
 
 const SUGGESTIONS = 8;
@@ -36,8 +35,7 @@ export function filterForm(filters, { doors, today }, apply, save) {
 function personField({ person: givenId, q }) {
   const ids = new Map(givenId ? [[givenId, givenId]] : []);
   const options = h("datalist", { id: "people-suggested" });
-  const placeholder = can("desk") ? "Name, ID or card" : "Name or ID";
-  const input = h("input", { list: options.id, value: givenId || q, placeholder, autocomplete: "off" });
+  const input = h("input", { list: options.id, value: givenId || q, placeholder: "Anyone", autocomplete: "off" });
   const labelled = ({ name, id, employee_id }) => {
     const label = employee_id ? `${name} (${employee_id})` : name;
     ids.set(label, id);

@@ -4,7 +4,7 @@ import { card, empty, table } from "../../widgets.js";
 import { paged, personLink } from "./list.js";
 
 const MONTHS_OFFERED = 24;
-const MONTH = { month: "long", year: "numeric", timeZone: "UTC" };
+const MONTH = { month: "short", year: "numeric", timeZone: "UTC" };
 
 /** Return [value, label] for this month, those before it, and any other that a link has `chosen`. */
 export function recentMonths(today, chosen) {
