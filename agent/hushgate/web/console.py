@@ -15,11 +15,13 @@ from msgspec import Struct
 from hushgate.errors import SiteError
 from hushgate.policy.throttle import Failures
 from hushgate.records.names import name_key
+from hushgate.records.results import Notice
 from hushgate.site import Site
 from hushgate.site.enrolment.capture import SampleCapture
 from hushgate.site.history.sign_ins import SignInLog
 from hushgate.site.operators import Kind, Operator
 from hushgate.web.answers import ErrorAnswer, HttpError, as_known
+from hushgate.web.kept import Kept
 from hushgate.web.rates import Guesses, Rates
 from hushgate.web.sheets import Sheets
 
@@ -38,6 +40,8 @@ Result = TypeVar("Result")
 
 MAX_CAPTURES = 16
 CAPTURE_SECONDS = 900
+NEW_BADGE_SECONDS = 900
+LAST_IMPORT_SECONDS = 3600
 T = TypeVar("T")
 
 
@@ -216,6 +220,9 @@ class CaptureView:
     taken: int
     is_recognised: bool
     failed_tests: int
+    # The numbers of the pictures that are held, and of those that seem to show another person.
+    pictures: list[int]
+    unlike: list[int]
 
 
 @dataclass
@@ -239,7 +246,8 @@ class HeldCapture:
 
     def view(self) -> CaptureView:
         one = self.samples
-        return CaptureView(self.id, one.modality, one.taken, one.is_recognised, one.failed_tests)
+        tests = one.is_recognised, one.failed_tests
+        return CaptureView(self.id, one.modality, one.taken, *tests, one.pictures, one.unlike())
 
 
 class Captures:
@@ -277,6 +285,17 @@ class Captures:
             self.drop(capture_id)
 
 
+class NewBadgeView(Struct):
+    """`badge` is a PNG, and `badge_text` is what its code says. The site cannot make them again."""
+
+    person: str
+    person_id: str
+    number: int
+    badge: bytes | None
+    badge_text: str | None
+    warnings: tuple[Notice, ...]
+
+
 @dataclass
 class Console:
     site: Site
@@ -285,6 +304,8 @@ class Console:
     # Set only for a demonstration: the address of its simulated door's screen.
     demo_screen: str | None = None
     captures: Captures = field(default_factory=Captures)
+    new_badges: Kept[NewBadgeView] = field(default_factory=lambda: Kept(NEW_BADGE_SECONDS))
+    imports: Kept[Job[Any, Any]] = field(default_factory=lambda: Kept(LAST_IMPORT_SECONDS))
     # Set when the server stops, so that streams can end.
     closing: threading.Event = field(default_factory=threading.Event)
     rates: Rates = field(default_factory=Rates)
@@ -310,4 +331,6 @@ class Console:
         self.sign_ins.log.end_period()
         self.jobs.close()
         self.captures.close()
+        self.new_badges.close()
+        self.imports.close()
         self.sheets.close()

@@ -121,7 +121,9 @@ def test_real_answers_conform_and_hold_no_undeclared_field(console, document):
     check("POST backup", json={"passphrase": PASSPHRASE})
     assert check("POST doctor")["result"] and check("POST events/check")["result"]
     for name in declared:
-        if name.startswith("GET") and not re.search("stream|jobs|captures|demo|badge", name):
+        if name.startswith("GET") and not re.search(
+            "stream|jobs|captures|demo|badge|/import", name
+        ):
             assert check(name), name
     assert check("POST gates/unpairing", json={"door": "front"})
     check("DELETE people/{person_id}")

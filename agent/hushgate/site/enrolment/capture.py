@@ -1,5 +1,6 @@
 """Gathers one person's samples for an enrolment. It keeps no picture, and writes nothing."""
 
+import itertools
 import queue
 import threading
 from collections.abc import Callable, Iterator
@@ -28,7 +29,8 @@ MAX_SAMPLES = 24
 class SampleCapture:
     def __init__(self, device: DeviceContext, modality: str | None) -> None:
         self._device, self._matcher = device, device.config.matcher(modality)
-        self._samples: list[Sample] = []
+        self._pictures: dict[int, list[Sample]] = {}
+        self._numbers = itertools.count(1)
         self._source: LiveSource | None = None
         self._busy, self._is_closed = threading.Lock(), False
         self._unseen: queue.SimpleQueue[Frame] = queue.SimpleQueue()  # At most one, for a preview.
@@ -39,6 +41,15 @@ class SampleCapture:
     def taken(self) -> int:
         return len(self._samples)
 
+    @property
+    def pictures(self) -> list[int]:
+        """The numbers of the pictures whose samples are held. They count from 1, as added."""
+        return list(self._pictures)
+
+    @property
+    def _samples(self) -> list[Sample]:
+        return [sample for samples in list(self._pictures.values()) for sample in samples]
+
     def add(self, picture: bytes) -> None:
         """Raises UnusableSampleError, with advice, for a picture that is not good enough."""
         with self._alone():
@@ -46,8 +57,36 @@ class SampleCapture:
             if self.taken + len(samples) > MAX_SAMPLES:
                 problem = f"One enrolment takes at most {MAX_SAMPLES} samples."
                 raise RefusedError("too_many_samples", problem, "Go on to the test.")
-            self._samples += samples
+            self._pictures[next(self._numbers)] = samples
             self.is_recognised = False
+
+    def remove(self, picture: int) -> None:
+        """Leave a picture's samples out. It is no fault if they have gone already."""
+        with self._alone():
+            if self._pictures.pop(picture, None):
+                self.is_recognised = False
+
+    def unlike(self) -> list[int]:
+        """Return the pictures that do not show the person whom most of them show."""
+        pictures = dict(self._pictures)
+
+        def agree(numbers: list[int]) -> bool:
+            try:
+                self._matcher.encoder.enrolment_code([s for one in numbers for s in pictures[one]])
+            except UnusableSampleError as error:
+                return error.reason != "not_one_person"
+            return True
+
+        if not pictures or agree(list(pictures)):
+            return []
+        people: list[list[int]] = []
+        for number in pictures:
+            if person := next((one for one in people if agree([*one, number])), None):
+                person.append(number)
+            elif agree([number]):
+                people.append([number])
+        most = max(people, key=len, default=[])
+        return [number for number in pictures if number not in most]
 
     def test(self, picture: bytes) -> None:
         """Set `is_recognised` by whether a door would know this picture."""
@@ -81,7 +120,7 @@ class SampleCapture:
                 guide: GuidedCapture = GuidedCapture(
                     self._matcher, self._source, lambda words: progress(guide.taken, words), clock
                 )
-                self._samples, self.is_recognised = guide.enrolment(), True
+                self._pictures, self.is_recognised = {next(self._numbers): guide.enrolment()}, True
 
     def next_preview(self, timeout: float) -> bytes | None:
         """Return the camera's next frame as a JPEG, during `take_from`."""
@@ -106,11 +145,11 @@ class SampleCapture:
             # The hashing key may have changed since the first sample.
             matcher = self._device.config.matcher(self.modality)
             is_same = matcher.settings.hash == self._matcher.settings.hash
-            return {matcher if is_same else self._matcher: Presentation(list(self._samples))}
+            return {matcher if is_same else self._matcher: Presentation(self._samples)}
 
     def close(self) -> None:
         """Drop the samples and release the sensor. Any thread may call it."""
-        self._is_closed, self._samples = True, []
+        self._is_closed, self._pictures = True, {}
         if self._source:
             self._source.close()
         self._show(None)

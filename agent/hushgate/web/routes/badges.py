@@ -4,23 +4,14 @@ from msgspec import Struct
 
 from hushgate.errors import UsageError
 from hushgate.records.people import BadgeView, CredentialView, PersonView
-from hushgate.records.results import Notice, Removal
+from hushgate.records.results import Removal
 from hushgate.site.enrolment.form import ShownBadge
+from hushgate.web.console import NewBadgeView
 from hushgate.web.routes.enrolment import MAX_FORM_BYTES
 from hushgate.web.routes.people import known
 from hushgate.web.routing import ApiRoute, Call
 
 BADGES = "people/{person_id}/badges"
-
-
-class NewBadgeView(Struct):
-    """`badge` is a PNG, and `badge_text` is what its code says. Neither can be had again."""
-
-    person: str
-    number: int
-    badge: bytes | None
-    badge_text: str | None
-    warnings: tuple[Notice, ...]
 
 
 class RemovalView(Struct):
@@ -50,7 +41,10 @@ def add_badge(call: Call, person_id: str, body: ShownBadge) -> NewBadgeView:
     If the answer is lost, cancel the newest badge and ask again.
     """
     new = call.site.add_badge(known(call, person_id), body.required())
-    return NewBadgeView(new.person.name, new.number, new.badge, new.badge_text, new.warnings)
+    name, badge = new.person.name, (new.badge, new.badge_text)
+    view = NewBadgeView(name, person_id, new.number, *badge, new.warnings)
+    call.console.new_badges.keep(call.operator, view, person_id)
+    return view
 
 
 @ApiRoute(f"DELETE {BADGES}", "desk", per_minute=600)

@@ -7,11 +7,12 @@ from threading import Event
 
 from msgspec import Struct
 
+from hushgate.errors import UsageError
 from hushgate.records.people import PersonView
 from hushgate.records.results import Notice
 from hushgate.site.enrolment.capture import SampleCapture
 from hushgate.site.enrolment.form import EnrolmentChoices, EnrolmentEffects, EnrolmentForm
-from hushgate.web.console import CaptureView, Job
+from hushgate.web.console import CaptureView, Job, NewBadgeView
 from hushgate.web.routing import MAX_PICTURE_BYTES, ApiRoute, Call
 
 # A photo of a badge may be in it.
@@ -77,6 +78,9 @@ def enrol(call: Call, body: EnrolmentForm) -> EnrolmentView:
     def save(samples: SampleCapture | None) -> EnrolmentView:
         done = call.site.enrol_from_form(body, samples)
         who, badge = done.person, (done.badge, done.badge_text)
+        if done.badge:
+            new = NewBadgeView(who.name, who.id, who.badges_issued, *badge, done.warnings)
+            call.console.new_badges.keep(call.operator, new, who.id)
         return EnrolmentView(who.name, who.id, who.number, done.samples, *badge, done.warnings)
 
     if body.capture is None:
@@ -96,6 +100,16 @@ def add_sample(call: Call, capture_id: str, body: bytes) -> CaptureView:
     """The body is an image. One that is not good enough is answered with 422 and advice."""
     held = call.console.captures.find(call.caller, capture_id)
     held.samples.add(body)
+    return held.view()
+
+
+@ApiRoute("DELETE captures/{capture_id}/samples/{picture}", "desk", per_minute=600)
+def remove_sample(call: Call, capture_id: str, picture: str) -> CaptureView:
+    """Leave out one of its `pictures`. The rest are then untested."""
+    held = call.console.captures.find(call.caller, capture_id)
+    if not (picture.isdecimal() and len(picture) < 10):
+        raise UsageError("unknown_picture", "A picture is named by its number.")
+    held.samples.remove(int(picture))
     return held.view()
 
 

@@ -76,7 +76,10 @@ def import_roster(call: Call, body: ImportRequest) -> Job[ImportProgress, Roster
             sheet.keep(result := run())
         return result.with_sheet(None)  # The job may outlive the sheet's use.
 
-    return call.console.jobs.start(call.caller, work)
+    job = call.console.jobs.start(call.caller, work)
+    if not body.dry_run:
+        call.console.imports.keep(call.operator, job)
+    return job
 
 
 @ApiRoute("GET badge-sheets", "desk")

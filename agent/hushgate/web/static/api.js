@@ -5,6 +5,9 @@ import { session } from "./session.js";
 export const BASE = "/api/v1/";
 const POLL_MILLISECONDS = 250;
 const SIGN_IN_LOST = ["not_signed_in", "operator_changed"];
+// As long as the server keeps a job's result.
+const PATIENCE_MILLISECONDS = 120_000;
+const PASSING_FAULTS = ["offline", "busy", ...SIGN_IN_LOST];
 
 /** Fires "online", "offline", "sign-in-lost", "signed-in", "stale" and "settings". */
 export const connection = new EventTarget();
@@ -76,20 +79,32 @@ async function resultOf(response) {
   return JSON.parse(await response.text(), withPlainMessages);
 }
 
-/** Poll a job that a route has returned, and return its result. Aborting `signal` stops the job. */
-export async function followJob(job, { onProgress = () => {}, signal } = {}) {
+/** Poll a job that a route has returned, and return its result. Aborting `signal` stops the job,
+ * unless it `goesOn`. A poll that fails never stops it. */
+export async function followJob(job, { onProgress = () => {}, signal, goesOn = false } = {}) {
   const path = `jobs/${job.id}`;
   try {
     while (job.state === "running") {
       if (job.progress) onProgress(job.progress);
       await pause(POLL_MILLISECONDS);
-      job = await api("GET", path, { signal });
+      job = await poll(path, signal);
     }
   } finally {
-    api("DELETE", path).catch(() => {}); // The server forgets it by itself in the end.
+    const isOver = job.state !== "running" || (signal?.aborted && !goesOn);
+    if (isOver) api("DELETE", path).catch(() => {}); // The server forgets it by itself in the end.
   }
   if (job.error) throw new ApiError(job.error);
   return job.result;
+}
+
+async function poll(path, signal) {
+  for (const end = performance.now() + PATIENCE_MILLISECONDS; ; await pause(4 * POLL_MILLISECONDS)) {
+    try {
+      return await api("GET", path, { signal });
+    } catch (error) {
+      if (!PASSING_FAULTS.includes(error.reason) || performance.now() > end) throw error;
+    }
+  }
 }
 
 /** Save what a route returns, under the name that it gives. */

@@ -48,6 +48,7 @@ export function form(label, act, children, { kind = "primary", beside = [] } = {
     whileBusy(button, () => act(new FormData(element)), (error) => {
       fill(failure, notice(messageOf(error), "bad")).hidden = false;
       whenSignedIn(error, () => (failure.hidden = true));
+      failure.scrollIntoView({ block: "nearest" });
     });
   });
   return element;

@@ -10,7 +10,8 @@ import { icon } from "./icons.js";
 import { can, session } from "./session.js";
 import { changePassword, signInForm, welcomeForm } from "./sign-in.js";
 import { followSignIn, signedOutBanner } from "./signed-in.js";
-import { isHeld, mayLeave, release } from "./unsaved.js";
+import { reminders } from "./unfinished.js";
+import { isHeld, mayLeave, onLeaving, release } from "./unsaved.js";
 import { empty, messageOf, notice, pageHeader } from "./widgets.js";
 
 // Each page, and the least role that sees it.
@@ -69,7 +70,7 @@ function banners(current) {
   const demo = ["Demo data, deleted when you stop. ", h("a", screen, "Open the simulated door")];
   const sheet = ["Your import's badges are not confirmed as printed. ", h("a", { href: "#/import" }, "See the sheet")];
   const waiting = session.badge_sheets > 0 && current !== "import" && notice(sheet, "warn");
-  const notices = [offline, signedOutBanner, mistake, waiting, session.demo_screen && notice(demo)];
+  const notices = [offline, signedOutBanner, mistake, waiting, reminders(), session.demo_screen && notice(demo)];
   return h("aside.banners", { "aria-label": "Notices" }, ...notices);
 }
 
@@ -155,14 +156,7 @@ connection.addEventListener("settings", ({ detail }) => (mistake.hidden = !detai
 connection.addEventListener("offline", () => (offline.hidden = false));
 connection.addEventListener("online", () => (offline.hidden = true));
 setInterval(() => offline.hidden || api("GET", "session").catch(() => {}), RETRY_MILLISECONDS);
-addEventListener("hashchange", async ({ oldURL, newURL }) => {
-  if (isHeld()) {
-    history.replaceState(null, "", oldURL);
-    if (!(await mayLeave())) return;
-    history.replaceState(null, "", newURL);
-  }
-  route();
-});
+onLeaving(route);
 
 api("GET", "session").then(begin, (error) => {
   showEntrance("Not available", notice(messageOf(error), "bad"), action("Reload", () => location.reload()));

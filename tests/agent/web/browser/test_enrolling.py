@@ -112,8 +112,9 @@ def test_someone_who_is_here_adds_samples_and_is_asked_before_losing_a_pin(conso
     page.get_by_label("Choose pictures").set_input_files(PRINTS[0])
     expect(page.get_by_text("1 sample so far")).to_be_visible()
     assert len(console.console.captures) == 1
+    page.get_by_role("link", name="Import").click()
     with page.expect_response(lambda response: response.request.method == "DELETE"):
-        page.get_by_role("link", name="Import").click()
+        press(page, "Leave anyway")
     assert len(console.console.captures) == 0
     assert [one.mode for one in site.person_view("Cy").credentials] == ["pin", "pin"]
 

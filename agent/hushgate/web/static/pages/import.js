@@ -4,9 +4,10 @@ import { fill, h, stylesheet } from "../dom.js";
 import { base64Of, dropZone } from "../files.js";
 import { counted } from "../format.js";
 import { action } from "../forms.js";
+import { hold } from "../unsaved.js";
 import { card, loaded, pageHeader } from "../widgets.js";
 import { columnsCard, readingFields } from "./import/columns.js";
-import { review } from "./import/review.js";
+import { lastImport, review } from "./import/review.js";
 import { sheetCards } from "./import/sheets.js";
 
 await stylesheet("pages/import/import.css");
@@ -18,6 +19,8 @@ export default function importPage({ signal }) {
   // The choices of `meanings` and `options` outlast the file, which may be mended and dropped again.
   const work = { roster: null, photos: new Map(), reading: {}, meanings: new Map(), options: { add: true }, signal };
   work.sheets = sheetCards(signal);
+  work.last = lastImport(signal);
+  hold(() => work.isPending && "The files that you chose are not imported yet.");
   const [chosen, reading, body] = [h("div.row", { role: "status" }), h("div"), h("div.stack")];
 
   const read = async () => {
@@ -54,6 +57,7 @@ export default function importPage({ signal }) {
       if (!ROSTER.test(file.name)) work.photos.set(file.name, file);
       else Object.assign(work, { roster: file, reading: {} });
     }
+    work.isPending = true;
     work.options.consent = false; // It was given for the photos that were here before.
     if (work.roster) fill(reading, readingFields(work.reading, refresh));
     refresh();
@@ -64,6 +68,6 @@ export default function importPage({ signal }) {
   refresh();
   return [
     pageHeader("Import", action("Export everyone", () => download("GET", "roster"))),
-    h("div.stack.import", work.sheets, card("1. Choose files", zone, chosen, reading), body),
+    h("div.stack.import", work.last, work.sheets, card("1. Choose files", zone, chosen, reading), body),
   ];
 }

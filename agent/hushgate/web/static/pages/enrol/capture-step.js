@@ -9,6 +9,8 @@ import { fromBrowserCamera, fromKiosk } from "./live.js";
 import { fromSamplePrints, fromUploads } from "./uploads.js";
 import { backButton, fingerOptions, noun } from "./words.js";
 
+const MIXED = "These pictures do not all show the same person. Remove those that are not theirs.";
+
 function sources({ modality, sensors }) {
   const own = sensors.filter((one) => one.is_camera === modality.is_camera);
   const ofKiosk = (sensor) => [
@@ -26,7 +28,7 @@ function sources({ modality, sensors }) {
 export function captureStep(flow) {
   const { capture, modality } = flow;
   const [stage, ending] = [h("div.stack"), h("div.stack")];
-  const back = h("div.row", backButton(flow, "mode"));
+  const back = h("div.row", backButton(flow));
   let attempt = new AbortController();
 
   const offerSave = () => {
@@ -36,13 +38,14 @@ export function captureStep(flow) {
       : notice(`${samples} so far, not tested.`);
     const label = capture.is_recognised ? "Save" : "Save without a test";
     const kind = capture.is_recognised ? "primary" : "";
-    const canSave = capture.taken && (capture.is_recognised || !capture.failed_tests);
+    const isMixed = capture.unlike.length > 0;
+    const canSave = capture.taken && !isMixed && (capture.is_recognised || !capture.failed_tests);
     back.hidden = Boolean(canSave);
     const unchecked = flow.duplicates && notice(flow.duplicates.message, "warn");
-    fill(ending, canSave ? form(label, () => save(flow), [summary, unchecked], { kind, beside: backButton(flow, "mode") }) : null);
+    fill(ending, canSave ? form(label, () => save(flow), [summary, unchecked], { kind, beside: backButton(flow) }) : isMixed && notice(MIXED, "bad"));
     if (capture.is_recognised) ending.querySelector("button").focus();
   };
-  const start = async (source, button) => {
+  const start = async (source, button, isResumed = false) => {
     attempt.abort();
     const signal = AbortSignal.any([flow.signal, (attempt = new AbortController()).signal]);
     buttons.forEach((one) => (one.ariaPressed = String(one === button)));
@@ -53,13 +56,12 @@ export function captureStep(flow) {
       const again = action("Start again", () => start(source, button));
       fill(stage, notice(messageOf(error), "bad"), h("div.row", again));
     };
+    const run = () => source({ capture, modality, stage, signal, offerSave, fail });
+    if (isResumed) return run();
     capture.drop();
     offerSave();
     fill(stage, spinner("Starting…"));
-    await capture
-      .begin(modality.name, signal)
-      .then(() => source({ capture, modality, stage, signal, offerSave, fail }))
-      .catch(fail);
+    await capture.begin(modality.name, signal).then(run).catch(fail);
   };
   const offered = sources(flow);
   const buttons = offered.map(([label, source]) => {
@@ -68,7 +70,9 @@ export function captureStep(flow) {
     return button;
   });
 
-  if (capture.is_recognised && capture.modality === modality.name) offerSave();
+  const isKept = capture.modality === modality.name;
+  if (isKept && capture.files.length) start(fromUploads, buttons.at(-1), true);
+  else if (isKept && capture.is_recognised) offerSave();
   else if (offered.length === 1) start(offered[0][1], buttons[0]);
   else fill(stage, h("p.muted", "Choose where the samples come from. No picture is kept."));
   return card(

@@ -89,6 +89,6 @@ export function consentStep(flow) {
       h("legend", "Their answer"),
       choice("They agree", radio("yes", flow.form.consent === true)),
       choice("They do not agree", radio("no", flow.form.consent === false), without),
-    ), { beside: backButton(flow, "details") }),
+    ), { beside: backButton(flow) }),
   );
 }

@@ -47,7 +47,7 @@ function chooseMode(flow) {
     flow.form.consent && !flow.walk_up && h("p.muted.small", PAN_PRIVATE),
     kind,
     digits,
-  ], { beside: backButton(flow, "consent") });
+  ], { beside: backButton(flow) });
 
   const update = () => {
     const way = new FormData(element).get("way");
@@ -125,7 +125,7 @@ function underTheirBadge(flow) {
   };
   return card(
     `Add to ${flow.name}'s badge`,
-    form("Continue", next, [kindFields(flow), replace, reader], { beside: backButton(flow, "consent") }),
+    form("Continue", next, [kindFields(flow), replace, reader], { beside: backButton(flow) }),
   );
 }
 
@@ -141,6 +141,6 @@ function presentSecret(flow) {
   return card(
     `${flow.name} keeps their way in`,
     h("p.muted", `The new samples join their ${listed([flow.addingTo])}.`),
-    form("Continue", next, [pin, reader], { beside: backButton(flow, "details") }),
+    form("Continue", next, [pin, reader], { beside: backButton(flow) }),
   );
 }

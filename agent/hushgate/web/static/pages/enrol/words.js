@@ -30,6 +30,6 @@ export function listed(credentials) {
   return [...new Set(credentials.map(credentialInWords))].join(", ");
 }
 
-export function backButton(flow, step) {
-  return h("button", { type: "button", onclick: () => flow.go(step) }, "Back");
+export function backButton(flow) {
+  return h("button", { type: "button", onclick: flow.back }, "Back");
 }

@@ -6,7 +6,7 @@ import { counted, headcount } from "../../format.js";
 import { action, ask, form } from "../../forms.js";
 import { fieldInWords } from "../../plain-words.js";
 import { session } from "../../session.js";
-import { card, empty, notice, spinner, table, tag } from "../../widgets.js";
+import { card, empty, messageOf, notice, spinner, table, tag } from "../../widgets.js";
 
 const ROWS_AT_A_TIME = 100;
 // With the roster, and in base64, this is within the route's limit.
@@ -14,10 +14,6 @@ const MAX_MEGABYTES = 96;
 const STAGES = { people: "Saving people", photos: "Enrolling photos" };
 const OUTDATED = "Someone changed these people after your review, so nothing was applied. This is what would change now.";
 const LINE = { title: "Line", cell: (row) => row.line || "" };
-
-async function run(body, options) {
-  return followJob(await api("POST", "roster", { body }), options);
-}
 
 /** A dry run needs only the photos' names, and applying needs only those that it will use. */
 async function photoContents(photos, wanted = []) {
@@ -30,10 +26,11 @@ async function photoContents(photos, wanted = []) {
 export async function review(box, request, work, warning) {
   const waiting = spinner("Checking…");
   const photos = new Map(work.photos);
-  fill(box, waiting);
+  fill(box, waiting).scrollIntoView({ block: "nearest" });
   try {
     const body = { ...request, dry_run: true, photos: await photoContents(photos) };
-    const plan = await run(body, { signal: work.signal });
+    const plan = await followJob(await api("POST", "roster", { body }), { signal: work.signal });
+    work.isPending = !changesNothing(plan);
     // A choice that was changed meanwhile has emptied the box.
     if (waiting.isConnected) show(box, [warning, planCard(plan, photos, (bar) => apply(box, bar, plan, request, photos, work))]);
   } finally {
@@ -44,7 +41,12 @@ export async function review(box, request, work, warning) {
 function show(box, content) {
   const title = fill(box, content).querySelector("h2");
   title.tabIndex = -1;
-  title.focus();
+  title.focus({ preventScroll: true });
+  box.scrollIntoView();
+}
+
+function changesNothing({ faults, changes, photos }) {
+  return !(faults.length || changes.length || photos.length);
 }
 
 function planCard(plan, photos, apply) {
@@ -53,7 +55,7 @@ function planCard(plan, photos, apply) {
   const unused = `${counted(photos.size - used, "photo")} will not be used: no row has that name, or the person is suspended or enrolled already.`;
   const ofFile = plan.warnings.filter((one) => !one.line).map((one) => notice(one.message, "warn"));
   const notes = [ofFile, problems("Notes", plan.warnings.filter((one) => one.line)), photos.size > used && notice(unused, "warn")];
-  if (!plan.changes.length && !plan.photos.length) {
+  if (changesNothing(plan)) {
     return card("3. Review", empty("Nothing would change.", "Everyone is already as the file says."), notes);
   }
   const bar = h("div.stack.tight", { role: "status" });
@@ -94,22 +96,21 @@ async function apply(box, bar, plan, request, photos, work) {
   const warning = h("p", `This erases the faces, fingers, cards and codes of ${headcount(leavers.length)}, for good.`);
   if (leavers.length && !(await ask("Offboard them?", warning, "Offboard and apply", undefined, { danger: true }))) return;
 
-  const [words, progress] = [h("p", "Sending…"), h("progress", { "aria-label": "Progress" })];
-  const onProgress = ({ stage, done, total }) => {
-    Object.assign(progress, { max: total || 1, value: done });
-    fill(words, `${STAGES[stage]}: ${done} of ${total}`);
-  };
   // Changing a choice now would hide the outcome.
   const earlier = [...box.closest(".import").querySelectorAll(".card")].filter((one) => !box.contains(one));
   earlier.forEach((one) => (one.inert = true));
-  fill(bar, words, progress);
+  const onProgress = progressIn(bar, "Sending…");
+  bar.scrollIntoView({ block: "nearest" });
   if (request.badges) session.badge_sheets += 1; // For the banner, if this page is left meanwhile.
   try {
-    // It has no signal: leaving the page does not leave an import half done.
     const body = { ...request, if_review: plan.review, photos: await photoContents(photos, wanted) };
-    const result = await run(body, { onProgress });
-    show(box, result.applied ? resultCard(result) : faultsCard(result));
+    const job = await api("POST", "roster", { body });
+    work.isPending = false;
+    fill(work.last);
+    show(box, await outcomeOf(job, onProgress, work.signal));
   } catch (error) {
+    if (work.signal.aborted) return;
+    if (error.reason === "offline") work.last.reload();
     if (error.reason !== "changed_meanwhile") throw error;
     await review(box, request, work, notice(OUTDATED, "warn"));
   } finally {
@@ -122,6 +123,44 @@ async function apply(box, bar, plan, request, photos, work) {
       work.sheets.scrollIntoView({ block: "nearest" });
     }
   }
+}
+
+/** Follow an import to its end. Leaving the page does not leave it half done, or lose its outcome. */
+async function outcomeOf(job, onProgress, signal) {
+  const seen = () => signal.aborted || api("DELETE", "unfinished/import").catch(() => {});
+  const result = await followJob(job, { onProgress, signal, goesOn: true }).catch(async (error) => {
+    if (error.reason && !error.status && error.reason !== "offline") await seen(); // The import itself failed.
+    throw error;
+  });
+  await seen();
+  return result.applied ? resultCard(result) : faultsCard(result);
+}
+
+/** The import that was under way when this page was left, reloaded or cut off. */
+export function lastImport(signal) {
+  const box = h("div.stack");
+  const follow = async (job) => {
+    const bar = h("div.stack.tight", { role: "status" });
+    fill(box, card("Your import is under way", bar));
+    try {
+      show(box, await outcomeOf(job, progressIn(bar, "Working…"), signal));
+    } catch (error) {
+      if (!signal.aborted) show(box, card("Your last import", notice(messageOf(error), "bad")));
+    }
+  };
+  box.reload = () => api("GET", "unfinished/import", { signal }).then(follow, () => {});
+  box.reload();
+  return box;
+}
+
+/** Show a progress bar, and return the function that moves it. */
+function progressIn(box, firstWords) {
+  const [words, progress] = [h("p", firstWords), h("progress", { "aria-label": "Progress" })];
+  fill(box, words, progress);
+  return ({ stage, done, total }) => {
+    Object.assign(progress, { max: total || 1, value: done });
+    fill(words, `${STAGES[stage]}: ${done} of ${total}`);
+  };
 }
 
 function resultCard(result) {

@@ -50,12 +50,21 @@ export class Editor {
       h("fieldset", h("legend", "Groups"), noGroups || (isEnrolling && h("p.muted.small", ABOUT_GROUPS)), this.#groups),
       dates,
       h("p.muted.small", "With no day there is no limit. With no time, the whole day counts."),
-      // A desk reader types the number and then Enter, which would save a half-filled form.
-      text("card", "Card number", { onkeydown: (event) => event.key === "Enter" && event.preventDefault() }),
+      text("card", "Card number"),
       !isEnrolling && [alone, field("New keypad code", this.#code, "6 to 32 digits. It cannot be shown again."), this.#removeCode],
       this.#news,
     ];
+    // A desk reader types into whichever field has the focus, and its Enter would send half a form.
+    for (const part of this.fields.flat().filter(Boolean)) {
+      part.addEventListener("keydown", (event) => event.key === "Enter" && event.target.matches("input") && event.preventDefault());
+    }
     this.reset(person);
+  }
+
+  /** Say what leaving the page would lose, if anything. */
+  unsaved() {
+    const isEdited = this.#parts.some((part) => this.#isEdited(part));
+    return (isEdited || this.#code.value || this.#removeCode.control.checked) && "The details that you typed are not saved.";
   }
 
   /** Show this record, and drop what was typed. */

@@ -4,6 +4,7 @@ import { h } from "../../dom.js";
 import { day } from "../../format.js";
 import { action, ask } from "../../forms.js";
 import { can } from "../../session.js";
+import { release } from "../../unsaved.js";
 import { card, toast } from "../../widgets.js";
 import { mayEdit } from "./common.js";
 
@@ -37,6 +38,7 @@ export function dataCard(current) {
   const erase = (seen) => async () => {
     await api("DELETE", `people/${id}`, { seen });
     toast("Erased.");
+    release();
     location.replace("#/people");
   };
   const erasing = [

@@ -2,6 +2,7 @@
 import { api, connection, refusal, whenSignedIn } from "../../api.js";
 import { fill, h } from "../../dom.js";
 import { action, form } from "../../forms.js";
+import { hold, release } from "../../unsaved.js";
 import { card, empty, keepingFocus, messageOf, notice, pageHeader, tag, toast } from "../../widgets.js";
 import { anotherBadge, badgesCard } from "./badges.js";
 import { accessCard, credentialsCard, eventsCard } from "./cards.js";
@@ -35,9 +36,11 @@ export async function newPerson(signal) {
   if (!mayEdit()) return [heading, empty("You cannot add people here.", "That needs the desk role, at the kiosk.")];
   try {
     const editor = new Editor(BLANK, await groupNames(signal));
+    hold(() => editor.unsaved());
     const add = async () => {
       const person = await api("POST", "people", { body: editor.changes() });
       toast("Added.");
+      release();
       location.replace(`#/people/${person.id}`);
     };
     const about = card(
@@ -55,7 +58,7 @@ export async function personPage(id, part, signal) {
   try {
     const asked = [api("GET", `people/${id}`, { signal }), groupNames(signal)];
     const [person, groups] = await Promise.all(asked);
-    return part === "badge" ? anotherBadge(person, signal) : drawPerson(person, groups, signal);
+    return part === "badge" ? await anotherBadge(person, signal) : drawPerson(person, groups, signal);
   } catch (error) {
     return failed(error, signal);
   }
@@ -64,6 +67,7 @@ export async function personPage(id, part, signal) {
 function drawPerson(person, groups, signal) {
   const path = `people/${person.id}`;
   const editor = new Editor(person, groups);
+  hold(() => editor.unsaved());
   const [title, state, actions, held] = [h("h1", { tabindex: -1 }), h("span"), h("div.row"), h("div.stack")];
   const news = gateNews(person.id, signal);
   const [access, events] = [accessCard(path, signal), eventsCard(person.id, signal)];
