@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 from nacl.bindings import sodium_memcmp
 
+from hushgate.backup.strength import require_hard_to_guess
 from hushgate.crypto import sodium
 from hushgate.crypto.custody.passphrase import PassphraseLock
 from hushgate.crypto.identity import Key, Signed
@@ -56,6 +57,7 @@ BackupItem = KeyItem | PersonItem | Revoked | StoreSummary | ChainPart | FilePar
 
 def write_backup(file: IO[bytes], passphrase: str, now: datetime, items: Iterable[Struct]) -> None:
     """Write a backup and read it back, so that a bad one is found before it is needed."""
+    require_hard_to_guess(passphrase)
     lock, key = PassphraseLock.create(passphrase)
     header = msgspec.json.encode(BackupHeader(FORMAT, "backup", now, lock))
     envelope.write(file, Signed(header, _check(key, header)), _key(key, header), items, bytes)

@@ -24,6 +24,8 @@ VERBS = {
     "more_hours": "more hours for",
     "fewer_hours": "fewer hours for",
     "other_hours": "other hours for",
+    "unlocks_more": "UNLOCKED for anyone at new times",
+    "unlocks_less": "locked at times when it stood unlocked",
 }
 dry_run_option = click.option("--dry-run", is_flag=True, help="Only show who would be affected.")
 
@@ -123,7 +125,7 @@ def _describe(change: RuleChange) -> None:
     for one in change.effects:
         names = ", ".join(one.people[:MAX_NAMED]) + (", ..." if len(one.people) > MAX_NAMED else "")
         people = counted(len(one.people), "person", "people")
-        say(f"{one.door}: {VERBS[one.change]} {people} ({names})")
+        say(f"{one.door}: {VERBS[one.change]}" + (f" {people} ({names})" if one.people else ""))
     for warning in change.warnings:
         warn(f"Warning: {warning}")
 

@@ -35,6 +35,9 @@ def worked_doors(store: Store, config: Configuration) -> list[str]:
 def rule_warnings(rules: Rules, people: list[Person], doors: list[str]) -> list[str]:
     warnings, known = [], set(map(name_key, doors))
     for name, group in rules.groups.items():
+        if () in (group.doors, group.hours):
+            lack = "door" if group.doors == () else "hours"
+            warnings.append(f"The group {name} has no {lack}, so it lets nobody in.")
         for door in group.doors or ():
             if name_key(door) not in known:
                 near = near_names(door, doors)

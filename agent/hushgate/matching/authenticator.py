@@ -12,12 +12,7 @@ from hushgate.encode import Sample
 from hushgate.errors import UsageError
 from hushgate.matching.hands_free import HandsFree, VouchedSamples
 from hushgate.matching.matcher import Matcher
-from hushgate.matching.recognition import (
-    Samples,
-    identify,
-    modes_of,
-    uses_factor,
-)
+from hushgate.matching.recognition import Samples, identify, modes_of
 from hushgate.records.cards import clean_card
 from hushgate.records.modes import CHOSEN_BY_FACE, Factor
 from hushgate.records.people import Person
@@ -134,10 +129,11 @@ class Authenticator:
         if len(holders) != 1:
             return Failed("unknown_card")
         (holder,) = holders
-        if holder.card_alone:
-            return self._apply_rules(holder, "card")
-        if uses_factor(self._store, holder, Factor.CARD):
-            return Pending(Claim(holder, Factor.CARD))
+        match holder.card_use(self._store.credentials_of(holder).values()):
+            case "opens":
+                return self._apply_rules(holder, "card")
+            case "claims":
+                return Pending(Claim(holder, Factor.CARD))
         return Failed("card_not_enough", holder)
 
     def present_keypad_entry(self, number: int, digits: str) -> Outcome:

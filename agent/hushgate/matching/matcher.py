@@ -201,6 +201,26 @@ class Matcher:
             searched = self.searchable()
         return set(_best_counts(hits, [self.duplicate_threshold(code, searched)]))
 
+    def rivals(self, credential_id: int) -> set[str]:
+        """Return the other people who are level with this credential's owner on its own digests.
+
+        They hold every one, so no sample can put the owner ahead through it.
+        """
+        with self._store.transaction():
+            credential, anchor = self._store.credential(credential_id)
+            if credential.family not in self._families or not credential.protection.is_searchable:
+                return set()
+            probe = Probe(anchor.digests, np.arange(len(anchor.digests)), self.scheme)
+            size = self._store.families()[credential.family]
+            counts: dict[str, int] = defaultdict(int)
+            ids = {credential_id, *self._shortlist(probe, size, only_best=True)}
+            for other, theirs in filter(None, map(self._store.intact_credential, ids)):
+                if other.family == credential.family and self._store.person_with_id(
+                    other.person_id
+                ):
+                    counts[other.person_id] = max(counts[other.person_id], len(probe.hits(theirs)))
+        return set(quorum_candidates(counts)) - {credential.person_id}
+
     def duplicate_threshold(self, code: Floats, searched: int) -> int:
         # An encoder with a looser rate of its own would call too many newcomers duplicates.
         needed = self.thresholds.for_probe(code)

@@ -1,7 +1,7 @@
 """Decides whether a known person may pass, from the person, door, time and history."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from functools import lru_cache
@@ -173,31 +173,44 @@ def is_scheduled_open(rules: Rules, door: str, now: datetime, arrivals: Mapping[
 
 def denial(rules: Rules, person: Person, door: str, now: datetime, history: History) -> str | None:
     """Return a key of DENIALS, or None if they may pass."""
-    local = now.astimezone(rules.zone)
     if history.failures and history.failures.blocks(now):
         return "locked_out"
     if (standing := status(person, now, rules.zone, history.latest_time)) != "active":
         return standing
-    defined = set(map(name_key, rules.groups))
-    if person.groups and defined.isdisjoint(map(name_key, person.groups)):
-        return "wrong_door"
-    if not defined:
-        return "no_rules" if history.had_groups else None
-    theirs = {EVERYONE, *map(name_key, person.groups)}
-    groups = [group for name, group in groups_at(rules, door).items() if name in theirs]
+    groups = admitting_groups(rules, person.groups, door, had_groups=history.had_groups)
     if not groups:
-        return "wrong_door"
+        return "wrong_door" if rules.groups or person.groups else "no_rules"
     if any(group.hours is None and (group.on_holidays or not rules.holidays) for group in groups):
         return None
     if history.is_clock_lost:
         return "clock_fault"
+    return hours_denial(groups, rules.holidays, now.astimezone(rules.zone))
+
+
+def admitting_groups(
+    rules: Rules, member_of: Collection[str], door: str, *, had_groups: bool
+) -> tuple[Group, ...]:
+    """Return what gives this door to someone who is in these groups."""
+    defined, theirs = set(map(name_key, rules.groups)), set(map(name_key, member_of))
+    if theirs and theirs.isdisjoint(defined):
+        return ()
+    if not defined:
+        return () if had_groups else (Group(on_holidays=True),)
+    here = groups_at(rules, door).items()
+    return tuple(group for name, group in here if name == EVERYONE or name in theirs)
+
+
+def hours_denial(
+    groups: Collection[Group], holidays: frozenset[date], local: datetime
+) -> str | None:
+    """Return why none of these groups admits at this time on the site's clock, or None."""
     shifts = [
         (group, day)
         for group in groups
         for text in (("daily",) if group.hours is None else group.hours)
         if (day := parse_hours(text).began_on(local))
     ]
-    if any(group.on_holidays or day not in rules.holidays for group, day in shifts):
+    if any(group.on_holidays or day not in holidays for group, day in shifts):
         return None
     return "holiday" if shifts else "out_of_hours"
 

@@ -19,6 +19,9 @@ else:  # JSON has only text, and msgspec cannot choose among several types that 
 # All but the first are also the reasons that a door gives.
 Status = Literal["active", "not_started", "expired", "consent_expired", "suspended", "offboarded"]
 
+# What showing a card does: it opens a door, asks for a sample, or does neither.
+CardUse = Literal["opens", "claims", "nothing"]
+
 
 class Consent(Struct, frozen=True):
     time: datetime
@@ -113,6 +116,14 @@ class Person(Struct, frozen=True):
         needing = (one for one in credentials if one.protection.factor is Factor.BADGE)
         first = min(needing, key=lambda one: one.sequence, default=None)
         return (IssuedBadge(1, first.enrolled, first.sequence),) if first else ()
+
+    def card_use(self, credentials: Iterable["Credential"]) -> CardUse | None:
+        if not self.card:
+            return None
+        if self.card_alone:
+            return "opens"
+        is_first = any(one.protection.factor is Factor.CARD for one in credentials)
+        return "claims" if is_first else "nothing"
 
     def require_not_offboarded(self) -> None:
         if self.offboarded:
@@ -223,6 +234,7 @@ class PersonView(Struct, frozen=True):
     status: Status
     badges: tuple[BadgeView, ...]
     left: datetime | None
+    card_use: CardUse | None
 
     @classmethod
     def of(
@@ -232,6 +244,7 @@ class PersonView(Struct, frozen=True):
             "person": person.name,
             "status": status,
             "code": bool(person.code),
+            "card_use": person.card_use(credentials),
             "consent": structs.replace(person.consent, time=person.consent.time.astimezone(zone)),
             "offboarded": person.offboarded and person.offboarded.astimezone(zone),
             "left": person.left and person.left.astimezone(zone),
@@ -246,7 +259,7 @@ class PersonView(Struct, frozen=True):
     def ways_in(self) -> list[str]:
         """Name each kind of credential once."""
         ways = list(dict.fromkeys(one.in_words() for one in self.credentials))
-        if self.card and self.card_alone:
+        if self.card_use == "opens":
             ways.append("card")
         if self.code:
             ways.append("code")

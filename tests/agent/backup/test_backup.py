@@ -22,6 +22,28 @@ def restored(folder="new", **options):
     return Site(folder), done
 
 
+@pytest.mark.parametrize(
+    "weak", ["a" * 12, "a" * 200, "password1234", "qwertyuiop123", "hushgatebackup", " " * 12]
+)
+def test_a_weak_passphrase_makes_no_backup(kiosk, run, weak):
+    for make in lambda: kiosk.backup("backup", weak), lambda: kiosk.open_backup(weak):
+        with pytest.raises(UsageError, match="too easy to guess"):
+            make()
+    assert run("backup", "backup", input=weak).exit_code == 2
+    assert not Path("backup").exists() and kiosk.device.state.read().last_backup is None
+
+
+def test_a_backup_that_has_a_weak_passphrase_still_opens(kiosk, run, monkeypatch):
+    weak = "a" * 12
+    kiosk.seal_key("passphrase", passphrase=PASSPHRASE)
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("hushgate.backup.format.require_hard_to_guess", lambda _: None)
+        kiosk.backup("backup", weak)
+    Site.restore("backup", "new", weak)
+    with Site("new", passphrase=weak) as site:
+        assert names(site) == ["Ana", "Bo"]
+
+
 def test_a_new_machine_needs_only_the_file_and_its_passphrase(run, face_models, people, tmp_path):
     shutil.copytree(face_models, "models")
     shutil.copytree(shared("models/liveness"), "liveness")

@@ -30,7 +30,7 @@ def openings(rules):
     for step in range(0, 7 * 24, 5):
         now = NOW + timedelta(hours=step)
         for door in DOORS:
-            if is_scheduled_open(rules, door, now, None, {}):
+            if is_scheduled_open(rules, door, now, {}):
                 found.add((step, door))
             admitted = (one for one in PEOPLE if not denial(rules, one, door, now, History()))
             found |= {(step, door, one.groups) for one in admitted}

@@ -240,6 +240,7 @@ class _RosterPlan:
         if not given and any(row.photos for row in roster.rows):
             message = "The file names photos, but none were given, so nobody is enrolled."
             self.warnings.append(RowFault(0, "", message, "photos_not_given"))
+        self._warn_of_idle_cards()
         self.changes = tuple(map(self._describe, self._giving_way(self.steps)))
         self.review = _review_of(self.changes, self.photos)
 
@@ -335,6 +336,22 @@ class _RosterPlan:
         elif after.expires != before.expires and self._has_ended(after):
             message = f"Their end, {after.expires}, has passed. They are erased in {days} days."
             self._warn(row, message, "ended")
+
+    def _warn_of_idle_cards(self) -> None:
+        """One warning for the file, since a column is the cause and may have thousands of rows."""
+        store = self._device.store
+        idle = sum(
+            after.card_use(() if added else store.credentials_of(after).values()) == "nothing"
+            for _, before, after, added in self._giving_way(self.steps)
+            if after.card != before.card
+            and "card_alone" not in self._rows[after.id].changes.given()
+        )
+        if idle:
+            message = (
+                f"{idle:,} of the cards in this file will open no door. For a card to open doors "
+                "by itself, add a column Card alone that says yes."
+            )
+            self.warnings.append(RowFault(0, "", message, "card_not_enough"))
 
     def _may_be_twin(self, person: Person) -> bool:
         """Earlier releases added a misspelt leaver like this: suspended, and with no way in."""

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
+from msgspec import Struct, structs
+
 from hushgate.config.rules_table import Plain, as_plain, write_changes
 from hushgate.config.site import editing_settings
 from hushgate.device.door_rules import hash_of
@@ -13,8 +15,9 @@ from hushgate.diagnostics.access_checks import rule_warnings, worked_doors
 from hushgate.errors import RefusedError, UsageError
 from hushgate.policy.edits import edits
 from hushgate.policy.effects import Effect, effects
-from hushgate.policy.rules import EVERYONE, Rules
+from hushgate.policy.rules import EVERYONE, Rules, admitting_groups
 from hushgate.records.names import clean_name, name_key
+from hushgate.records.people import Person
 from hushgate.site.base import SiteBase
 from hushgate.site.people.changes import known_groups
 from hushgate.support.files import locked_folder
@@ -43,6 +46,16 @@ class RuleUsage:
     doors: list[str]
     members: dict[str, int]
     warnings: list[str]
+    # True until the site has had a group.
+    admits_everyone: bool
+
+
+class Membership(Struct, frozen=True, forbid_unknown_fields=True):
+    """Who joins a group and who leaves it, by person ID. Its other members stay."""
+
+    group: str
+    add: frozenset[str] = frozenset()
+    remove: frozenset[str] = frozenset()
 
 
 class RuleMethods(SiteBase):
@@ -61,7 +74,9 @@ class RuleMethods(SiteBase):
             counts.update(dict.fromkeys({EVERYONE, *map(name_key, groups)}, count))
         doors = worked_doors(self.store, self.device.config)
         members = {name: counts[name_key(name)] for name in rules.groups}
-        return RuleUsage(doors, members, rule_warnings(rules, people, doors))
+        had_groups = self.device.state.read().had_groups
+        is_open = not rules.groups and bool(admitting_groups(rules, (), "", had_groups=had_groups))
+        return RuleUsage(doors, members, rule_warnings(rules, people, doors), is_open)
 
     def set_rules(
         self, table: Mapping[str, Any], *, dry_run: bool = False, if_version: str | None = None
@@ -70,10 +85,17 @@ class RuleMethods(SiteBase):
         return self._edit_rules(lambda old: _with_doors_chosen(table, old), dry_run, if_version)
 
     def amend_rules(
-        self, before: Mapping[str, Any], after: Mapping[str, Any], *, dry_run: bool = False
+        self,
+        before: Mapping[str, Any],
+        after: Mapping[str, Any],
+        *,
+        members: Membership | None = None,
+        dry_run: bool = False,
     ) -> RuleChange:
         """Apply what differs between two tables, and keep what others have changed meanwhile."""
-        return self._edit_rules(lambda rules: merged(dict(before), dict(after), rules), dry_run)
+        return self._edit_rules(
+            lambda rules: merged(dict(before), dict(after), rules), dry_run, members=members
+        )
 
     def set_group(self, name: str, *, dry_run: bool = False, **changes: Any) -> RuleChange:
         """Add a group or change its `doors`, `hours` or `on_holidays`. None means all of them.
@@ -106,7 +128,11 @@ class RuleMethods(SiteBase):
         return self._edit_rules(edit)
 
     def _edit_rules(
-        self, edit: Callable[[Plain], Plain], dry_run: bool = False, if_version: str | None = None
+        self,
+        edit: Callable[[Plain], Plain],
+        dry_run: bool = False,
+        if_version: str | None = None,
+        members: Membership | None = None,
     ) -> RuleChange:
         device = self._kiosk
         device.config.require_no_mistake()
@@ -117,15 +143,49 @@ class RuleMethods(SiteBase):
                 raise RefusedError("changed_meanwhile", problem, "Look at them again.")
             new = checked_rules(edit(as_plain(old)))
             people, doors = device.store.people(), worked_doors(device.store, device.config)
-            found = effects(old, new, people, doors, had_groups=device.state.read().had_groups)
+            regrouped = _regrouped(new, people, members) if members else {}
+            now, had_groups = device.clock.now(), device.state.read().had_groups
+            found = effects(
+                old, new, people, doors, now, had_groups=had_groups, regrouped=regrouped
+            )
             if applied := not dry_run and new != old:
                 with editing_settings(device.folder) as document:
                     write_changes(document.setdefault("rules", {}), as_plain(new))
         if applied:
             device.changes.record("rules_edited", list(edits(old, new)))
             device.door_rules.log_change(device.events)
-        warnings = rule_warnings(new, people, doors)
+        if members and regrouped and not dry_run:
+            self._save_members(members)
+            applied = True
+        warnings = rule_warnings(new, [regrouped.get(one.id, one) for one in people], doors)
         return RuleChange(tuple(found), tuple(warnings), applied, hash_of(new if applied else old))
+
+    def _save_members(self, members: Membership) -> None:
+        with self._shutting_out() as note:
+            # Read again, so that no edit of a record since the preview is overwritten.
+            regrouped = _regrouped(self.rules, self.store.people(), members)
+            self.store.save_people(list(regrouped.values()))
+            for person_id in regrouped:
+                note("changed", person_id)
+
+
+def _regrouped(rules: Rules, people: list[Person], members: Membership) -> dict[str, Person]:
+    """Return, by ID, the records that change."""
+    (group,) = known_groups(rules, [members.group])
+    if (key := name_key(group)) == EVERYONE or members.add & members.remove:
+        problem = "Nobody joins or leaves the group everyone, or does both at once."
+        raise UsageError("bad_options", problem)
+    if gone := members.add - {one.id for one in people if not one.offboarded}:
+        problem = f"Of those who were chosen, {len(gone)} left or were erased meanwhile."
+        raise RefusedError("unknown_person", problem, "Choose the members again.")
+    regrouped = {}
+    for person in people:
+        others = tuple(one for one in person.groups if name_key(one) != key)
+        is_member = others != person.groups
+        if person.id in (members.remove if is_member else members.add):
+            groups = others if is_member else tuple(sorted((*others, group)))
+            regrouped[person.id] = structs.replace(person, groups=groups)
+    return regrouped
 
 
 def checked_rules(plain: Plain) -> Rules:

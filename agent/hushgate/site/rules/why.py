@@ -25,7 +25,15 @@ from hushgate.site.doors import (
 from hushgate.site.history.log import HistoryRow, LogMethods
 from hushgate.store.lookup import require_person
 from hushgate.support.dates import Moment, parse_moment
+from hushgate.sync.gates import door_groups, is_among
 from hushgate.sync.kiosk_end import GateStatus, statuses
+
+# By credential ID, whom a door cannot tell from its owner.
+Rivals = dict[int, list[Person]]
+IDLE_CARD = (
+    "Their card is not set to open a door alone, so it opens nothing. "
+    "To change that, allow it on their record."
+)
 
 
 @dataclass(frozen=True)
@@ -63,14 +71,25 @@ class WhyMethods(LogMethods):
         when = parse_moment(at, device.clock.now().astimezone(self.timezone))
         gates = {one.door: one for one in statuses(device.folder, device.store, device.config)}
         doors = _every_door(device) if door is None else [require_door(device, door)]
-        return [self._door_answer(person, one, when, gates.get(one)) for one in doors]
+        rivals = _rivals(device, person)
+        return [self._door_answer(person, one, when, gates.get(one), rivals) for one in doors]
 
     def _door_answer(
-        self, person: Person, door: str, at: datetime | None, gate: GateStatus | None
+        self,
+        person: Person,
+        door: str,
+        at: datetime | None,
+        gate: GateStatus | None,
+        rivals: Rivals,
     ) -> DoorAnswer:
         device, rules = self.device, self.rules
         is_own = is_own_door(device, door)
-        usable, lacks = _credentials(device, person, is_own=is_own, is_now=at is None)
+        if not is_own:  # A paired gate holds only its own door's people.
+            here = door_groups(rules, door)
+            rivals = {
+                id_: [one for one in all_ if is_among(one, here)] for id_, all_ in rivals.items()
+            }
+        usable, lacks = _credentials(device, person, rivals, is_own=is_own, is_now=at is None)
         obstacles = [] if usable or person.offboarded else lacks[:1]
         if reason := denial_at(device, door, person, at):
             obstacles.insert(0, Obstacle(reason, _refusal_in_words(reason, rules, person, door)))
@@ -111,24 +130,46 @@ def _every_door(device: DeviceContext) -> list[str]:
     return sorted(doors, key=name_key)
 
 
+def _rivals(device: DeviceContext, person: Person) -> Rivals:
+    store, matchers = device.store, device.config.matchers_in_use()
+    return {
+        id_: [store.person(other) for matcher in matchers for other in matcher.rivals(id_)]
+        for id_ in store.credential_ids(person.id)
+    }
+
+
+def _ambiguous(modality: str, rivals: list[Person]) -> Obstacle:
+    names = ", ".join(sorted(one.name for one in rivals))
+    problem = f"The door cannot tell their {modality} from that of {names}, so it refuses it."
+    return Obstacle("ambiguous", f"{problem} Remove the wrong one, or enrol both with a badge.")
+
+
 def _credentials(
-    device: DeviceContext, person: Person, *, is_own: bool, is_now: bool
+    device: DeviceContext, person: Person, rivals: Rivals, *, is_own: bool, is_now: bool
 ) -> tuple[list[str], list[Obstacle]]:
     """Return what they can present, and why the rest of what they have is of no use.
 
     Only this machine's own readers and lock-outs are known.
     """
-    held = list(device.store.credentials_of(person).values())
+    by_id = device.store.credentials_of(person)
+    held = list(by_id.values())
     sources = device.config.settings.gate.sources if is_own else ()
     sensors = set(map(live_sensor, sources)) if all(map(is_live, sources)) else set()
     is_locked_out = is_own and is_now and device.lockouts.is_locked_out(person)
     locked_out = Obstacle("locked_out", DENIALS["locked_out"])
     has_finger = any(one.modality == CHOSEN_BY_FACE.modality for one in held)
-    usable = ["card"] if person.card and person.card_alone else []
+    faces = [id_ for id_, one in by_id.items() if one.modality == Factor.FACE]
+    is_face_ambiguous = bool(faces) and all(map(rivals.get, faces))
+    card_use = person.card_use(held)
+    usable = ["card"] if card_use == "opens" else []
     lacks = []
-    for one in held:
+    for id_, one in by_id.items():
         if sensors and MODALITIES[one.modality].sensor not in sensors:
             lacks.append(Obstacle("no_reader", f"This door has no reader for a {one.modality}."))
+        elif rivals.get(id_):
+            lacks.append(_ambiguous(one.modality, rivals[id_]))
+        elif one.protection.factor is Factor.FACE and is_face_ambiguous:
+            lacks.append(_ambiguous(Factor.FACE, rivals[faces[0]]))
         elif one.modality == Factor.FACE and person.needs_finger:
             if not has_finger:
                 problem = "Their face only says who they are, and they have no finger enrolled."
@@ -145,8 +186,8 @@ def _credentials(
         lacks.append(locked_out)
     elif person.code:
         usable.append("keypad code")
-    if person.card and not (person.card_alone or usable):
-        lacks.append(Obstacle("card_not_enough", "Their card is not set to open a door alone."))
+    if card_use == "nothing":
+        lacks.append(Obstacle("card_not_enough", IDLE_CARD))
     if not (usable or lacks):
         lacks.append(Obstacle("no_credential", "They have no face, finger, card or keypad code."))
     return usable, list(dict.fromkeys(lacks))

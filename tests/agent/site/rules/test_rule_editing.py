@@ -4,8 +4,9 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from hushgate import RefusedError, UsageError
-from hushgate.policy.effects import open_minutes
+from hushgate.policy.effects import effects
 from hushgate.policy.rules import Group, History, Rules, denial
+from hushgate.site.rules.editing import Membership
 from tests.fleet import names, round_trip, set_tables
 
 
@@ -65,21 +66,83 @@ def test_a_change_of_hours_is_named(office, hours, change):
     assert [one.change for one in office.set_group("staff", hours=[hours]).effects] == [change]
 
 
-def test_the_preview_agrees_with_the_door(kiosk):
-    chance, monday = random.Random(1), datetime(2030, 1, 7, tzinfo=UTC)
+def test_the_preview_agrees_with_the_door_at_every_hour(kiosk):
+    chance, monday, ana = random.Random(1), datetime(2030, 1, 7, tzinfo=UTC), kiosk.person("Ana")
     hours = [None, ("sun 22:00-06:00",), ("mon-fri 08:00-18:00", "sat"), ()]
-    for _ in range(300):
+    days = [date(2020, 1, 1), date(2030, 1, 8), date(2030, 1, 13)]
+    moments = [monday + timedelta(hours=hour) for hour in range(0, 15 * 24, 2)]
+
+    def rules():
         groups = {
-            name: Group(chance.choice([None, ("a",), ("b",)]), chance.choice(hours))
+            name: Group(chance.choice([None, ("b",)]), chance.choice(hours), chance.random() < 0.3)
             for name in chance.sample(["x", "y", "everyone"], chance.randrange(4))
         }
-        rules, theirs = Rules("UTC", groups=groups), tuple(chance.sample("xy", chance.randrange(3)))
-        person = kiosk.person("Ana").__replace__(groups=theirs)
-        minute, had = chance.randrange(7 * 24 * 60), chance.random() < 0.5
-        refusal = denial(
-            rules, person, "a", monday + timedelta(minutes=minute), History(had_groups=had)
+        return Rules("UTC", frozenset(chance.sample(days, chance.randrange(4))), groups)
+
+    def admitted(rules, person, had):
+        history = History(had_groups=had)
+        return {at for at in moments if not denial(rules, person, "a", at, history)}
+
+    seen = set()
+    for _ in range(120):
+        old, new, had = rules(), rules(), chance.random() < 0.5
+        was, will_be = (ana.__replace__(groups=tuple(chance.sample("xy", 1))) for _ in range(2))
+        before, after = admitted(old, was, had), admitted(new, will_be, had or bool(old.groups))
+        expected = {
+            (False, False): [],
+            (True, False): ["fewer_hours" if after else "loses"],
+            (False, True): ["more_hours" if before else "gains"],
+            (True, True): ["other_hours"],
+        }[bool(before - after), bool(after - before)]
+        found = effects(old, new, [was], ["a"], monday, had_groups=had, regrouped={ana.id: will_be})
+        assert [one.change for one in found] == expected
+        seen.update(expected)
+    assert len(seen) == 5
+
+
+def test_every_coming_holiday_and_another_zone_are_changes(office):
+    def changes(change):
+        return [(one.change, one.people) for one in change.effects]
+
+    office.suspend("Bo")
+    for day in date(2099, 1, 1), date(2099, 1, 8), date.max:
+        assert changes(office.set_holidays(add=[day])) == [("fewer_hours", ("Ana",))]
+    assert changes(office.set_holidays(add=[date(2001, 1, 1)])) == []
+    office.set_timezone("UTC")
+    office.set_group("staff", hours=["mon"])
+    assert changes(office.set_timezone("Etc/UTC")) == []
+    assert changes(office.set_timezone("Asia/Tokyo")) == [("other_hours", ("Ana",))]
+
+
+def test_a_door_that_would_stand_unlocked_is_named(office, run):
+    def changes(**schedule):
+        table = office.rules_table()[0] | {"doors": {"front": schedule}}
+        return [(one.door, one.change) for one in office.set_rules(table).effects]
+
+    assert changes(open_hours=["daily"], open_after="staff") == [("front", "unlocks_more")]
+    assert changes(open_hours=["daily"]) == [("front", "unlocks_more")]
+    assert "front: locked at times" in run("holidays", "--add", "2099-01-01").stdout
+    assert changes() == [("front", "unlocks_less")]
+
+
+def test_members_move_with_a_change_and_keep_their_other_groups(office):
+    before, ana, bo = office.rules_table()[0], office.person("Ana").id, office.person("Bo").id
+    after = before | {"groups": before["groups"] | {"lab": {"doors": []}}}
+    change = office.amend_rules(before, after, members=Membership("lab", frozenset([ana])))
+    assert "The group lab has no door, so it lets nobody in." in change.warnings
+    assert office.person("Ana").groups == ("Staff", "lab")
+    leaving = Membership("STAFF", remove=frozenset([bo]))
+    preview = office.amend_rules(after, after, members=leaving, dry_run=True)
+    assert [(one.change, one.people) for one in preview.effects] == [("loses", ("Bo",))]
+    assert office.person("Bo").groups == ("Staff",)
+    assert office.amend_rules(after, after, members=leaving).applied
+    assert office.person("Bo").groups == ()
+    office.offboard("Bo")
+    with pytest.raises(RefusedError, match="left or were erased"):
+        office.amend_rules(
+            after, after | {"timezone": "Asia/Tokyo"}, members=Membership("lab", frozenset([bo]))
         )
-        assert open_minutes(rules, theirs, "a", had_groups=had) >> minute & 1 == (refusal is None)
+    assert office.rules.timezone is None
 
 
 def test_comments_stay_and_a_stale_edit_is_refused(office, run):

@@ -68,6 +68,33 @@ def test_a_missing_credential_is_named_beside_a_rule(office):
     assert office.why("Cy", door="back")[0].credentials == ("card",)
 
 
+def test_two_whom_the_door_cannot_tell_apart_are_refused_where_it_holds_both(finger_site):
+    site, probe = finger_site, FINGERS / "probe/loop-1.png"
+    assert site.why("loop")[0] and site.verify(probe)
+    site.enroll("twin", FINGERS / "enrol/loop", allow_similar=True)
+    (answer,) = site.why("loop")
+    assert answer.reason == site.verify(probe).reason == "ambiguous"
+    assert "from that of twin" in answer.message
+    assert site.why("arch")[0]
+    fleet.set_tables(site, rules=RULES)
+    site.set_person("loop", groups=["porters"])
+    site.set_person("twin", groups=["staff"])
+    assert [one.reason for one in site.why("loop")] == ["allowed", "ambiguous"]
+
+
+def test_a_card_that_opens_nothing_is_said_wherever_it_is_given(office):
+    roster = b"Name,Card,Card alone\nBo,71,\nCy,72,yes\nDi,73,no\nEd,74,\n"
+    (warning,) = office.roster(roster, add=True).warnings
+    assert warning.message.startswith("2 of the cards in this file will open no door")
+    (answer,) = office.why("Bo", door="back")
+    assert answer and "opens nothing" in answer.notes[0]
+    assert [office.person_view(one).card_use for one in ("Ana", "Bo", "Cy")] == [
+        None,
+        "nothing",
+        "opens",
+    ]
+
+
 def test_this_machines_readers_and_lockouts_count(office):
     fleet.set_tables(office, door={"name": "back"}, gate={"sources": ["camera:0"]})
     assert office.why("Bo", door="back")[0].reason == "no_reader"

@@ -43,8 +43,10 @@ def test_hours_are_painted_reviewed_and_saved_and_odd_ones_survive(console, kios
     hours = kiosk.rules.groups["<b>staff</b>"].hours
     assert hours == ("mon-fri 08:00-16:00", "sun 09:00-12:00", *ODD_HOURS)
 
+    kiosk.set_holidays(add=[date(2030, 12, 18)])
     page.get_by_label("Date").fill("2030-12-25")
     press(page, "Add the holiday")
+    expect(page.get_by_role("dialog")).to_contain_text("Fewer hours 1 person at doorAna")
     save(page)
     expect(page.get_by_text("Wed 25 Dec 2030", exact=False).first).to_be_visible()
     page.get_by_label("Zone").select_option("Asia/Tokyo")
@@ -55,12 +57,54 @@ def test_hours_are_painted_reviewed_and_saved_and_odd_ones_survive(console, kios
     press(page, "Add")
     page.get_by_label("Wait for").select_option("<b>staff</b>")
     press(page, "Review")
+    expect(page.get_by_role("dialog")).to_contain_text("door: Anyone can walk in at new times")
     save(page)
     check_page(page, "access")
     rules = kiosk.rules
-    assert (rules.timezone, rules.holidays) == ("Asia/Tokyo", {date(2030, 12, 25)})
+    assert (rules.timezone, rules.holidays) == (
+        "Asia/Tokyo",
+        {date(2030, 12, 18), date(2030, 12, 25)},
+    )
     assert rules.schedules["door"].open_hours == ("mon-fri 08:30-17:30",)
     assert rules.schedules["door"].open_after == "<b>staff</b>"
+
+
+def test_a_first_group_is_made_with_its_members_on_a_phone(console, kiosk, visit):
+    kiosk.set_person("Zoë <b>", add=True)
+    phone = {"has_touch": True, "is_mobile": True, "viewport": {"width": 390, "height": 844}}
+    page = visit(console, "access/group", **phone)
+    dialog = page.get_by_role("dialog")
+    page.get_by_label("Name", exact=True).fill("staff")
+    expect(page.get_by_text("Chosen: 3 people")).to_be_visible()
+    page.get_by_label("Find a person").fill("zoe")
+    press(page, "Untick all found")
+    press(page, "Review")
+    expect(dialog).to_contain_text("The group staff has no door")
+    press(dialog, "Cancel")
+    page.get_by_label("Every door").check()
+
+    hour(page, "Saturday 10:00").evaluate("cell => cell.scrollIntoView({ block: 'center' })")
+    touches = page.context.new_cdp_session(page)
+    for kind, at in ("touchStart", 9), ("touchMove", 10), ("touchMove", 11), ("touchMove", 12):
+        box = hour(page, f"Saturday {at:02}:00").bounding_box()
+        point = {"x": box["x"] + 9, "y": box["y"] + 9}
+        touches.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+    touches.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    expect(page.get_by_text("Sat 09:00\u201313:00")).to_be_visible()
+    press(page, "Review")
+    expect(dialog).to_contain_text("Fewer hours 2 people at doorAna, Bo")
+    expect(dialog).to_contain_text("Lose access 1 person at doorZoë <b>")
+    save(page)
+    assert [one.person.groups for one in kiosk.list()] == [("staff",), ("staff",), ()]
+
+    page.get_by_role("link", name="Edit the group staff").click()
+    page.get_by_label("Zoë").check()
+    page.get_by_label("Bo", exact=True).uncheck()
+    check_page(page, "access-members")
+    press(page, "Review")
+    expect(dialog).to_contain_text("Gain access 1 person at doorZoë <b>")
+    save(page)
+    assert [one.person.groups for one in kiosk.list()] == [("staff",), (), ("staff",)]
 
 
 def test_two_admins_lose_nothing_and_the_desk_only_reads(console, kiosk, visit):

@@ -14,8 +14,17 @@ def press(place, name):
 
 @pytest.mark.usefixtures("front")
 def test_health_theft_and_gates(console, kiosk, visit, tmp_path):
+    kiosk.set_person("Cy", add=True, card="71", card_alone=True)
+    kiosk.set_person("Di", add=True, code="739104")
     page = visit(console, "system")
     dialog = page.get_by_role("dialog")
+    for guard, name, step in (
+        ("Card by itself", "Cy", "new card"),
+        ("Keypad code", "Di", "new code"),
+    ):
+        loss = page.locator(".finding", has_text=guard).filter(has_text=step)
+        loss.get_by_text("Who they are").click()
+        expect(loss.get_by_role("link")).to_have_text([name])
     expect(page.get_by_text("Records and index are intact")).to_be_visible()
     expect(page.get_by_text("Without the key, a copy of the site")).to_be_visible()
     check_page(page, "system")
@@ -71,9 +80,24 @@ def test_operators_tokens_and_a_backup(console, kiosk, visit, open_page):
     press(dialog, "Withdraw")
     expect(page.get_by_text("There are no tokens")).to_be_visible()
 
+    def type_passphrase(passphrase):
+        for label in ("Passphrase", "Repeat it"):
+            dialog.get_by_label(label).fill(passphrase)
+
+    expect(page.get_by_text("It holds no operators or tokens")).to_be_visible()
     press(page, "Download a backup")
-    for label in ("Passphrase", "Repeat it"):
-        dialog.get_by_label(label).fill(PASSPHRASE)
+    type_passphrase("a" * 12)
+    press(dialog, "Download")
+    expect(dialog).to_contain_text("too easy to guess")
+    type_passphrase(PASSPHRASE)
+    page.route("**/api/v1/backup", lambda _: None)  # The answer is slow to come.
+    with page.expect_request("**/api/v1/backup"):
+        press(dialog, "Download")
+    with page.expect_event("requestfailed"):
+        press(dialog, "Cancel")
+    page.unroute("**/api/v1/backup")
+    press(page, "Download a backup")
+    type_passphrase(PASSPHRASE)
     with page.expect_download() as saving:
         press(dialog, "Download")
     assert saving.value.suggested_filename.endswith(".backup")

@@ -3,6 +3,7 @@ import { api, refusal } from "../../api.js";
 import { h } from "../../dom.js";
 import { action, choice, field, form, select } from "../../forms.js";
 import { card, empty, notice } from "../../widgets.js";
+import { memberPicker } from "./members.js";
 import { reviewAndSave } from "./review.js";
 import { weekGrid } from "./week-grid.js";
 import { groupInWords, sameName, scheduleInWords } from "./words.js";
@@ -14,6 +15,7 @@ export function groupEditor(rules, usage, name) {
   if (!group) return empty("There is no such group.", "Someone may have removed it.");
   const editing = entryEditing(rules, "groups", groupInWords);
   const week = weekGrid(group.hours ?? NEW_GROUP.hours);
+  const members = memberPicker(name, usage.admits_everyone);
   const own = group.doors ?? [];
   const doors = [...own, ...usage.doors.filter((door) => !own.some((one) => sameName(one, door)))];
   const box = (door) => choice(door, { name: "door", value: door, checked: own.includes(door) });
@@ -31,19 +33,22 @@ export function groupEditor(rules, usage, name) {
       hours: values.has("any_time") ? undefined : week.hours(),
       on_holidays: values.has("on_holidays"),
     };
-    return editing.save(chosen, changed, `${chosen}: ${groupInWords(changed)}`);
+    const moves = isEveryone(chosen) ? undefined : { group: chosen, ...members.moves() };
+    return editing.save(chosen, changed, `${chosen}: ${groupInWords(changed)}`, moves);
   };
   const remove = () => editing.save(name, undefined, `The group ${name} will be removed.`);
   const hint = "A group named everyone applies to all who are enrolled.";
+  const showMembersOf = (group) => (members.hidden = isEveryone(group));
+  showMembersOf(name ?? "");
   const about = card(
     name ?? "New group",
-    name === null && field("Name", { name: "name", required: true }, hint),
+    name === null && field("Name", { name: "name", required: true, oninput: ({ target }) => showMembersOf(target.value) }, hint),
     h("fieldset", h("legend", "Doors"), unless("Every door", "every_door", !group.doors, doorList)),
     choice("Also on holidays", { name: "on_holidays", checked: Boolean(group.on_holidays) }),
   );
   const hours = card("Hours", unless("At any time", "any_time", !group.hours, week));
   const beside = name !== null && action("Remove the group", remove, "danger");
-  return form("Review", review, h("div.columns.rule-editor", about, hours), { beside });
+  return form("Review", review, h("div.columns.rule-editor", h("div.stack", about, members), hours), { beside });
 }
 
 export function scheduleEditor(rules, _usage, door) {
@@ -72,16 +77,20 @@ export function scheduleEditor(rules, _usage, door) {
   return form("Review", review, h("div.columns.rule-editor", about, card("Unlocked hours", week)));
 }
 
+function isEveryone(group) {
+  return sameName(group, "everyone");
+}
+
 function entry(table, name) {
   return Object.hasOwn(table, name) ? table[name] : undefined;
 }
 
 /** After a clash with another admin, it says what they chose, and the next try replaces that. */
 function entryEditing(rules, part, inWords) {
-  const save = async (name, value, summary) => {
+  const save = async (name, value, summary, members) => {
     try {
       const changes = { [part]: { ...rules[part], [name]: value } };
-      if (await reviewAndSave(rules, changes, summary)) location.hash = "#/access";
+      if (await reviewAndSave(rules, changes, summary, members)) location.hash = "#/access";
     } catch (error) {
       if (error.reason !== "changed_meanwhile") throw error;
       rules = await api("GET", "rules");

@@ -7,7 +7,8 @@ import { hoursInWords } from "./words.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const HELP =
-  "Tap an hour, or drag across several. On a keyboard, move with the arrows, " +
+  "Tap an hour, or drag across several. To scroll by touch, drag the times at the left. " +
+  "On a keyboard, move with the arrows, " +
   "switch with Space, and extend with Shift and an arrow.";
 
 /** The element's `hours()` returns the given list itself until something is changed. */
@@ -82,7 +83,7 @@ function rectangle(from, to) {
   return days.flatMap((day) => hours.map((hour) => day * 24 + hour));
 }
 
-// A stroke counts only when the pointer is lifted, so that scrolling by touch paints nothing.
+// A stroke counts only when the pointer is lifted, so that one which is interrupted paints nothing.
 function listen(grid, cells, { preview, paint, cancel }) {
   let stroke = null;
   const isOn = (at) => cells[at].ariaSelected === "true";

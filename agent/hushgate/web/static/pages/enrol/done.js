@@ -1,16 +1,26 @@
 // The last step: what was saved, and the badge, which is shown only here.
+import { api } from "../../api.js";
 import { newBadge } from "../../badges/new-badge.js";
 import { h } from "../../dom.js";
 import { action } from "../../forms.js";
-import { card, notice } from "../../widgets.js";
+import { card, loaded, notice } from "../../widgets.js";
+import { doorAnswers } from "../people/door-answers.js";
 import { noun } from "./words.js";
 
 const IF_LOST = "Without it they must enrol again.";
 
+// These pass by themselves, so the person still needs to hear what to do at the door.
+const PASSING = ["not_started", "out_of_hours", "holiday", "lockdown"];
+
+function shutOut(doors, instruction) {
+  const willPass = doors.some((one) => PASSING.includes(one.reason));
+  return [notice("No door lets them in now.", "warn"), willPass && h("p", instruction)];
+}
+
 export function doneStep(flow) {
   const { saved } = flow;
   const { person, person_id: id, number, warnings } = saved;
-  const { way, details } = flow.form;
+  const { way } = flow.form;
   const what = noun(flow.modality.name);
   const byNumber = `At the door they type ${number}*#, then show their ${what}.`;
   const atTheDoor = {
@@ -23,7 +33,13 @@ export function doneStep(flow) {
     code: `At the door they type ${number}*, their code and #.`,
     more: "They get in as before.",
   };
-  const hasNoGroup = flow.groups.length > 0 && !(flow.person ?? details).groups?.length;
+  const access = loaded(
+    () => api("GET", `people/${id}/why`, { signal: flow.signal }),
+    (doors) => [
+      doors.some((one) => one.allowed) ? h("p", atTheDoor[way]) : shutOut(doors, atTheDoor[way]),
+      doorAnswers(doors),
+    ],
+  );
   const another = () => (flow.person ? (location.hash = "#/enrol") : flow.restart());
   const next = h(
     "div.row",
@@ -34,9 +50,8 @@ export function doneStep(flow) {
   flow.saved = flow.form.digits = flow.form.badge = flow.form.badge_picture = null;
   return card(
     way === "more" ? `Samples were added for ${person}` : `${person} is enrolled`,
-    h("p", atTheDoor[way]),
     warnings.map(({ message }) => notice(message, "warn")),
-    hasNoGroup && notice("They are in no group, so only doors that are open to everyone let them in.", "warn"),
+    access,
     saved.badge ? newBadge(saved, IF_LOST, next, flow.signal) : next,
   );
 }

@@ -5,30 +5,26 @@ import { eventInWords } from "../../event-words.js";
 import { day, moment } from "../../format.js";
 import { action, field } from "../../forms.js";
 import { can } from "../../session.js";
-import { card, loaded, tag, toast } from "../../widgets.js";
+import { card, loaded, toast } from "../../widgets.js";
 import { credentialInWords, mayEdit } from "./common.js";
+import { doorAnswers } from "./door-answers.js";
 import { nameOf, removal } from "./removing.js";
 
 const RECENT_EVENTS = 8;
+const CARD_USES = {
+  opens: "Opens doors by itself",
+  claims: "Only says who they are",
+  nothing: "Opens nothing: it is not allowed by itself",
+};
 
 export function accessCard(path, signal) {
   const at = h("input", { type: "datetime-local", max: "9999-12-31T23:59", onchange: () => answers.reload() });
   const answers = loaded(
     () => api("GET", `${path}/why`, { query: { at: at.value }, signal }),
-    (doors) => h("ul.person-list", doors.map(doorAnswer)),
+    doorAnswers,
   );
   const box = card("Can they get in?", answers, field("Try another time", at));
   return Object.assign(box, { reload: answers.reload });
-}
-
-function doorAnswer({ door, allowed, message, notes, last_attempt: last }) {
-  return h(
-    "li.stack.tight",
-    h("div.row.spread", h("strong", door), allowed ? tag("Gets in", "good") : tag("Refused", "bad")),
-    h("p", message),
-    notes.map((note) => h("p.muted.small", note)),
-    last && h("p.muted.small", `Last try, ${moment(last.time)}: ${eventInWords(last)}`),
-  );
 }
 
 export function credentialsCard(person, acted, removed) {
@@ -44,7 +40,7 @@ export function credentialsCard(person, acted, removed) {
   const items = [
     ...[...samples].map(([title, one]) => item(title, `Enrolled ${day(one.enrolled)}`, nameOf(one))),
     hasPin && item("PIN", "They type it before their sample", "pin"),
-    person.card && item("Card", person.card_alone ? "Opens doors by itself" : "Only says who they are"),
+    person.card && item("Card", CARD_USES[person.card_use]),
     person.code && item("Keypad code", "Opens doors by itself"),
     typesNumber && item("Keypad number", `They start by typing ${person.number}*`),
   ].filter(Boolean);

@@ -29,7 +29,7 @@ export function credentialInWords({ modality, finger, mode }) {
 }
 
 export function waysIn(person) {
-  const card = person.card && person.card_alone && "Card";
+  const card = person.card_use === "opens" && "Card";
   const ways = [...person.credentials.map(credentialInWords), card, person.code && "Keypad code"];
   return [...new Set(ways.filter(Boolean))];
 }

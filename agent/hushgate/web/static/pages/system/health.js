@@ -15,6 +15,8 @@ const ENROL_AGAIN = {
 const GUARDS = {
   nothing: ["No badge or PIN", "bad"],
   pin: ["With a PIN", "warn"],
+  card: ["Card by itself", "warn"],
+  code: ["Keypad code", "warn"],
   badge: ["With a badge", "good"],
 };
 const RAREST_RATE_SHOWN = 1e-9;
@@ -31,8 +33,13 @@ export function healthCard(signal) {
 }
 
 export function theftCard(signal) {
-  const loss = ({ guard, people, detail }) =>
-    finding(headcount(people), tag(...GUARDS[guard]), detail);
+  const loss = ({ guard, people, detail, next_step, named }) => {
+    const rest = people > named.length && h("li", `and ${headcount(people - named.length)} more`);
+    const names = h("ul.people-list", named.map((one) => h("li", recordLink(one))), rest);
+    const shown = finding(headcount(people), tag(...GUARDS[guard]), detail);
+    shown.append(h("p", next_step), h("details", h("summary", "Who they are"), names));
+    return shown;
+  };
   const draw = (theft) => [
     notice(theft.copied_folder, theft.folder_has_key ? "warn" : ""),
     finding("The key", null, theft.protection),
@@ -75,9 +82,12 @@ function expectation(expected) {
   );
 }
 
+function recordLink({ person, person_id }) {
+  return h("a", { href: `#/people/${person_id}` }, person);
+}
+
 function enrolAgain(remaining) {
-  const item = ({ person, person_id, modality, reason }) =>
-    h("li", h("a", { href: `#/people/${person_id}` }, person), `: ${modality} ${ENROL_AGAIN[reason]}`);
+  const item = (one) => h("li", recordLink(one), `: ${one.modality} ${ENROL_AGAIN[one.reason]}`);
   const count = new Set(remaining.map((one) => one.person_id)).size;
   const title = `${headcount(count)} should enrol again`;
   return h("details.finding", h("summary", h("strong", title)), h("ul.people-list", remaining.map(item)));
