@@ -200,7 +200,7 @@ def _gate_notes(device: DeviceContext, gate: GateStatus | None) -> Iterator[str]
     if not gate.up_to_date:
         zone, contact = device.config.rules().zone, gate.last_contact
         heard = f"last heard at {contact.astimezone(zone):%Y-%m-%d %H:%M}" if contact else "silent"
-        yield f"The gate ({heard}) has not confirmed the latest changes. Sync it."
+        yield f"The gate ({heard}) has not confirmed the latest changes, which wait for a sync."
     if gate.fault:
         yield f"The gate reports a fault: {gate.fault}."
 
