@@ -96,7 +96,7 @@ class ChangeLog:
                 problem = f"The change was made, but not logged yet. {error.problem}"
                 raise SiteError(error.reason, problem, error.hint) from None
 
-    def record(self, reason: str, subjects: Sequence[str] = ()) -> None:
+    def record(self, reason: str, subjects: Sequence[str | None] = ()) -> None:
         """Log a change that was made outside the store, once for each of its subjects."""
         with self.changing() as note:
             for subject in subjects or [None]:
