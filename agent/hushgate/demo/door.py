@@ -7,23 +7,32 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
+import cv2
 import numpy as np
 
 from hushgate.capture import Frame, read_frames
 from hushgate.capture.frames import Sensor
 from hushgate.capture.keypad import Keypad, KeypadEntry
 from hushgate.credentials.badge_pictures import read_badge
-from hushgate.demo.prints import FINGERS
+from hushgate.demo.prints import FINGERS, STRANGER
 from hushgate.errors import RefusedError, UsageError
 from hushgate.events import Event
 from hushgate.gate.display import Display
 from hushgate.gate.service import run_gate
 from hushgate.site import Site
+from hushgate.support.arrays import Pixels
 
 T = TypeVar("T")
 MAX_WAITING = 4
 # In grey levels. With none, the gate would refuse a second touch as a replay.
 SENSOR_NOISE = 2
+# In pixels, which is wider than a ridge.
+SMUDGE_WIDTH = 12
+POOR_TOUCHES: dict[str, Callable[[Pixels], Pixels]] = {
+    "A smudge": lambda grey: np.asarray(cv2.GaussianBlur(grey, (0, 0), SMUDGE_WIDTH), np.uint8),
+    "Too light a touch": lambda grey: np.full_like(grey, 255),
+}
+TOUCHES = (*FINGERS, *POOR_TOUCHES)
 
 
 @dataclass
@@ -74,12 +83,13 @@ class SimulatedDoor:
 
     def touch(self, name: str) -> None:
         """Put one of the sample fingers on the reader."""
-        if name not in FINGERS:
+        if name not in TOUCHES:
             raise UsageError("bad_finger", "There is no such sample finger.")
-        (frame,) = read_frames(FINGERS[name].door)
+        (frame,) = read_frames(FINGERS.get(name, STRANGER).door)
         noise = np.random.default_rng().normal(0, SENSOR_NOISE, frame.pixels.shape[:2])
         grey = np.atleast_3d(frame.pixels)[..., 0]
-        _offer(self._reader.touches, Frame((grey + noise).clip(0, 255).astype(np.uint8)))
+        pixels = (grey + noise).clip(0, 255).astype(np.uint8)
+        _offer(self._reader.touches, Frame(POOR_TOUCHES.get(name, np.asarray)(pixels)))
 
     def type(self, text: str) -> None:
         """Enter a card's number, or `NUMBER*DIGITS`. On a keypad, # is the Enter key."""

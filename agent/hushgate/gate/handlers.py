@@ -24,6 +24,9 @@ POLL_SECONDS = 0.25
 BADGE_GONE_SECONDS = 3
 # The longest that the cap on failures may hold an entry back, which leaves time to decide.
 MAX_WAIT_SECONDS = 1.5
+# Sunlight makes some readers report blank touches. None is logged, and a run of them goes quiet.
+MAX_BLANKS_ADVISED = 3
+BLANKS_APART_SECONDS = 30
 CARD_REFUSALS = ("unknown_card", "card_not_enough")
 # Numeric keypads differ in which of these keys they have.
 NUMBER_AND_DIGITS = re.compile(r"([0-9]{1,9})[*+./-]([0-9]*)")
@@ -83,6 +86,7 @@ class TouchHandler(Handler):
         self.source, self._controller = source, controller
         self._matcher = controller.device.config.matcher(modality)
         self._memory, self._cap = PictureMemory(), controller.new_failure_cap()
+        self._blanks, self._blank_at = 0, float("-inf")
         self._is_reader = source.sensor is not Sensor.CAMERA
         self.takes = "finger" if self._is_reader else "image"
         # The liveness models know only faces, so nothing tells an object from its photo.
@@ -104,11 +108,8 @@ class TouchHandler(Handler):
         try:
             sample = EncoderVersions(self._matcher).encode(frame, enrolling=False)
         except UnusableSampleError as error:
-            # Sunlight makes some readers report a finger; that is nobody's attempt.
-            if error.reason != "blank":
-                controller.refuse(error.reason)
-                controller.prompt("press_again" if self._is_reader else "present_sample")
-            return None
+            return self._advise(error.reason, taken)
+        self._blanks = 0
         if self._memory.has_seen(frame.pixels):
             return controller.refuse("replay")
         waiting = controller.pending.waiting_for(self._matcher.modality)
@@ -121,6 +122,17 @@ class TouchHandler(Handler):
         if isinstance(outcome, Failed) and not waiting and controller.has_only_badges:
             controller.ask_for_claim()
         return None
+
+    def _advise(self, fault: str, taken: float) -> None:
+        """Ask for another try. Nobody was judged, so the door shows no refusal."""
+        if fault == "blank":
+            is_in_a_run = taken - self._blank_at < BLANKS_APART_SECONDS
+            self._blanks, self._blank_at = self._blanks + 1 if is_in_a_run else 1, taken
+            if not self._is_reader or self._blanks > MAX_BLANKS_ADVISED:
+                return
+        else:
+            self._controller.record("denied", fault)
+        self._controller.prompt("press_again" if self._is_reader else "present_sample", again=True)
 
 
 class KeypadHandler(Handler):

@@ -7,8 +7,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from hushgate.demo.door import SimulatedDoor
-from hushgate.demo.prints import FINGERS
+from hushgate.demo.door import TOUCHES, SimulatedDoor
 from hushgate.web.answers import body_size, error_answer
 
 MAX_TEXT_BYTES = 200
@@ -17,7 +16,7 @@ MAX_BADGE_BYTES = 2**20
 
 def simulator_routes(door: SimulatedDoor) -> list[Route]:
     async def state(_: Request) -> Response:
-        samples = {"badges": list(door.badges), "fingers": list(FINGERS)}
+        samples = {"badges": list(door.badges), "fingers": TOUCHES}
         return JSONResponse({**samples, "is_unlocked": door.lock.value})
 
     return [

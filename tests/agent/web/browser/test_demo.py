@@ -51,6 +51,10 @@ def test_a_new_user_enrols_a_sample_finger_and_works_the_door(demo, open_page):
         touch("Ana's badge", "Now put your finger on the reader.")
         touch("Ana", "Welcome, Ana Ribeiro")
     expect(lock).to_have_text("The lock is released")
+    for poor in ("A smudge", "Too light a touch"):
+        touch("Ana's badge", "Now put your finger on the reader.")
+        touch(poor, "Press the middle of your finger on the reader again.")
+        touch("Ana", "Welcome, Ana Ribeiro")
 
     _, emeka = (
         [console.request.get(api + url).body() for url in one["enrol"]]
