@@ -18,7 +18,7 @@ class Rates:
 
     def count(self, key: Hashable, per_minute: int, now: float) -> float:
         """Count a request and return 0, or else return the seconds until it would be allowed."""
-        cap = self._caps[key] = self._caps.pop(key, None) or RateCap(per_minute)
+        cap = self._caps[key] = self._caps.pop(key, RateCap(per_minute))
         if len(self._caps) > MAX_RATES:
             del self._caps[next(iter(self._caps))]
         if not (seconds := cap.wait(now)):
