@@ -63,9 +63,12 @@ def save(site: DeviceContext, path: Path, passphrase: Passphrase, *, replace: bo
     contents, secret = _Contents(site), ask(passphrase)
     with replacing(path) as draft, draft.open("w+b") as file:
         write_backup(file, secret, site.clock.whole_seconds(), contents)
+    return Backup(str(path), contents.people, path.stat().st_size, tuple(contents.notes))
+
+
+def count_as_backed_up(site: DeviceContext) -> None:
     with suppress(SiteError), site.state.editing() as state:  # The backup is made all the same.
         state.last_backup = site.clock.whole_seconds()
-    return Backup(str(path), contents.people, path.stat().st_size, tuple(contents.notes))
 
 
 class _Contents:

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 from hushgate.backup.nightly import renew_passphrase
 from hushgate.backup.restore import Restoration, opening_backup, restore
-from hushgate.backup.save import Backup, save
+from hushgate.backup.save import Backup, count_as_backed_up, save
 from hushgate.config.site import read_settings
 from hushgate.crypto.custody import (
     Choice,
@@ -154,14 +154,24 @@ class KeyMethods(SiteBase):
 
     def backup(self, file: PathLike, passphrase: Passphrase, *, replace: bool = False) -> Backup:
         """Write one encrypted file. Enrolment, sync and a gate may all run meanwhile."""
-        return save(self._kiosk, Path(file), passphrase, replace=replace)
+        made = save(self._kiosk, Path(file), passphrase, replace=replace)
+        self.count_as_backed_up()
+        return made
+
+    def count_as_backed_up(self) -> None:
+        """Record that a backup has reached its keeper, so that none is overdue."""
+        count_as_backed_up(self.device)
 
     def open_backup(self, passphrase: Passphrase) -> tuple[Backup, BinaryIO]:
-        """Return a backup as an open file that has no name left. The log records it."""
+        """Return a backup as an open file that has no name left. The log records it.
+
+        Call `count_as_backed_up` once all of it has been handed over.
+        """
         day = self.device.clock.now().astimezone(self.timezone).date()
         # A backup is checked by reading it back, so it needs a file. That file is encrypted.
         with tempfile.TemporaryDirectory(prefix="hushgate-") as folder:
-            made = self.backup(Path(folder, f"hushgate-{day}.backup"), passphrase)
+            path = Path(folder, f"hushgate-{day}.backup")
+            made = save(self._kiosk, path, passphrase, replace=False)
             # It holds the site key, so it is logged. A broken log must not stop a backup, though.
             with self.device.changes.changing(must_log=False) as note:
                 note("backup_downloaded")

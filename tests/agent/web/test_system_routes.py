@@ -1,6 +1,8 @@
 import re
 import tempfile
+import threading
 
+import httpx
 import pytest
 
 from hushgate import Site
@@ -69,6 +71,26 @@ def test_a_downloaded_backup_restores_is_logged_and_leaves_no_file(
     Site.restore(tmp_path / "saved", tmp_path / "again", PASSPHRASE)
     with Site(tmp_path / "again") as again:
         assert names(again) == ["Ana", "Bo"]
+    wait_for(lambda: kiosk.device.state.read().last_backup)
+
+
+def test_a_cancelled_download_does_not_count_as_a_backup(console, kiosk, monkeypatch):
+    has_left, files, opening = threading.Event(), [], Site.open_backup
+
+    def slowly(site, passphrase):
+        has_left.wait(20)
+        made, file = opening(site, passphrase)
+        files.append(file)
+        return made, file
+
+    monkeypatch.setattr(Site, "open_backup", slowly)
+    with pytest.raises(httpx.ReadTimeout):
+        timeout = httpx.Timeout(20, read=0.2)
+        console.client("admin").post("backup", json={"passphrase": PASSPHRASE}, timeout=timeout)
+    has_left.set()
+    wait_for(lambda: files)
+    console.stop()
+    assert kiosk.device.state.read().last_backup is None
 
 
 @pytest.mark.outside

@@ -94,6 +94,7 @@ def download_backup(call: Call, *, passphrase: Passphrase) -> Iterator[bytes]:
     with file:
         while chunk := file.read(CHUNK_BYTES):
             yield chunk
+    call.background_site.count_as_backed_up()  # A cancelled download never comes this far.
 
 
 @ApiRoute("GET jobs/{job_id}", "viewer")
