@@ -100,6 +100,21 @@ def test_leaving_an_edited_record_asks_and_a_long_name_leaves_room(kiosk, consol
     expect(page.get_by_label("Search")).to_be_visible()
 
 
+def test_a_long_name_leaves_a_tables_buttons_on_a_phone(kiosk, console, visit):
+    name = "Wolfeschlegelsteinhausenbergerdorff_Maximiliane"
+    kiosk.set_group(name, doors=None)
+    kiosk.operators.invite(name, "desk")
+    page = visit(console, "today", viewport=PHONE)
+    for place in "Access", "System":
+        follow(page, place)
+        row = page.get_by_role("row").filter(has_text=name)
+        expect(row).to_be_visible()
+        box = row.bounding_box()
+        assert box["x"] + box["width"] <= PHONE["width"], place
+        check_page(page, f"{place.lower()}-long-name")
+        page.set_viewport_size(PHONE)
+
+
 def test_an_import_is_in_view_and_outlives_a_dropped_poll_and_its_page(console, visit, monkeypatch):
     may_apply, roster = threading.Event(), Site.roster
 
