@@ -100,6 +100,8 @@ def test_a_first_group_is_made_with_its_members_on_a_phone(console, kiosk, visit
     page.get_by_role("link", name="Edit the group staff").click()
     page.get_by_label("Zoë").check()
     page.get_by_label("Bo", exact=True).uncheck()
+    page.get_by_role("link", name="Back to Access").click()
+    press(dialog, "Stay")
     # The Review bar floats over whatever is at the bottom of the window.
     page.get_by_label("Find a person").evaluate("box => box.scrollIntoView()")
     check_page(page, "access-members")

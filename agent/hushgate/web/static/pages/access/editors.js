@@ -2,6 +2,7 @@
 import { api, refusal } from "../../api.js";
 import { h } from "../../dom.js";
 import { action, choice, field, form, select } from "../../forms.js";
+import { hold, release } from "../../unsaved.js";
 import { card, empty, notice } from "../../widgets.js";
 import { memberPicker } from "./members.js";
 import { reviewAndSave } from "./review.js";
@@ -48,7 +49,8 @@ export function groupEditor(rules, usage, name) {
   );
   const hours = card("Hours", unless("At any time", "any_time", !group.hours, week));
   const beside = name !== null && action("Remove the group", remove, "danger");
-  return form("Review", review, h("div.columns.rule-editor", h("div.stack", about, members), hours), { beside });
+  const columns = h("div.columns.rule-editor", h("div.stack", about, members), hours);
+  return held(form("Review", review, columns, { beside }), () => [week.hours(), members.isEdited()]);
 }
 
 export function scheduleEditor(rules, _usage, door) {
@@ -74,7 +76,16 @@ export function scheduleEditor(rules, _usage, door) {
     field("Wait for", select({ name: "open_after" }, options, schedule.open_after), hint),
     choice("Also on holidays", { name: "on_holidays", checked: Boolean(schedule.on_holidays) }),
   );
-  return form("Review", review, h("div.columns.rule-editor", about, card("Unlocked hours", week)));
+  const columns = h("div.columns.rule-editor", about, card("Unlocked hours", week));
+  return held(form("Review", review, columns), week.hours);
+}
+
+/** Ask before leaving, once the form's fields or what `more()` returns have changed. */
+function held(editor, more) {
+  const state = () => JSON.stringify([...new FormData(editor), more()]);
+  const first = state();
+  hold(() => state() !== first && "Your changes are not saved.");
+  return editor;
 }
 
 function isEveryone(group) {
@@ -90,7 +101,9 @@ function entryEditing(rules, part, inWords) {
   const save = async (name, value, summary, members) => {
     try {
       const changes = { [part]: { ...rules[part], [name]: value } };
-      if (await reviewAndSave(rules, changes, summary, members)) location.hash = "#/access";
+      if (!(await reviewAndSave(rules, changes, summary, members))) return;
+      release();
+      location.hash = "#/access";
     } catch (error) {
       if (error.reason !== "changed_meanwhile") throw error;
       rules = await api("GET", "rules");

@@ -21,7 +21,8 @@ export function memberPicker(group, isFirstGroup) {
   const box = loaded(() => api("GET", "rules/members", { query: { group } }), draw);
   const moved = (isChosen) => people.filter((one) => one.isChosen === isChosen && one.is_member !== isChosen).map((one) => one.id);
   const moves = () => ({ add: moved(true), remove: moved(false) });
-  return Object.assign(card("Members", isFirstGroup && notice(FIRST_GROUP, "warn"), box), { moves });
+  const isEdited = () => people.some((one) => one.isChosen !== (one.is_member || isFirstGroup));
+  return Object.assign(card("Members", isFirstGroup && notice(FIRST_GROUP, "warn"), box), { moves, isEdited });
 }
 
 function picker(people) {
