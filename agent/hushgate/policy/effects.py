@@ -10,10 +10,10 @@ from typing import Literal
 
 from hushgate.policy.rules import (
     MINUTES_A_DAY,
+    DoorGroups,
     DoorSchedule,
     Group,
     Rules,
-    admitting_groups,
     hours_denial,
     is_scheduled_open,
     parse_hours,
@@ -60,10 +60,10 @@ def effects(
     change_between = cache(comparison.change_between)
     found: dict[tuple[str, Change], list[str]] = defaultdict(list)
     for door in doors:
+        before = DoorGroups(old, door, had_groups=had_groups)
+        after = DoorGroups(new, door, had_groups=had_groups or bool(old.groups))
         for (were_in, are_in), members in names.items():
-            before = admitting_groups(old, were_in, door, had_groups=had_groups)
-            after = admitting_groups(new, are_in, door, had_groups=had_groups or bool(old.groups))
-            if change := change_between(before, after):
+            if change := change_between(before.admitting(were_in), after.admitting(are_in)):
                 found[door, change] += members
         found |= {(door, change): [] for change in comparison.unlocking(door)}
     return [Effect(*key, tuple(sorted(found[key], key=name_key))) for key in sorted(found)]

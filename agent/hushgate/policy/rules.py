@@ -177,7 +177,7 @@ def denial(rules: Rules, person: Person, door: str, now: datetime, history: Hist
         return "locked_out"
     if (standing := status(person, now, rules.zone, history.latest_time)) != "active":
         return standing
-    groups = admitting_groups(rules, person.groups, door, had_groups=history.had_groups)
+    groups = DoorGroups(rules, door, had_groups=history.had_groups).admitting(person.groups)
     if not groups:
         return "wrong_door" if rules.groups or person.groups else "no_rules"
     if any(group.hours is None and (group.on_holidays or not rules.holidays) for group in groups):
@@ -187,17 +187,21 @@ def denial(rules: Rules, person: Person, door: str, now: datetime, history: Hist
     return hours_denial(groups, rules.holidays, now.astimezone(rules.zone))
 
 
-def admitting_groups(
-    rules: Rules, member_of: Collection[str], door: str, *, had_groups: bool
-) -> tuple[Group, ...]:
-    """Return what gives this door to someone who is in these groups."""
-    defined, theirs = set(map(name_key, rules.groups)), set(map(name_key, member_of))
-    if theirs and theirs.isdisjoint(defined):
-        return ()
-    if not defined:
-        return () if had_groups else (Group(on_holidays=True),)
-    here = groups_at(rules, door).items()
-    return tuple(group for name, group in here if name == EVERYONE or name in theirs)
+class DoorGroups:
+    """The groups that have one door, worked out once for any number of people."""
+
+    def __init__(self, rules: Rules, door: str, *, had_groups: bool) -> None:
+        self._defined, self._here = set(map(name_key, rules.groups)), groups_at(rules, door)
+        self._had_groups = had_groups
+
+    def admitting(self, member_of: Collection[str]) -> tuple[Group, ...]:
+        """Return what gives this door to someone who is in these groups."""
+        theirs = set(map(name_key, member_of))
+        if theirs and theirs.isdisjoint(self._defined):
+            return ()
+        if not self._defined:
+            return () if self._had_groups else (Group(on_holidays=True),)
+        return tuple(self._here[name] for name in sorted({EVERYONE, *theirs} & self._here.keys()))
 
 
 def hours_denial(

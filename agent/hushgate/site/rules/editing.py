@@ -15,7 +15,7 @@ from hushgate.diagnostics.access_checks import rule_warnings, worked_doors
 from hushgate.errors import RefusedError, UsageError
 from hushgate.policy.edits import edits
 from hushgate.policy.effects import Effect, effects
-from hushgate.policy.rules import EVERYONE, Rules, admitting_groups
+from hushgate.policy.rules import EVERYONE, DoorGroups, Rules
 from hushgate.records.names import clean_name, name_key
 from hushgate.records.people import Person
 from hushgate.site.base import SiteBase
@@ -75,7 +75,9 @@ class RuleMethods(SiteBase):
         doors = worked_doors(self.store, self.device.config)
         members = {name: counts[name_key(name)] for name in rules.groups}
         had_groups = self.device.state.read().had_groups
-        is_open = not rules.groups and bool(admitting_groups(rules, (), "", had_groups=had_groups))
+        is_open = not rules.groups and bool(
+            DoorGroups(rules, "", had_groups=had_groups).admitting(())
+        )
         return RuleUsage(doors, members, rule_warnings(rules, people, doors), is_open)
 
     def set_rules(
