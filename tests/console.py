@@ -1,6 +1,7 @@
 """A running console with an operator and a token of each role, and a browser that watches it."""
 
 import os
+import re
 import subprocess
 import tempfile
 from contextlib import ExitStack, closing
@@ -102,12 +103,16 @@ def watch_for_errors(page, errors):
 
 
 def check_page(page, name):
-    """Fail on an accessibility violation, or on sideways scrolling at any size.
+    """Fail on a command in the text, an accessibility violation, or on sideways scrolling at any size.
 
     With $HUSHGATE_SCREENSHOTS set to a folder, save a picture at each size there too.
     """
     from axe_playwright_python.base import AXE_SCRIPT, AxeResults
 
+    shown = page.locator("body").inner_text()
+    for command in page.locator("code").all_inner_texts():  # Only admins are shown these.
+        shown = shown.replace(command, "")
+    assert not re.search("`|hushgate [a-z]", shown), f"{name} names a command"
     if not page.evaluate("'axe' in window"):
         page.evaluate(AXE_SCRIPT)
     for size, (width, height) in SIZES.items():

@@ -43,7 +43,7 @@ const REWORDED = [
   [/(Expected|Object contains unknown field|Object missing required field) `.*/, "That is not filled in as it should be."],
 ];
 
-const FIELD_FIRST = /^(?:\w+\.)*([a-z_]+)(?:\[\d+\])?: /;
+const FIELD_FIRST = /^(?:details\.)?([a-z_]+)(?:\[\d+\])?: /;
 const BETWEEN_SENTENCES = /(?<=[.?])\s+(?=[A-Z`])/;
 const INSTALLERS_WORDS = /`[^`]+`|\bhushgate-[a-z]+\b|\bsite\.toml\b|\bfirmware_notes\/|\[(rules|door\.\w+)\]|\b[a-z]+_[a-z]+ = |\bRun (chmod|tang-)/;
 

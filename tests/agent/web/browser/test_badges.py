@@ -175,3 +175,19 @@ def test_unlike_prints_are_saved_only_once_each_finger_is_named(kiosk, console, 
     badge = shown_badge(page)
     assert kiosk.person_view("Di").ways_in() == ["right-index + badge", "left-index + badge"]
     assert kiosk.verify(LOOP_PROBE, badge=badge)
+
+
+def test_enrolling_again_ends_no_badge_that_was_added_meanwhile(kiosk, console, visit, cy):
+    page = visit(console, f"enrol?person={cy.person.id}", "desk")
+    page.get_by_label("Enrol again").check()
+    press(page, "Continue")
+    answer_consent(page)
+    press(page, "Continue")
+    press(page, "Go on")
+    spare = kiosk.add_badge("Cy", cy.badge)
+    save_pictures(page, PRINTS)
+    expect(
+        page.get_by_text("Someone else has changed Cy meanwhile, so nothing was saved")
+    ).to_be_visible()
+    expect(page.get_by_text("What do they need?")).to_be_visible()
+    assert kiosk.verify(PROBE, badge=spare.badge)

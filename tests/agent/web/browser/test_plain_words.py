@@ -52,6 +52,6 @@ def test_every_message_is_put_into_plain_words(console, open_page):
             "Something is wrong with how this site is set up. Tell your installer."
         ),
         "O`Brien has that card. Clear theirs first.": "O`Brien has that card. Clear theirs first.",
-        "No single picture is called my_photo.jpg.": "No single picture is called my_photo.jpg.",
+        "my_photo.jpg: It is too dark.": "my_photo.jpg: It is too dark.",
     }
     assert page.evaluate(IN_A_PAGE, list(examples)) == list(examples.values())
