@@ -121,7 +121,8 @@ class ApiRoute:
             name = f"{function.__name__}_{place}".title().replace("_", "")
             self.types[place] = msgspec.defstruct(name, keywords, bases=(Input,), kw_only=True)
         body_fields = getattr(self.types.get("body"), "__struct_fields__", ())
-        if self.method != "GET" and ("{person_id}" in self.path or "person_id" in body_fields):
+        is_about_a_person = self.path.startswith("people/") or "person_id" in body_fields
+        if is_about_a_person and self.method != "GET":
             self.headers += (SEQUENCE_HEADER,)
         return self
 
