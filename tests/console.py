@@ -103,7 +103,7 @@ def watch_for_errors(page, errors):
 
 
 def check_page(page, name):
-    """Fail on a command in the text, an accessibility violation, or on sideways scrolling at any size.
+    """Fail on a command in the text, or at any size on poor accessibility or sideways scrolling.
 
     With $HUSHGATE_SCREENSHOTS set to a folder, save a picture at each size there too.
     """
