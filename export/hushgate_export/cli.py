@@ -7,6 +7,7 @@ import click
 from hushgate import __version__
 from hushgate.cli.dispatch import SingleCommand
 from hushgate.cli.output import say
+from hushgate.matching.bundle_doubts import standing
 from hushgate_export.signing import default_key_path
 
 
@@ -43,3 +44,5 @@ def main(run: Path, out: Path, key: Path, int8: bool) -> None:
     if is_new_key:
         say(f"Made the signing key {key}. Back it up: a site trusts one signer.")
     say(f"Wrote the {manifest.kind} bundle {out}, signed by {manifest.signer}.")
+    for line in standing(manifest):
+        say(line)

@@ -24,6 +24,7 @@ from hushgate_trainer.dpn.heads import CENTRE, MpsHead, quarters
 from hushgate_trainer.dpn.train import load_dpn
 from hushgate_trainer.evaluation.codes import Codes
 from hushgate_trainer.evaluation.evaluate import read_evaluation
+from hushgate_trainer.evaluation.face_heads import measure_head
 from hushgate_trainer.evaluation.hashed import calibrate
 from hushgate_trainer.onnx_graph import to_onnx
 
@@ -68,7 +69,12 @@ def export_dpn(run: Path, *, int8: bool = False) -> tuple[Manifest, dict[str, by
                 "unhashed": asdict(column.unhashed),
                 f"hashed over {found.quorum.subset_bits} bits": asdict(hashed),
             }
-    if int8:
+    verdict = None
+    if modality == "face":
+        measured = measure_head(run, trained)
+        calibration, verdict = measured.calibration, measured.comparison.verdict
+        metrics["against the default head"] = asdict(measured.comparison)
+    elif int8:
         files[FEATURES_FILE], files[HEAD_FILE], calibration, comparison = checked_int8(
             trained, files[HEAD_FILE], scheme
         )
@@ -86,6 +92,7 @@ def export_dpn(run: Path, *, int8: bool = False) -> tuple[Manifest, dict[str, by
             str(size): threshold(scheme, calibration, size, DEFAULT_STRANGER_RATE)
             for size in SITE_SIZES
         },
+        verdict=verdict,
         data={"name": Path(recipe.data).name, **trained.dataset.describe()},
         training=training,
         metrics=metrics,

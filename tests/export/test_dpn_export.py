@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from hushgate import Site
+from hushgate import RefusedError, Site
 from hushgate.capture import Frame
 from hushgate.encode.image import ImageEncoder, shrink
 from hushgate_trainer.dpn.dataset import Dataset
@@ -72,9 +72,17 @@ def test_a_head_on_the_face_models_enrols_and_verifies(face_models, people, stra
         (folder := tmp_path / f"data/{number}").mkdir(parents=True)
         for photo in sorted(shared(f"data/faces/orl/s{number}").iterdir())[:4]:
             (folder / photo.name).symlink_to(photo)
-    assert train(f"dpn data --out run --models {face_models} --episodes 30").exit_code == 0
-    assert export("run --out bundle").exit_code == 0
-    with Site.init("site", modality="face", walk_up=True, models="bundle") as site:
+    trained = train(f"dpn data --out run --models {face_models} --episodes 30").stdout
+    assert "fixed hyperplanes" in trained
+    assert trained.splitlines()[-1].startswith("Verdict: too few to tell.")
+    evaluated = train("evaluate run --episodes 2 --baseline-episodes 0 --sweep-episodes 0").stdout
+    assert evaluated.splitlines()[-7:] == trained.splitlines()[-7:]
+    assert "uncalibrated" in export("run --out bundle").output
+    with pytest.raises(RefusedError, match="Too few people"):
+        Site.init("site", modality="face", models="bundle")
+    with Site.init(
+        "site", modality="face", walk_up=True, models="bundle", allow_unproven=True
+    ) as site:
         with Site.init("plain", modality="face", walk_up=True, models=face_models) as plain:
             assert plain.matcher().settings.hash != site.matcher().settings.hash
         name, photos, _ = people[0]

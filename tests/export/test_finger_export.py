@@ -21,7 +21,9 @@ def test_a_tiny_model_trains_exports_and_runs_in_the_agent(monkeypatch):
     other = runner.invoke(train, f"finger --out run {TINY} --seed 1")
     assert (other.exit_code, "other settings: seed" in other.output) == (2, True)
     assert runner.invoke(export, "run --out bundle").exit_code == 0
-    with Site.init("site", modality="finger", walk_up=True, models="bundle") as site:
+    with Site.init(
+        "site", modality="finger", walk_up=True, models="bundle", allow_unproven=True
+    ) as site:
         image = FINGERS / "probe/whorl-1.png"
         site.enroll("Ana", image)
         assert site.verify(image).person == "Ana"

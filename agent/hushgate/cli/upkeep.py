@@ -37,6 +37,7 @@ from hushgate.encode import MODALITIES
 from hushgate.encode.bundle import Manifest, check_bundle
 from hushgate.encode.face.liveness import liveness_hashes
 from hushgate.errors import SiteError
+from hushgate.matching.bundle_doubts import standing
 from hushgate.matching.capture_check import TARGET
 from hushgate.policy.populations import MIN_PEOPLE_PER_CLUSTER
 from hushgate.rcph import SCHEMES
@@ -69,6 +70,10 @@ EXISTING = click.Path(exists=True, path_type=Path)
 @click.option(
     "--migrate", is_flag=True, help="Change models, preset or scheme; the old stay in use."
 )
+@click.option("--default-models", is_flag=True, help="Go back to Hushgate's own models.")
+@click.option(
+    "--allow-unproven", is_flag=True, help="Install a bundle that is uncalibrated, or did worse."
+)
 @click.option("--walk-up", is_flag=True, help="Allow enrolling with no badge. It is less private.")
 @click.pass_obj
 def init(folder: Path | None, /, modality: str | None, **options: Any) -> None:
@@ -97,6 +102,9 @@ def init(folder: Path | None, /, modality: str | None, **options: Any) -> None:
             say("It is pan-private: each person gets a badge, and shows it with their sample.")
         if any(one.is_in_use() for one in matcher.earlier):
             say("Earlier credentials still work. `hushgate doctor` lists who has to enrol again.")
+        present, named = matcher.settings.model_folder(site.folder), options["models"]
+        if named and named.resolve() != present.resolve():
+            say(f"New enrolments still use {present}. To go back to {named}, add --migrate.")
         if matcher.settings.signed:
             say(f"It trusts only bundles signed by {site.settings.signer}.")
         if own_rate := matcher.settings.stranger_rate:
@@ -245,6 +253,8 @@ def models(bundle: Path | None, signer: str | None, as_json: bool) -> None:
 def _show_bundle(manifest: Manifest) -> None:
     say(f"An intact {manifest.kind} bundle, signed by {manifest.signer}.")
     say("Compare that key with the one that hushgate-export printed: anyone can sign a bundle.")
+    for line in standing(manifest):
+        say(line)
     for section in ("preprocessing", "training", "data", "thresholds", "metrics", "files"):
         if entries := getattr(manifest, section):
             say(f"{section}:")

@@ -109,6 +109,8 @@ class Settings(Table, frozen=True):
     stranger_rate: StrangerRate = DEFAULT_STRANGER_RATE
     # The Ed25519 key of the first bundle that was installed. Every later one must have it too.
     signer: Hex32 | None = None
+    # The hashes of unsigned models that the site used before a bundle, and may go back to.
+    earlier_models: tuple[str, ...] = ()
     allow_photos: bool = False
     # Whether to enrol in modes that a thief with the store and its key can undo.
     walk_up: bool = False

@@ -1,7 +1,7 @@
 """Makes a site, or adds a modality to one. It never replaces a key or a store."""
 
 import os
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -29,11 +29,11 @@ from hushgate.encode.face.download import (
     download_face_models,
     download_folder,
 )
-from hushgate.errors import SiteError, UsageError
+from hushgate.errors import RefusedError, SiteError, UsageError
+from hushgate.matching.bundle_doubts import bundle_scheme, doubts
 from hushgate.matching.encoder_versions import is_in_use, newest_scheme
 from hushgate.matching.loading import check_liveness
-from hushgate.matching.thresholds import scheme_name
-from hushgate.rcph import SCHEMES, Scheme
+from hushgate.matching.thresholds import Thresholds, scheme_name
 from hushgate.store import Store
 from hushgate.support.files import locked_folder
 from hushgate.support.paths import BUNDLED_MODELS, SETTINGS_FILE, STORE_FILE
@@ -50,6 +50,8 @@ def provision(
     passphrase: Passphrase | None = None,
     *,
     migrate: bool = False,
+    default_models: bool = False,
+    allow_unproven: bool = False,
     walk_up: bool = False,
     show_code: Callable[[str], None] = ignore,
 ) -> str | None:
@@ -58,6 +60,9 @@ def provision(
         raise UsageError(
             "bad_modality", f"There is no modality {modality!r}.", f"Use {' or '.join(MODALITIES)}."
         )
+    if default_models and models:
+        problem = "Both the default models and a folder of models were asked for."
+        raise UsageError("which_models", problem, "Choose one.")
     rewriting.finish_swap(folder)
     if isinstance(passphrase, str) and not has_key(folder):
         raise UsageError(
@@ -73,15 +78,22 @@ def provision(
             require_kiosk(store)
     pinned = next(reversed(_pinned_encoders(folder, modality)), None)
     scheme = newest_scheme(modality, preset or (pinned.preset if pinned else "everyday"))
-    models, liveness = _choose_folders(folder, pinned, modality, models, liveness, announce)
+    kept = pinned.model_folder(folder) if pinned and not default_models else None
+    models, liveness = _choose_folders(folder, kept, modality, models, liveness, announce)
     liveness_table = liveness and {
         "models": as_setting(liveness, folder),
         "sha256": _checked_liveness_hashes(liveness),
     }
-    manifest = _trusted_manifest(folder, models, modality, pinned)
-    scheme = _calibrated(modality, scheme, manifest.calibration if manifest else {})
+    manifest = _trusted_manifest(folder, models, modality)
     encoder = MODALITIES[modality].load(models)
     encoder.check()
+    same = [one for one in _pinned_encoders(folder, modality) if one.hash == encoder.hash]
+    if manifest:
+        scheme = bundle_scheme(manifest, scheme.preset)
+        if not (same or allow_unproven):
+            _require_proven(models, doubts(manifest, scheme.preset, encoder.hash))
+    elif any(one and one.signed for one in (pinned, *same)):
+        _require_earlier(folder, models, modality, encoder.hash)
     entry: dict[str, object] = {
         "modality": modality,
         "hash": encoder.hash,
@@ -106,24 +118,23 @@ def provision(
         if manifest:
             document.setdefault("signer", manifest.signer)
         pinned_encoders = _pinned_encoders(folder, modality)
+        if manifest and (plain := {one.hash for one in pinned_encoders if not one.signed}):
+            document["earlier_models"] = sorted({*plain, *document.get("earlier_models", ())})
         entries = document.setdefault("encoders", tomlkit.aot())
         for table in entries:
             if table["hash"] == encoder.hash:
+                table.pop("signed", None)
                 table.update({name: entry[name] for name in entry.keys() & {"models", "signed"}})
+        # Naming an earlier entry's folder only says where it now lies.
         is_known = any(
-            one.hash == encoder.hash and preset in (None, one.preset) for one in pinned_encoders
+            one.hash == encoder.hash and preset in (None, one.preset)
+            for one in (pinned_encoders[-1:] if default_models else pinned_encoders)
         )
         if migrate or not is_known:
             _make_present(entries, entry, pinned_encoders, store, migrate=migrate)
         if liveness_table:
             document["liveness"] = liveness_table
     return recovery_code
-
-
-def _calibrated(modality: str, newest: Scheme, calibrations: Container[str]) -> Scheme:
-    """Keep a bundle to the newest version that it was measured under, if it has any."""
-    versions = (SCHEMES[modality, newest.preset, one] for one in range(newest.version, 0, -1))
-    return next((one for one in versions if scheme_name(modality, one) in calibrations), newest)
 
 
 def _make_present(
@@ -159,11 +170,29 @@ def entry_identity(entry: Mapping[str, Any]) -> tuple[str, str, int]:
     return entry["hash"], entry["preset"], entry["scheme_version"]
 
 
-def _trusted_manifest(
-    folder: Path, models: Path, modality: str, pinned: EncoderSettings | None
-) -> Manifest | None:
-    """Plain folders are allowed, but never in place of a signed bundle."""
-    if not (is_bundle(models) or MODALITIES[modality].needs_bundle or (pinned and pinned.signed)):
+def _require_proven(bundle: Path, found: list[str]) -> None:
+    if found:
+        problem = " ".join([f"The bundle {bundle} is unproven, and was not installed.", *found])
+        raise RefusedError("unproven_bundle", problem, "Every gate would get it.")
+
+
+def _require_earlier(folder: Path, models: Path, modality: str, encoder_hash: str) -> None:
+    """Only models that the site has used, or that Hushgate has measured, may replace a bundle."""
+    settings = _settings(folder)
+    used = {*settings.earlier_models, *(one.hash for one in settings.encoders if not one.signed)}
+    shipped = Thresholds(modality, newest_scheme(modality, "everyday"), encoder_hash)
+    if encoder_hash not in used and not shipped.is_calibrated:
+        raise SiteError(
+            "unsigned_models",
+            f"This site uses a signed {modality} bundle. The models in {models} are not signed, "
+            "and are neither the default ones nor any that the site used before.",
+            "Name a bundle by the site's signer, or the earlier models' folder.",
+        )
+
+
+def _trusted_manifest(folder: Path, models: Path, modality: str) -> Manifest | None:
+    """Return None for a plain folder."""
+    if not (is_bundle(models) or MODALITIES[modality].needs_bundle):
         return None
     manifest = check_bundle(models, _settings(folder).signer)
     if manifest.kind != modality:
@@ -226,7 +255,7 @@ def open_or_create_store(folder: Path, key: SiteKey | None) -> Store:
 
 def _choose_folders(
     site: Path,
-    pinned: EncoderSettings | None,
+    pinned: Path | None,
     modality: str,
     models: Path | None,
     liveness: Path | None,
@@ -234,7 +263,7 @@ def _choose_folders(
 ) -> tuple[Path, Path | None]:
     """Return the encoder's folder, and a liveness folder if one is to be pinned."""
     settings = _settings(site)
-    encoder = models or (pinned.model_folder(site) if pinned else None)
+    encoder = models or pinned
     if not MODALITIES[modality].has_liveness:
         if liveness:
             problem = f"There are no liveness models for {modality}."

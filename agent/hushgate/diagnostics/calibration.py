@@ -169,9 +169,8 @@ def measure(
     hasher = Hasher(replace(matcher.scheme, stretch_kib=0), new_key())
     compared = Comparisons.of(hasher, cohort)
     genuine, strangers = compared.genuine(), compared.strangers()
-    calibration = fit(strangers, genuine, matcher.thresholds.calibration)
-    if matcher.thresholds.is_by_probe:
-        calibration = _with_populations(calibration, matcher, cohort, compared)
+    width = matcher.encoder.embedding_width() if matcher.thresholds.is_by_probe else 0
+    calibration = fit_calibration(matcher.thresholds, width, cohort, compared)
     thresholds = replace(matcher.thresholds, own=calibration)
     searched = (matcher.searchable() or len(cohort.enrolled)) if is_search else None
     aimed = matcher.aimed_rate(searched or 1, is_claim=not is_search)
@@ -189,19 +188,24 @@ def measure(
     )
 
 
-def _with_populations(
-    calibration: Calibration, matcher: Matcher, cohort: Cohort, compared: Comparisons
+def fit_calibration(
+    thresholds: Thresholds, width: int, cohort: Cohort, compared: Comparisons
 ) -> Calibration:
-    """Add the statistics of these people's faces, unless they are too few to hide in them."""
+    """Fit strangers' hits, and add the statistics of faces whose embeddings have this `width`.
+
+    Those are left out if the people are too few to hide in them.
+    """
+    calibration = fit(compared.strangers(), compared.genuine(), thresholds.calibration)
+    if not thresholds.is_by_probe:
+        return calibration
     # One photo of each person: the thresholds allow for a record being the mean of several.
     photos = {owner: code for owner, code in cohort.held_out if owner is not None}
     codes = [*photos.values(), *(code for owner, code in cohort.held_out if owner is None)]
-    width = matcher.encoder.embedding_width()
     if not (populations := fit_populations(np.array([direction(one, width) for one in codes]))):
         return calibration
     untried = msgspec.structs.replace(calibration, populations=populations)
-    trial = run_trial(replace(matcher.thresholds, own=untried), compared, [compared])
-    trials = {scheme_name(matcher.modality, matcher.scheme): trial}
+    trial = run_trial(replace(thresholds, own=untried), compared, [compared])
+    trials = {scheme_name(thresholds.modality, thresholds.scheme): trial}
     tried = msgspec.structs.replace(populations, trials=trials)
     return msgspec.structs.replace(calibration, populations=tried)
 

@@ -23,6 +23,7 @@ SIGNED_LABEL = b"hushgate bundle\0"
 SIGNATURE_BYTES = 64
 
 FileName = Annotated[str, Meta(pattern=r"^\w[\w.-]{0,99}\Z")]
+Verdict = Literal["better", "no gain", "worse", "too few to tell"]
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -37,6 +38,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     calibration: dict[str, Calibration] = {}
     # Only for display: a default site's thresholds, by the number of people searched.
     thresholds: dict[str, int] = {}
+    # How a face head did against the default one.
+    verdict: Verdict | None = None
     data: dict[str, Any] = {}
     training: dict[str, Any] = {}
     metrics: dict[str, Any] = {}

@@ -67,6 +67,8 @@ class Site(
         announce: Callable[[str], None] = ignore,
         passphrase: Passphrase | None = None,
         migrate: bool = False,
+        default_models: bool = False,
+        allow_unproven: bool = False,
         walk_up: bool = False,
         show_code: Callable[[str], None] = ignore,
         clock: Clock = SYSTEM_CLOCK,
@@ -77,6 +79,8 @@ class Site(
         `passphrase` opens a site that is already sealed by one. `migrate` lets other models or
         another preset stand beside those under which people are enrolled. `walk_up` allows
         enrolments with no badge, which a thief with the store and its key can recover.
+        `default_models` goes back to Hushgate's own. `allow_unproven` installs a bundle that is
+        uncalibrated, or did worse than the default.
         A new site has a `recovery_code`, which `show_code` hears before the key is saved.
         """
         folder = site_folder(folder)
@@ -91,6 +95,8 @@ class Site(
             announce,
             passphrase,
             migrate=migrate,
+            default_models=default_models,
+            allow_unproven=allow_unproven,
             walk_up=walk_up,
             show_code=show_code,
         )

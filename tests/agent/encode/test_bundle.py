@@ -1,10 +1,12 @@
 import os
+import shutil
 import tracemalloc
 from pathlib import Path
 
 import cv2
 import msgspec
 import numpy as np
+import onnx
 import pytest
 
 from hushgate import Site, SiteError
@@ -12,9 +14,11 @@ from hushgate.config.site import EncoderSettings, Settings
 from hushgate.encode import bundle as bundle_module
 from hushgate.encode.bundle import SIGNED_LABEL, Manifest, check_bundle
 from hushgate.encode.image import ImageEncoder
+from hushgate.encode.modalities import BUNDLED_FINGER_MODELS, MODALITIES
 from hushgate.matching.loading import load_encoder
 from hushgate_export.signing import signing_key, write_bundle
 from tests.simulators.doorway import Feed, RunningGate
+from tests.support import FINGERS
 from tests.workstation import glyph
 
 
@@ -93,6 +97,71 @@ def test_a_site_pins_its_first_signer(glyph_bundle, run):
     signed_again(glyph_bundle, glyph_bundle)
     with Site("site") as site, pytest.raises(SiteError, match="trusts only"):
         site.verify(glyph(1, 1), modality="image")
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"calibration": {}}, "uncalibrated"),
+        ({"verdict": "worse"}, "worse than the default"),
+        ({"verdict": "too few to tell"}, "Too few people"),
+    ],
+)
+def test_an_unproven_bundle_is_installed_only_when_asked(glyph_bundle, run, change, words):
+    manifest = msgspec.structs.replace(check_bundle(glyph_bundle), **change)
+    files = {name: (glyph_bundle / name).read_bytes() for name in manifest.files}
+    write_bundle(Path("weak"), manifest, files, signing_key(Path("key").absolute()))
+    assert "unproven" not in run("models", glyph_bundle).output
+    assert words in run("models", "weak").output
+    init = "init", "--modality", "image", "--models", "weak"
+    refused = run(*init)
+    assert (refused.exit_code, words in refused.output, Path("site").exists()) == (5, True, False)
+    assert run(*init, "--allow-unproven").exit_code == 0
+    assert run(*init).exit_code == 0  # The site has it now.
+
+
+def other_finger_models(name):
+    """The default models, with another hash."""
+    folder = shutil.copytree(BUNDLED_FINGER_MODELS, Path(name))
+    graph = onnx.load(folder / "dpn.onnx")
+    graph.doc_string = name
+    onnx.save(graph, folder / "dpn.onnx")
+    return folder
+
+
+def install_finger_bundle(run):
+    files = MODALITIES["finger"].files(other_finger_models("trained"))
+    write_bundle(Path("own"), Manifest(kind="finger"), files, signing_key(Path("key").absolute()))
+    words = "init", "--modality", "finger", "--models", "own", "--migrate", "--allow-unproven"
+    assert run(*words).exit_code == 0
+
+
+def test_a_site_goes_back_to_the_default_models_and_keeps_everyone(run):
+    init = "init", "--modality", "finger"
+    assert run(*init, "--walk-up").exit_code == 0
+    assert run("enroll", "Ana", FINGERS / "probe/whorl-1.png").exit_code == 0
+    install_finger_bundle(run)
+    assert run("enroll", "Bo", FINGERS / "probe/loop-1.png").exit_code == 0
+    assert "add --migrate" in run(*init, "--models", BUNDLED_FINGER_MODELS).output
+    assert "Add --migrate" in run(*init, "--default-models").output
+    for _ in range(2):
+        assert run(*init, "--default-models", "--migrate").exit_code == 0
+    with Site("site") as site:
+        assert site.matcher().settings.model_folder(site.folder) == BUNDLED_FINGER_MODELS
+        found = [site.verify(FINGERS / f"probe/{one}-1.png").person for one in ("whorl", "loop")]
+    assert found == ["Ana", "Bo"]
+
+
+def test_only_models_that_the_site_used_may_replace_a_bundle_unsigned(run):
+    init = "init", "--modality", "finger", "--migrate", "--models"
+    assert run(*init, other_finger_models("earlier")).exit_code == 0
+    install_finger_bundle(run)
+    # `trained` is the bundle with no signature.
+    for folder in (other_finger_models("unknown"), "trained"):
+        refused = run(*init, folder)
+        assert (refused.exit_code, "--default-models" in refused.output) == (4, True)
+    assert run(*init, "earlier").exit_code == 0
+    assert [Path(line["folder"]).name for line in run("models", "--json").lines] == ["earlier"]
 
 
 def test_init_names_a_missing_or_unfitting_bundle(glyph_bundle, run):

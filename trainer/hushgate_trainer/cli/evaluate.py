@@ -34,7 +34,9 @@ def evaluate(
     beside: tuple[Path, ...],
 ) -> None:
     """Measure a finished dpn RUN on its test classes."""
+    from hushgate_trainer.dpn.train import load_dpn
     from hushgate_trainer.evaluation import evaluate as evaluation
+    from hushgate_trainer.evaluation.face_heads import measure_head
     from hushgate_trainer.evaluation.report import draw, report
 
     others = {}
@@ -44,7 +46,9 @@ def evaluate(
         others[f"{theirs.objective} objective ({other.name})"] = theirs
     found = evaluation.evaluate(run, episodes, baseline_episodes, sweep_episodes, warn)
     text, folder = report(found), run / evaluation.FOLDER
+    if (trained := load_dpn(run)).dataset.modality == "face":
+        text += f"\n{measure_head(run, trained).comparison}"
     write_private(folder / "report.md", text.encode())
     draw(found, others, folder)
-    click.echo(text)
-    say(f"The report, its figures and {evaluation.RESULTS_FILE} are in {folder}.")
+    say(f"The report, its figures and {evaluation.RESULTS_FILE} are in {folder}.\n")
+    click.echo(text, nl=False)

@@ -18,9 +18,13 @@ from hushgate_trainer.dpn.dataset import Classes, Dataset, Prepare
 from hushgate_trainer.dpn.networks import Dpn
 
 
+def modality_of(folder: Path) -> str:
+    return "image" if is_bundle(folder) and check_bundle(folder).kind == "image" else "face"
+
+
 def read_through(folder: Path, read: Callable[[Prepare], Dataset]) -> Dataset:
     """Read a data set as features, using the image bundle or face models in `folder`."""
-    is_image = is_bundle(folder) and check_bundle(folder).kind == "image"
+    is_image = modality_of(folder) == "image"
     encoder = ImageEncoder(folder) if is_image else FaceEncoder(folder)
     dataset = read(lambda pixels: encoder.encode(Frame(pixels), enrolling=False).features[0])
     dataset = replace(dataset, encoder_hash=encoder.hash)
