@@ -9,6 +9,7 @@ import torch
 
 from hushgate import RefusedError, Site
 from hushgate.capture import Frame
+from hushgate.config.site import editing_settings
 from hushgate.encode.image import ImageEncoder, shrink
 from hushgate_trainer.dpn.dataset import Dataset
 from hushgate_trainer.dpn.train import DATA_FILE, load_dpn
@@ -28,9 +29,11 @@ def test_unseen_classes_enrol_and_verify_without_torch(glyph_bundle, tmp_path):
     probes = [
         path.rename(f"{path.parent.name}.png") for path in sorted(Path("new").glob("*/5.png"))
     ]
-    assert "5.00% of strangers" in hushgate(
-        "init", "--modality", "image", "--walk-up", "--models", "bundle"
-    )
+    init = "init", "--modality", "image", "--walk-up", "--models", "bundle"
+    hushgate(*init)
+    with editing_settings(Path("site")) as document:
+        document["encoders"][0]["stranger_rate"] = 0.05
+    assert "5.00% of strangers" in hushgate(*init)
     hushgate("enroll", "--from-dir", "new")
     lines = hushgate("verify", "--each", "--json", *probes).splitlines()
     assert [json.loads(line)["person"] for line in lines] == [path.stem for path in probes]

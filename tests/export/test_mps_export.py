@@ -94,7 +94,9 @@ def test_an_mps_head_enrols_and_verifies(glyph_bundle, tmp_path, base):
     assert train(f"dpn data --out run --head mps --episodes 40 {base}").exit_code == 0
     assert export("run --out adapted").exit_code == 0
     assert manifest("adapted")["training"]["canonical_form"] == "univocal"
-    with Site.init("site", modality="image", walk_up=True, models="adapted") as site:
+    with Site.init(
+        "site", modality="image", walk_up=True, models="adapted", allow_unproven=True
+    ) as site:
         for number in (300, 303):
             site.enroll(str(number), [glyph(number, copy) for copy in range(4)])
         assert [site.verify(glyph(number, 0)).person for number in (300, 303)] == ["300", "303"]
