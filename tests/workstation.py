@@ -8,6 +8,8 @@ import cv2
 import numpy as np
 from click.testing import CliRunner
 
+from hushgate import Site
+from hushgate.config.site import editing_settings
 from hushgate_export.cli import main as export_command
 from hushgate_trainer.cli import main as train_command
 
@@ -20,6 +22,14 @@ def train(words, curves=False):
 
 def export(words):
     return CliRunner().invoke(export_command, words, catch_exceptions=False)
+
+
+def lenient_image_site(bundle, **options):
+    """A tiny network recognises little at the default stranger rate, so this site allows 5%."""
+    Site.init("site", modality="image", walk_up=True, models=bundle, **options).close()
+    with editing_settings(Path("site")) as document:
+        document["encoders"][0]["stranger_rate"] = 0.05
+    return Site("site")
 
 
 def glyph(number, copy):

@@ -9,13 +9,12 @@ import torch
 
 from hushgate import RefusedError, Site
 from hushgate.capture import Frame
-from hushgate.config.site import editing_settings
 from hushgate.encode.image import ImageEncoder, shrink
 from hushgate_trainer.dpn.dataset import Dataset
 from hushgate_trainer.dpn.train import DATA_FILE, load_dpn
 from hushgate_trainer.evaluation import hashed
 from tests.support import shared
-from tests.workstation import export, glyph, train, write_glyphs
+from tests.workstation import export, glyph, lenient_image_site, train, write_glyphs
 
 WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; from hushgate.cli import main; main()"
 
@@ -29,11 +28,8 @@ def test_unseen_classes_enrol_and_verify_without_torch(glyph_bundle, tmp_path):
     probes = [
         path.rename(f"{path.parent.name}.png") for path in sorted(Path("new").glob("*/5.png"))
     ]
-    init = "init", "--modality", "image", "--walk-up", "--models", "bundle"
-    hushgate(*init)
-    with editing_settings(Path("site")) as document:
-        document["encoders"][0]["stranger_rate"] = 0.05
-    assert "5.00% of strangers" in hushgate(*init)
+    lenient_image_site("bundle").close()
+    assert "5.00% of strangers" in hushgate("init", "--modality", "image", "--models", "bundle")
     hushgate("enroll", "--from-dir", "new")
     lines = hushgate("verify", "--each", "--json", *probes).splitlines()
     assert [json.loads(line)["person"] for line in lines] == [path.stem for path in probes]
@@ -105,7 +101,7 @@ def test_a_tiny_omniglot_model_knows_characters_of_unseen_alphabets(monkeypatch)
     dataset = Dataset.load(Path("run", DATA_FILE))
     assert [len(one) for one in (dataset.train, dataset.val, dataset.test)] == [4112, 688, 1692]
     characters = dataset.test.items.reshape(-1, 20, 28, 28)[dataset.test.unturned[::85]]
-    with Site.init("site", modality="image", walk_up=True, models="bundle") as site:
+    with lenient_image_site("bundle") as site:
         for number, drawings in enumerate(characters):
             site.enroll(str(number), list(drawings[:5]), allow_similar=True)
         answers = [

@@ -6,14 +6,22 @@ import onnx
 import pytest
 from onnx.numpy_helper import to_array
 
-from hushgate import Site, SiteError
+from hushgate import SiteError
 from hushgate.tabular.model import TableModel
 from hushgate_export.canonical_graph import canonical_graph
 from hushgate_trainer.mps import canonical
 from hushgate_trainer.mps.model import Mps, paper_features
 from hushgate_trainer.mps.train import CORES_FILE, load_mps
 from tests.trainer.test_canonical import assert_close, random_cores, regauged
-from tests.workstation import clinic, export, glyph, train, write_csv, write_glyphs
+from tests.workstation import (
+    clinic,
+    export,
+    glyph,
+    lenient_image_site,
+    train,
+    write_csv,
+    write_glyphs,
+)
 
 
 def weights(graph):
@@ -94,9 +102,7 @@ def test_an_mps_head_enrols_and_verifies(glyph_bundle, tmp_path, base):
     assert train(f"dpn data --out run --head mps --episodes 40 {base}").exit_code == 0
     assert export("run --out adapted").exit_code == 0
     assert manifest("adapted")["training"]["canonical_form"] == "univocal"
-    with Site.init(
-        "site", modality="image", walk_up=True, models="adapted", allow_unproven=True
-    ) as site:
+    with lenient_image_site("adapted", allow_unproven=True) as site:
         for number in (300, 303):
             site.enroll(str(number), [glyph(number, copy) for copy in range(4)])
         assert [site.verify(glyph(number, 0)).person for number in (300, 303)] == ["300", "303"]

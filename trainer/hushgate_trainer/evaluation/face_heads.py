@@ -51,7 +51,8 @@ class Row:
 
     @classmethod
     def of(cls, default: Array, trained: Array) -> "Row":
-        return cls(*map(share_interval, (default, trained)), paired_difference(default, trained))
+        gain = paired_difference(default, trained)
+        return cls(share_interval(default), share_interval(trained), gain)
 
 
 @dataclass(frozen=True)
