@@ -110,6 +110,7 @@ def test_calibrate_changes_the_threshold_only_with_apply(run, face_site, people,
             shutil.copy(photo, tmp_path / "own" / name)
     settings = face_site.folder / "site.toml"
     settings.write_text(f"# The front door.\n{settings.read_text()}")
+    run("list")  # Any command keeps a copy of edited settings.
     before = {path: path.read_bytes() for path in face_site.folder.iterdir()}
     assert "recognised" in run("calibrate", "own").stdout
     assert "<svg" in (tmp_path / "hushgate-calibration.svg").read_text()

@@ -50,7 +50,8 @@ def test_an_import_gives_way_and_undoes_nothing(kiosk, is_shared):
         kiosk.suspend("Ana")
         kiosk.revoke("Bo")
         kiosk.set_person("Cy", card=None)
-    assert [one.reason for one in result.result().warnings] == ["changed_meanwhile"] * 3
+    reasons = [one.reason for one in result.result().warnings]
+    assert reasons == [*["changed_meanwhile"] * 3, "card_not_enough"]
     ana, cy = (one.person for one in kiosk.list())
     assert (ana.suspended, ana.card, cy.card) == (True, "1111", None)
 

@@ -1,3 +1,4 @@
+import fcntl
 import os
 import re
 import subprocess
@@ -12,6 +13,7 @@ import pytest
 from PIL import Image
 
 from hushgate.credentials.badge_pictures import read_badge
+from hushgate.support.paths import WATCH_LOCK_FILE
 from tests.console import RunningConsole
 from tests.support import FINGERS
 
@@ -94,11 +96,14 @@ def console_process(site, temporary, prelude):
     program = f"{prelude}\nfrom hushgate.cli import main\nmain()"
     words = [sys.executable, "-Buc", program, "--site", site.folder, "console", "--port", "0"]
     environment = os.environ | {"TMPDIR": str(temporary)}
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=environment) as process:
-        try:
-            yield process.pid, re.search(r"http\S+", process.stdout.readline())[0]
-        finally:
-            process.terminate()
+    # Take the health watch's turn, or its trial entries in the log would count as writes.
+    with (site.folder / WATCH_LOCK_FILE).open("w") as watch:
+        fcntl.flock(watch, fcntl.LOCK_EX)
+        with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=environment) as process:
+            try:
+                yield process.pid, re.search(r"http\S+", process.stdout.readline())[0]
+            finally:
+                process.terminate()
 
 
 def bytes_written(pid):
