@@ -56,6 +56,7 @@ HINTS: dict[str | tuple[str, str], str] = {
     "which_models": "Leave out --models or --default-models.",
     "which_modality": "Add --modality, or give --face SOURCE or --finger SOURCE.",
     ("attendance", "log_damaged"): "Run `hushgate log --check`.",
+    ("dpn", "download_failed"): "For another folder, use --models DIR.",
     ("enroll", "bad_options"): "See --badge OUT.png, --with, --pin, --login and the like.",
     ("enroll", "name_taken"): "Add --replace, --which for another finger, or --id for a namesake.",
     ("enroll", "no_source"): "Add --finger SOURCE.",
