@@ -63,8 +63,9 @@ def test_it_is_off_by_default_and_has_a_maximum(site):
         Door(site, site.settings.gate.hands_free_hours).touch("loop-1", "ana.png").vouched is None
     )
     for hours in (-1, 24.5, float("nan")):
+        set_tables(site, gate={"hands_free_hours": hours})
         with pytest.raises(SiteError, match="hands_free_hours"):
-            set_tables(site, gate={"hands_free_hours": hours})
+            site.device.config.require_no_mistake()
 
 
 def test_only_a_badge_starts_it_and_no_stranger_gains(door):

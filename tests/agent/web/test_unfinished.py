@@ -41,9 +41,9 @@ def test_only_its_maker_gets_a_badge_again_until_it_is_handed_over_or_cancelled(
 
 
 def test_a_badge_is_forgotten_when_its_time_is_up(console, cy, monkeypatch):
-    timers = []
+    desk, timers = signed_in(console, "desk"), []
     monkeypatch.setattr(threading.Timer, "start", lambda timer: timers.append(timer))
-    add_badge(signed_in(console, "desk"), cy)
+    add_badge(desk, cy)
     (expiry,) = timers
     assert expiry.interval == 15 * 60 and console.console.new_badges.of("desk")
     expiry.function(*expiry.args)
