@@ -23,31 +23,35 @@ def contract(
     Cores are (models, left, d, right), and the one at `centre` has the outputs for its d. Each
     other core has a vector (models, rows, d).
     """
-    one = torch.ones_like(vectors[0][..., :1])
+    # With the rows last, each product runs along them and not along a short bond.
+    vectors = [vector.transpose(1, 2) for vector in vectors]
+    one = torch.ones_like(vectors[0][:, :1])
     left, left_scale = _sweep(cores[:centre], vectors[:centre], one)
     mirrored = [core.transpose(1, 3) for core in cores[:centre:-1]]
     right, right_scale = _sweep(mirrored, list(vectors[centre:])[::-1], one)
-    both = (left[..., :, None] * right[..., None, :]).flatten(2)  # (models, rows, left x right)
-    return both @ cores[centre].transpose(2, 3).flatten(1, 2) * (left_scale + right_scale).exp()
+    both = (left[:, :, None] * right[:, None]).flatten(1, 2)  # (models, left x right, rows)
+    outputs = cores[centre].transpose(1, 2).flatten(2) @ both
+    return (outputs * (left_scale + right_scale).exp()).transpose(1, 2)
 
 
 def _sweep(
     cores: Sequence[torch.Tensor], vectors: Sequence[torch.Tensor], state: torch.Tensor
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """Return the chain's product (models, rows, bond) and, separately, the log of its scale."""
+    """Return the chain's product (models, bond, rows) and, separately, the log of its scale."""
     log_scale = torch.zeros_like(state)
     for place, (core, vector) in enumerate(zip(cores, vectors, strict=True), 1):
-        both = (state[..., :, None] * vector[..., None, :]).flatten(2)  # (models, rows, left x d)
-        state = both @ core.flatten(1, 2)
+        both = (state[:, :, None] * vector[:, None]).flatten(1, 2)  # (models, left x d, rows)
+        state = core.flatten(1, 2).transpose(1, 2) @ both
         if place % SITES_PER_RESCALING == 0:
-            size = state.detach().abs().amax(-1, keepdim=True) + torch.finfo(state.dtype).tiny
+            size = state.detach().abs().amax(1, keepdim=True) + torch.finfo(state.dtype).tiny
             state, log_scale = state / size, log_scale + size.log()
     return state, log_scale
 
 
 def paper_features(inputs: torch.Tensor) -> list[torch.Tensor]:
-    """Return psi(x) = (1 - x, x) for each input along the last axis."""
-    return list(torch.stack([1 - inputs, inputs], -1).unbind(-2))
+    """Return psi(x) = (1 - x, x) for each site of inputs shaped (models, rows, sites)."""
+    by_site = inputs.transpose(1, 2).contiguous()
+    return [pair.transpose(1, 2) for pair in torch.stack([1 - by_site, by_site], 2).unbind(1)]
 
 
 class Mps(nn.Module):
