@@ -90,7 +90,7 @@ def test_units_and_full_width_forms_give_the_same_values():
         for one in (table, [header, *typed])
     )
     assert (found.values, found.classes) == (clean.values, ("ill", "well"))
-    schema = found.encode(np.arange(60), np.ones(60), None, print).schema
+    schema = found.encode(np.arange(60), None, print).schema
     assert [one.unit for one in schema.columns] == ["", "g", "", ""]
     assert [one.other for one in schema.columns] == [None, None, ("no",), ("east",)]
 
@@ -145,7 +145,16 @@ def test_a_mistake_is_named(table, options, words):
 def test_forgetting_drops_the_column_and_evens_its_shares():
     fit(write_csv("a.csv", clinic()), "--forget Ward")
     assert "ward" not in [one.name for one in load_mps(Path("run"))[1].schema.columns]
-    assert equal_shares(np.array([0, 0, 0, 1])) == pytest.approx([2 / 3, 2 / 3, 2 / 3, 2])
+    groups = np.array([0, 2, 0, 0, 2, 0, 1, 1, 1])
+    kept = equal_shares(groups, np.random.default_rng(0))
+    assert (len(set(kept)), sorted(groups[kept])) == (6, [0, 0, 1, 1, 2, 2])
+
+
+def test_forgetting_refuses_a_value_so_rare_that_few_rows_would_be_left():
+    header, *rows = clinic()
+    for row in rows[:4]:
+        row[3] = "annex"
+    assert "so rare" in fit(write_csv("a.csv", [header, *rows]), "--forget ward").output
 
 
 def private_gradient(batch, noise, answer=0):

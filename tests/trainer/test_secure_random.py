@@ -23,7 +23,7 @@ def private_cores():
     torch.manual_seed(0)
     table = Encoded(None, np.full((300, 3), 0.225, np.float32), np.ones(3, bool))
     mps, rows, state = Mps(3, 2, 2), np.arange(300), torch.get_rng_state()
-    fitting.fit(mps, table, rows % 2, rows[None], np.ones((1, 300)), 3, fitting.Privacy(1, 1e-5, 1))
+    fitting.fit(mps, table, rows % 2, rows[None], 3, fitting.Privacy(1, 1e-5, 1))
     cores = torch.cat([one.detach().flatten() for one in mps.cores])
     return cores, not torch.equal(state, torch.get_rng_state())
 

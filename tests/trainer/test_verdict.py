@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import msgspec
 import numpy as np
 import pytest
@@ -9,7 +7,6 @@ from hushgate_trainer.leak import views
 from hushgate_trainer.leak.attack import ATTACKERS
 from hushgate_trainer.leak.design import AttackResult, Design, Finding
 from hushgate_trainer.leak.evidence import weigh
-from hushgate_trainer.leak.report import report
 from hushgate_trainer.leak.verdict import verdict
 
 DESIGN = Design("home ward", (80,), 100, 20, 1000, 80, 49, 3)
@@ -29,9 +26,16 @@ def finding(accuracies, error=0.02, imbalance=80, remedy="none", shuffles=49, se
 CONTROL = finding(0.5, imbalance=50)
 
 
-def said(*findings, control=CONTROL, **settings):
+def known_leak(*arguments, **settings):
+    return finding(*arguments, **settings).attacks[views.OUTPUTS]
+
+
+FOUND = known_leak(0.7)
+
+
+def said(*findings, control=CONTROL, known=FOUND, **settings):
     design = msgspec.structs.replace(DESIGN, **settings)
-    return " ".join(verdict([control, *findings], design, 1000))
+    return " ".join(verdict([control, *findings], known, design, 1000))
 
 
 def test_trying_four_attacks_does_not_raise_the_rate_of_false_alarms():
@@ -41,7 +45,7 @@ def test_trying_four_attacks_does_not_raise_the_rate_of_false_alarms():
         any(one.p_value <= 0.05 for view in audit.attacks.values() for one in view.values())
         for audit in audits
     ]
-    together = [weigh(audit, control, DESIGN).outcome == "leaks" for audit in audits]
+    together = [weigh(audit, control, FOUND, DESIGN).outcome == "leaks" for audit in audits]
     assert 0.02 < np.mean(together) < 0.06 < 0.12 < np.mean(alone)
 
 
@@ -59,6 +63,9 @@ def test_no_leak_comes_with_a_bound_that_allows_for_the_shuffles_spread():
         (finding(0.6, error=0.3), {"data_sets": 10}, "too little to learn from", "sets 200`"),
         (finding(0.99, shuffles=9), {"shuffles": 9}, "certain leak", "`--shuffles 99`"),
         (finding(0.5, shuffles=1), {"shuffles": 1}, "certain leak", "`--shuffles 99`"),
+        (finding(0.5), {"known": known_leak(0.5)}, "miss a known leak", "`--data-sets "),
+        (finding(0.5), {"known": known_leak(0.58)}, "did not find the paper's", "`--data-sets "),
+        (finding(0.5), {"known": known_leak(0.62, 0.2)}, "miss a known leak", "`--data-sets "),
         (finding(0.7), {"control": finding(0.72, imbalance=50)}, "control", "--data-sets 200`"),
     ],
 )
@@ -83,9 +90,9 @@ def test_a_leak_comes_with_the_remedy_that_was_seen_to_work(forgotten, private, 
 
 
 def test_the_advised_number_of_data_sets_would_settle_an_attack_at_chance():
-    needed = weigh(finding(0.55, error=0.06), CONTROL, DESIGN).data_sets_needed
+    needed = weigh(finding(0.55, error=0.06), CONTROL, FOUND, DESIGN).data_sets_needed
     error = 0.06 * (DESIGN.data_sets / needed) ** 0.5
-    assert weigh(finding(0.5 + error, error), CONTROL, DESIGN).outcome == "does not leak"
+    assert weigh(finding(0.5 + error, error), CONTROL, FOUND, DESIGN).outcome == "does not leak"
     assert needed < 1000
 
 
@@ -94,12 +101,6 @@ def test_a_leak_at_another_split_is_not_passed_over():
     assert "At 100/0 an attack got 90%" in text and "--remedy-imbalance 99" in text
 
 
-@pytest.mark.parametrize(("shuffles", "opening"), [(49, "**Too small"), (99, "**Leaks")])
-def test_findings_that_kept_no_shuffles_get_bonferronis_correction(shuffles, opening):
-    tested = finding(0.9, shuffles=shuffles)
-    for view in tested.attacks.values():
-        view.update({name: replace(one, by_shuffle=()) for name, one in view.items()})
-    tested.attacks[views.NETWORK_SUMS] = {one: AttackResult(Estimate(1, 0)) for one in ATTACKERS}
-    design = msgspec.structs.replace(DESIGN, shuffles=shuffles)
-    assert report([CONTROL, tested], design, 1000).startswith(opening)
-    assert report([tested, CONTROL], design, 1000).startswith(opening)
+def test_a_missed_positive_control_leaves_a_leak_standing_and_its_remedy_unconfirmed():
+    text = said(finding(0.75), finding(0.5, remedy="forget"), known=known_leak(0.5))
+    assert text.startswith("**Leaks.**") and "too small to confirm the remedy" in text

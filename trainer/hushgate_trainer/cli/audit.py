@@ -11,7 +11,7 @@ from hushgate.support.files import write_private
 from hushgate_trainer import runs
 from hushgate_trainer.cli.options import COUNT
 from hushgate_trainer.cli.table_options import EPSILON, table_command
-from hushgate_trainer.leak.design import MAX_DATA_SETS, Design, Finding
+from hushgate_trainer.leak.design import MAX_DATA_SETS, Attacks, Design, Finding
 from hushgate_trainer.mps.recipe import Recipe
 
 IMBALANCE = click.IntRange(50, 100)
@@ -43,6 +43,7 @@ def audit(
     data: Path, run: Path, imbalance: tuple[int, ...], remedies: bool, **settings: Any
 ) -> None:
     """Say whether models trained on DATA give away a column's imbalance."""
+    from hushgate_trainer.leak.attack import result_path
     from hushgate_trainer.leak.audit import Audit
     from hushgate_trainer.leak.report import draw, report
     from hushgate_trainer.leak.toy import draw_toys
@@ -53,12 +54,14 @@ def audit(
     recipe = Recipe(str(data.resolve()), **settings)
     study = Audit(read_records(recipe, warn), design, warn)
     runs.begin(run, "audit", {"table": recipe, "design": design, "sha256": runs.sha256_of(data)})
+    warn("Positive control: the paper's leak")
+    known = runs.cached(result_path(run, "known-leak"), Attacks, study.positive_control)
     findings = []
     for case in design.cases(remedies):
         warn("Imbalance {}%, remedy: {}".format(*case))
-        path = run / "{}-{}.json".format(*case)
+        path = result_path(run, "{}-{}".format(*case))
         findings.append(runs.cached(path, Finding, partial(study.study, *case)))
-    text = report(findings, design, study.sampler.rows)
+    text = report(findings, known, design, study.sampler.rows)
     write_private(run / "report.md", text.encode())
     draw(findings, run / "attack.png")
     draw_toys(run / "toy.png")

@@ -11,7 +11,9 @@ from hushgate_trainer.mps.recipe import Recipe
 
 
 @table_command
-@click.option("--forget", metavar="COLUMN", help="Drop it, and give its values equal weight.")
+@click.option(
+    "--forget", metavar="COLUMN", help="Drop it, and keep equally many rows of each value."
+)
 @click.option("--epsilon", type=EPSILON, help="Train with differential privacy.")
 @click.option("--delta", type=click.FloatRange(1e-15, 0.01), help="Default: 1e-5 or less.")
 def mps(data: Path, run: Path, **settings: Any) -> None:

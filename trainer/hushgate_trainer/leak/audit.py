@@ -10,7 +10,8 @@ from hushgate_trainer.intervals import estimate
 from hushgate_trainer.leak import paper_network, views
 from hushgate_trainer.leak.attack import ATTACKERS, attack
 from hushgate_trainer.leak.data_sets import DataSets, Sampler
-from hushgate_trainer.leak.design import Design, Finding, Remedy
+from hushgate_trainer.leak.design import Attacks, Design, Finding, Remedy
+from hushgate_trainer.leak.known_leak import attack_known_leak
 from hushgate_trainer.mps import fitting
 from hushgate_trainer.mps.model import Mps, baseline
 from hushgate_trainer.mps.records import Records, equal_shares
@@ -35,9 +36,8 @@ class Audit:
         self._held = np.random.default_rng(0).permutation(held)[:MAX_HELD_OUT]
         self.sampler = Sampler(records, self._pool, design, progress)
         self._steps = fitting.steps_for(records.recipe, self.sampler.rows)
-        even = np.ones(len(self._pool))
-        self._whole = records.encode(self._pool, even, None, progress)
-        self._without = records.encode(self._pool, even, design.column, lambda message: None)
+        self._whole = records.encode(self._pool, None, progress)
+        self._without = records.encode(self._pool, design.column, lambda message: None)
 
     def study(self, imbalance: int, remedy: Remedy) -> Finding:
         models = self.train(imbalance, remedy)
@@ -51,6 +51,11 @@ class Audit:
         }
         accuracy = {name: estimate(one.mean(axis=1)) for name, one in models.accuracy.items()}
         return Finding(imbalance, remedy, accuracy[views.RAW], accuracy.get(views.NETWORK), attacks)
+
+    def positive_control(self) -> Attacks:
+        recipe, sites = self._records.recipe, self._whole.inputs.shape[1]
+        width = views.weights(Mps(sites, recipe.bond, len(self._records.classes))).shape[1]
+        return attack_known_leak(self._design, width, recipe.seed)
 
     def train(self, imbalance: int, remedy: Remedy) -> ShadowModels:
         design, recipe = self._design, self._records.recipe
@@ -74,10 +79,11 @@ class Audit:
         table, labels, rows = self.sampler.assemble(
             self._without if remedy == "forget" else self._whole, sets
         )
-        weights = np.ones(rows.shape)
         if remedy == "forget":
-            weights = np.array([equal_shares(self.sampler.side[one]) for one in sets.donors])
-        rows, weights = (one.repeat(design.models, axis=0) for one in (rows, weights))
+            random, sides = np.random.default_rng(records.recipe.seed), self.sampler.side
+            kept = [equal_shares(sides[one], random) for one in sets.donors]
+            rows = np.take_along_axis(rows, np.array(kept), axis=1)
+        rows = rows.repeat(design.models, axis=0)
         sites, classes = table.inputs.shape[1], len(records.classes)
         privacy = None
         if remedy == "privacy":
@@ -88,7 +94,7 @@ class Audit:
             models[views.NETWORK] = network = baseline(sites, classes, len(rows))
         accuracy = {}
         for name, model in models.items():
-            fitting.fit(model, table, labels, rows, weights, self._steps, privacy)
+            fitting.fit(model, table, labels, rows, self._steps, privacy)
             accuracy[name] = (fitting.predict(model, table, held) == labels[held]).mean(axis=1)
         seen = views.network_views(network) if network else {}
         return ShadowModels(seen | views.mps_views(mps, only_public=remedy != "none"), accuracy)

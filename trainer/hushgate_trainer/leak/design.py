@@ -45,14 +45,18 @@ class AttackResult:
     by_shuffle: tuple[float, ...] = ()
 
 
+# By attacker.
+Attacks = dict[str, AttackResult]
+
+
 @dataclass(frozen=True)
 class Finding:
     imbalance: int
     remedy: Remedy
     accuracy: Estimate
     baseline_accuracy: Estimate | None
-    # By what the attacker sees, and then by attacker.
-    attacks: dict[str, dict[str, AttackResult]]
+    # By what the attacker sees.
+    attacks: dict[str, Attacks]
 
 
 def split_name(imbalance: int) -> str:

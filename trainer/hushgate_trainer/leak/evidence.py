@@ -8,7 +8,7 @@ import numpy as np
 
 from hushgate_trainer.intervals import DEVIATIONS
 from hushgate_trainer.leak import views
-from hushgate_trainer.leak.design import AttackResult, Design, Finding
+from hushgate_trainer.leak.design import AttackResult, Attacks, Design, Finding
 
 Outcome = Literal["leaks", "does not leak", "too small"]
 
@@ -31,6 +31,9 @@ class Evidence:
     # For the best attack, allowing for the choice of the best.
     p_value: float
     has_enough_shuffles: bool
+    # The best attack on the positive control, and whether it shows a leak over the tolerated one.
+    known_leak: float
+    finds_known_leak: bool
     # About enough to bring the bound for an attack at chance well under the tolerated one.
     data_sets_needed: int
 
@@ -43,20 +46,23 @@ def best_accuracy(finding: Finding) -> float:
     return max(one.accuracy.mean for one in public_attacks(finding))
 
 
-def weigh(finding: Finding, control: Finding, design: Design) -> Evidence:
+def weigh(finding: Finding, control: Finding, known: Attacks, design: Design) -> Evidence:
     attacks, best = public_attacks(finding), best_accuracy(finding)
-    p_value, least_p_value = _p_values(attacks, design.shuffles)
+    p_value = _p_value(attacks)
+    known_leak = max(one.accuracy.mean for one in known.values())
+    finds_known_leak = known_leak >= TOLERATED and _p_value(list(known.values())) <= SIGNIFICANCE
     errors = [_standard_error(one) for one in attacks]
     bound = max(
         one.accuracy.mean + ONE_SIDED_DEVIATIONS * error
         for one, error in zip(attacks, errors, strict=True)
     )
-    has_enough_shuffles = least_p_value <= SIGNIFICANCE
+    has_enough_shuffles = 1 / (design.shuffles + 1) <= SIGNIFICANCE
+    is_strong = finds_known_leak and design.data_sets >= MIN_DATA_SETS
     outcome: Outcome = "too small"
     if p_value <= SIGNIFICANCE:
         if best > best_accuracy(control):
             outcome = "leaks"
-    elif has_enough_shuffles and design.data_sets >= MIN_DATA_SETS and bound < TOLERATED:
+    elif has_enough_shuffles and is_strong and bound < TOLERATED:
         outcome = "does not leak"
     # Errors fall with the square root of the number of data sets.
     growth = max(2, (2 * DEVIATIONS * max(errors) / (TOLERATED - 0.5)) ** 2)
@@ -68,22 +74,18 @@ def weigh(finding: Finding, control: Finding, design: Design) -> Evidence:
         min(1, max(0.5, bound)),
         p_value,
         has_enough_shuffles,
+        known_leak,
+        finds_known_leak,
         MIN_DATA_SETS * ceil(growth * design.data_sets / MIN_DATA_SETS),
     )
 
 
-def _p_values(attacks: list[AttackResult], shuffles: int) -> tuple[float, float]:
-    """Return the best attack's p-value, and the least that it could have been."""
-    least = 1 / (shuffles + 1)
-    if not all(one.by_shuffle for one in attacks):
-        # Some folders hold only each attack's own p-value, which leaves Bonferroni's correction.
-        return min(1, len(attacks) * min(one.p_value or 1 for one in attacks)), len(attacks) * least
-    # Westfall and Young's test: the best attack is set against the best under each shuffle.
+def _p_value(attacks: list[AttackResult]) -> float:
+    """Westfall and Young's test: the best attack is set against the best under each shuffle."""
     best = max(one.accuracy.mean for one in attacks)
     by_shuffle = np.max([one.by_shuffle for one in attacks], axis=0)
-    return (1 + int(((by_shuffle > best) | np.isclose(by_shuffle, best)).sum())) / (
-        shuffles + 1
-    ), least
+    as_good = int(((by_shuffle > best) | np.isclose(by_shuffle, best)).sum())
+    return (1 + as_good) / (1 + len(by_shuffle))
 
 
 def _standard_error(result: AttackResult) -> float:

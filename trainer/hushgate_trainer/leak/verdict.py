@@ -6,7 +6,14 @@ from math import ceil
 
 from hushgate.support.text import printable
 from hushgate_trainer.leak import evidence
-from hushgate_trainer.leak.design import CONTROL, MAX_DATA_SETS, Design, Finding, split_name
+from hushgate_trainer.leak.design import (
+    CONTROL,
+    MAX_DATA_SETS,
+    Attacks,
+    Design,
+    Finding,
+    split_name,
+)
 from hushgate_trainer.leak.evidence import MIN_DATA_SETS, TOLERATED, Evidence, weigh
 
 ENOUGH_SHUFFLES = 99
@@ -14,29 +21,32 @@ ENOUGH_SHUFFLES = 99
 MAX_FIRST_ADVICE = 200
 
 
-def verdict(findings: Sequence[Finding], design: Design, rows: int) -> list[str]:
+def verdict(findings: Sequence[Finding], known: Attacks, design: Design, rows: int) -> list[str]:
     """Return paragraphs: the verdict, the next step, and what the verdict does not cover."""
     plain = {one.imbalance: one for one in findings if one.remedy == "none"}
     tested, control = plain[design.remedy_imbalance], plain[CONTROL]
-    found = weigh(tested, control, design)
+    found = weigh(tested, control, known, design)
     headline = {
         "leaks": "Leaks.",
         "does not leak": "Does not leak, as far as these attacks can tell.",
         "too small": "Too small to tell.",
     }[found.outcome]
+    result = "found" if found.finds_known_leak else "did not find"
     measured = (
         f"With {printable(design.column)} split {split_name(tested.imbalance)}, the best of "
         f"{found.attacks} attacks on an exported model names the commoner value {found.best:.0%} "
         f"of the time, and at most {_at_most(found)} with 95% confidence. Guessing gets 50%, and "
         f"the 50/50 control got {found.control:.0%}. Luck alone does as well with "
-        f"p = {found.p_value:.2g}, allowing for all {found.attacks} attacks."
+        f"p = {found.p_value:.2g}, allowing for all {found.attacks} attacks. As a positive "
+        f"control, the attackers {result} the paper's "
+        f"leak in raw cores: the best got {found.known_leak:.0%}."
     )
     if found.outcome == "too small":
         step = f"{_why_unclear(found, design)} {_larger_audit(found, design)}"
     elif design.protocol == "unrelated":
         step = "Run the audit with `--protocol observed` to judge the real column."
     elif found.outcome == "leaks":
-        step = _remedy(findings, tested, control, design)
+        step = _remedy(findings, tested, control, known, design)
     else:
         step = "No remedy is needed at this split. Share the bundle, and keep the run's raw cores."
     return [
@@ -53,6 +63,8 @@ def _why_unclear(found: Evidence, design: Design) -> str:
         return f"{design.data_sets} data sets give the attackers too little to learn from."
     if found.p_value <= evidence.SIGNIFICANCE:
         return "The control, which has nothing to find, scored as well."
+    if not found.finds_known_leak:
+        return "Attackers that miss a known leak could miss yours."
     return f"No leak was shown, but one of {TOLERATED:.0%} was not ruled out."
 
 
@@ -69,12 +81,14 @@ def _larger_audit(found: Evidence, design: Design) -> str:
     return f"Run the audit again with `{' '.join(flags)}` and a new `--out`."
 
 
-def _remedy(findings: Sequence[Finding], tested: Finding, control: Finding, design: Design) -> str:
+def _remedy(
+    findings: Sequence[Finding], tested: Finding, control: Finding, known: Attacks, design: Design
+) -> str:
     flags = {
         "forget": f"`--forget {printable(shlex.quote(design.column))}`",
         "privacy": f"`--epsilon {design.epsilon:g}`",
     }
-    tried = [(one, weigh(one, control, design)) for one in findings if one.remedy != "none"]
+    tried = [(one, weigh(one, control, known, design)) for one in findings if one.remedy != "none"]
     if not tried:
         return "Run the audit again without `--no-remedies`, to see which remedy works."
     chosen, found = min(tried, key=lambda pair: (pair[1].outcome == "leaks", pair[1].bound))

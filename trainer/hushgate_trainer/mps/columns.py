@@ -7,7 +7,6 @@ from math import floor, log10
 import numpy as np
 
 from hushgate.tabular.columns import ModelColumn, Value, category_of
-from hushgate_trainer.aliases import Array
 
 MAX_CATEGORIES = 32
 MIN_ROWS_PER_CATEGORY = 5
@@ -52,14 +51,13 @@ def describe_categories(name: str, values: list[Value]) -> ModelColumn:
     return ModelColumn(name, categories=tuple(kept), other=() if len(kept) == 1 else None)
 
 
-def describe_number(name: str, values: list[Value], weights: Array, pieces: int) -> ModelColumn:
-    is_filled = np.array([one is not None for one in values])
+def describe_number(name: str, values: list[Value], pieces: int) -> ModelColumn:
     numbers = np.array([one for one in values if one is not None])
     edge = min(max(OUTLIERS, 1.5 / len(numbers)), 0.25)
     shares = np.linspace(edge, 1 - edge, pieces + 1)
-    knots = np.quantile(numbers, shares, method="inverted_cdf", weights=weights[is_filled])
+    knots = np.quantile(numbers, shares, method="inverted_cdf")
     # Rounded to between a tenth and a hundredth of the range.
     digits = 1 - floor(log10(np.ptp(knots) or 1))
     rounded = sorted({round(float(one), digits) + 0.0 for one in knots})
-    has_gaps = (~is_filled).sum() >= MIN_ROWS_PER_CATEGORY
+    has_gaps = len(values) - len(numbers) >= MIN_ROWS_PER_CATEGORY
     return ModelColumn(name, tuple(rounded) if len(rounded) > 1 else (), ("",) * bool(has_gaps))

@@ -63,15 +63,14 @@ def fit(
     table: Encoded,
     labels: Array,
     rows: Array,
-    weights: Array,
     steps: int,
     privacy: Privacy | None = None,
     *,
     anneal: bool = True,
 ) -> None:
-    """Fit model i to rows[i], weighted by weights[i]. No gradient crosses between models."""
+    """Fit model i to rows[i]. No gradient crosses between models."""
     inputs, answers = _inputs_for(model, table), torch.from_numpy(labels)
-    own_rows, own_weights = torch.from_numpy(rows), torch.from_numpy(weights).float()
+    own_rows = torch.from_numpy(rows)
     (models, size), is_mps = rows.shape, isinstance(model, Mps)
     # Every core's step adds to the product's change, so a long chain takes shorter steps.
     rate = MPS_LEARNING_RATE * min(1, 5 / inputs.shape[1]) if is_mps else BASELINE_LEARNING_RATE
@@ -84,7 +83,6 @@ def fit(
             places, counted = secure_random.poisson_sample(models, size, BATCH / size)
         else:
             places = torch.randint(size, (models, BATCH))
-            counted = own_weights.gather(1, places)
         chosen = own_rows.gather(1, places)
         batch = inputs[chosen]
         # Seeded jitter would go by a row's place in the batch, which other rows can change.
@@ -94,9 +92,7 @@ def fit(
             _set_private_gradients(model, batch, answers[chosen], counted, privacy)
         else:
             optimiser.zero_grad()
-            torch.autograd.backward(
-                _losses(model(batch), answers[chosen]).mul(counted).sum() / BATCH
-            )
+            torch.autograd.backward(_losses(model(batch), answers[chosen]).sum() / BATCH)
         optimiser.step()
 
 

@@ -56,9 +56,7 @@ class Records:
         edges = np.linspace(low, high, FORGOTTEN_RANGES + 1)[1:-1]
         return np.where(np.isnan(numbers), FORGOTTEN_RANGES, np.searchsorted(edges, numbers))
 
-    def encode(
-        self, rows: Array, weights: Array, without: str | None, progress: ProgressCallback
-    ) -> Encoded:
+    def encode(self, rows: Array, without: str | None, progress: ProgressCallback) -> Encoded:
         """Encode every row, using column descriptions that come from the given rows only."""
         names, described, parts = list(self.values), [], []
         as_categories = {find(one, names) for one in self.recipe.categorical}
@@ -71,7 +69,7 @@ class Records:
                 progress(f"Left out {name}: {reason}.")
                 continue
             if columns.is_number(seen) and not is_forced:
-                column = columns.describe_number(name, seen, weights, self.recipe.pieces)
+                column = columns.describe_number(name, seen, self.recipe.pieces)
             else:
                 column = columns.describe_categories(name, seen)
             if not column.is_category:
@@ -90,10 +88,14 @@ class Records:
         return Encoded(schema, np.hstack(parts), is_category)
 
 
-def equal_shares(groups: Array) -> Array:
-    """Return weights of mean 1 that give every group the same total."""
-    weights = 1 / np.bincount(groups)[groups]
-    return weights / weights.mean()
+def equal_shares(groups: Array, random: np.random.Generator) -> Array:
+    """Return the places of as many rows from each group as the smallest has, drawn at random.
+
+    Weighting would keep every row, but a model is then noisier on the rarer group, which shows.
+    """
+    places = [np.flatnonzero(groups == one) for one in np.unique(groups)]
+    count = min(map(len, places))
+    return np.sort(np.concatenate([random.choice(one, count, replace=False) for one in places]))
 
 
 def find(name: str, header: list[str]) -> str:

@@ -11,13 +11,13 @@ from hushgate.errors import UsageError
 from hushgate.support.files import replacing
 from hushgate.tabular.columns import Schema
 from hushgate_trainer import runs
-from hushgate_trainer.aliases import ProgressCallback
+from hushgate_trainer.aliases import Array, ProgressCallback
 from hushgate_trainer.intervals import Estimate, estimate
 from hushgate_trainer.mps import fitting
 from hushgate_trainer.mps.canonical import Cores
 from hushgate_trainer.mps.model import Mps, baseline
 from hushgate_trainer.mps.recipe import Recipe
-from hushgate_trainer.mps.records import equal_shares, read_records
+from hushgate_trainer.mps.records import MIN_ROWS, Records, equal_shares, read_records
 
 CORES_FILE = "raw-cores.npz"
 RESULT_FILE = "result.json"
@@ -37,19 +37,17 @@ class Result:
 
 def train_mps(run: Path, recipe: Recipe, progress: ProgressCallback) -> Result:
     if recipe.forget and recipe.epsilon:
-        problem = "--forget weights each row by the others, which --epsilon cannot account for."
+        problem = (
+            "--forget keeps a row according to the others, which --epsilon cannot account for."
+        )
         raise UsageError("bad_options", problem, "Use one of them; --ignore only drops a column.")
     runs.is_begun(run, "mps", recipe)
     records = read_records(recipe, progress)
     (rows, held), labels = records.split(), records.labels
-    groups = records.groups(recipe.forget)[rows] if recipe.forget else np.zeros_like(rows)
-    weights = equal_shares(groups)
-    if (effective := len(rows) / np.mean(weights**2)) < len(rows) / 2:
-        progress(
-            f"Some values of {recipe.forget} are rare: the rows now count as {effective:,.0f}."
-        )
+    if recipe.forget:
+        rows = _evened(records, rows, recipe.forget, progress)
     table, steps = (
-        records.encode(rows, weights, recipe.forget, progress),
+        records.encode(rows, recipe.forget, progress),
         fitting.steps_for(recipe, len(rows)),
     )
     privacy = None
@@ -58,8 +56,8 @@ def train_mps(run: Path, recipe: Recipe, progress: ProgressCallback) -> Result:
     torch.manual_seed(recipe.seed)
     sites, classes = table.inputs.shape[1], len(records.classes)
     mps, network = Mps(sites, recipe.bond, classes), baseline(sites, classes)
-    fitting.fit(mps, table, labels, rows[None], weights[None], steps, privacy)
-    fitting.fit(network, table, labels, rows[None], weights[None], steps)
+    fitting.fit(mps, table, labels, rows[None], steps, privacy)
+    fitting.fit(network, table, labels, rows[None], steps)
     ours, theirs = (
         estimate(fitting.predict(m, table, held)[0] == labels[held]) for m in (mps, network)
     )
@@ -73,6 +71,16 @@ def train_mps(run: Path, recipe: Recipe, progress: ProgressCallback) -> Result:
         np.savez(file, *(core.detach()[0].numpy() for core in mps.cores))
     runs.write_json(run / RESULT_FILE, result)
     return result
+
+
+def _evened(records: Records, rows: Array, column: str, progress: ProgressCallback) -> Array:
+    random = np.random.default_rng(records.recipe.seed)
+    kept = rows[equal_shares(records.groups(column)[rows], random)]
+    if len(kept) < MIN_ROWS:
+        problem = f"A value of {column} is so rare that equal shares leave {len(kept)} rows."
+        raise UsageError("bad_table", problem, "Merge or remove its rarest values, or add rows.")
+    progress(f"Kept {len(kept):,} of {len(rows):,} rows, so that {column} has equal shares.")
+    return kept
 
 
 def load_mps(run: Path) -> tuple[Recipe, Result, Cores]:
