@@ -18,6 +18,7 @@ from gpiozero import Device
 from gpiozero.pins.mock import MockFactory, MockPin
 
 from benchmarks.soak.camera import Camera
+from benchmarks.soak.ledger import NEXT_STEPS
 from benchmarks.soak.record import Source
 from hushgate import cli
 from hushgate.door import Door
@@ -71,6 +72,8 @@ def main() -> None:
     )
     _before(Door, "admit", lambda _: _tell("admit", "", _thread.person_id))
     _before(Door, "prompt", lambda _, prompt: _tell_event(prompt))
+    # The door withholds this prompt while it asks for a finger, which here it nearly always does.
+    _before(FaceHandler, "_ask_for_claim", lambda _: _tell("prompt", NEXT_STEPS[Source.CAMERA]))
     _before(Door, "publish", _tell_event)
     cli.main(sys.argv[3:])
 
