@@ -119,7 +119,7 @@ class FaceHandler(Handler):
             self._is_crowded = look.is_crowded
             new = [face for face in faces if not any(one.holds(face) for one in unchanged)]
             self._looks.start(look, new)
-            self._looks.look_ahead(self._frames_to_follow())
+            self._looks.look_ahead(look, *self._frames_to_follow())
             self._examine(look, new, [one for one in self._places if one not in unchanged])
             if self._is_crowded:
                 self._ask_for_one_at_a_time()
@@ -147,11 +147,14 @@ class FaceHandler(Handler):
             is_urgent = self._scene.is_worth_a_look(rgb, taken)
         return is_urgent or any(taken >= visit.next_look for visit in visits)
 
-    def _frames_to_follow(self) -> int:
-        """Return how many frames are needed after this one, before anyone's first search."""
+    def _frames_to_follow(self) -> tuple[int, float]:
+        """Return how many frames are needed after this one for a search, and how far apart."""
         known = [visit for visit in self._visits if visit.identity]
         counts = [len(one.evidence.scores) for one in known if one.is_in_first_attempt]
-        return 0 if known and not counts else FRAMES_PER_ATTEMPT - 1 - max(counts, default=0)
+        if counts or not known:
+            return FRAMES_PER_ATTEMPT - 1 - max(counts, default=0), 0
+        going_on = (one.evidence for one in known if one.is_collecting and not one.is_glance)
+        return min((one.frames_lacking for one in going_on), default=0) - 1, BETWEEN_LOOKS
 
     def _look_further(self, rgb: Pixels, now: float) -> None:
         """Find out why a scene that has moved shows no face that is near enough."""
@@ -298,10 +301,12 @@ class FaceHandler(Handler):
         if visit.is_glance:
             self._ask_for_claim(visit)
             return
-        if not visit.is_diagnosed and (fault := self._encoder.diagnose(rgb, face)):
-            self._camera.note_fault(fault.reason, str(fault))
-            self._advise(visit, advice_for(fault.reason))
-        visit.is_diagnosed = True
+        # Diagnosis is slow, so it must not hold up the many who pass in their second run.
+        if not visit.is_diagnosed and len(visit.evidence.scores) > FRAMES_PER_ATTEMPT:
+            if fault := self._encoder.diagnose(rgb, face):
+                self._camera.note_fault(fault.reason, str(fault))
+                self._advise(visit, advice_for(fault.reason))
+            visit.is_diagnosed = True
         if not visit.evidence.is_exhausted:
             return
         if visit.evidence.claim is None and controller.device.store.has_salted():

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 import numpy as np
 
@@ -25,6 +25,8 @@ from hushgate.support.clock import Clock
 
 # In seconds. No work begins on an older frame.
 STALE = 0.5
+# A camera's newest frame is up to this old, at 25 frames a second.
+FRAME_AGE = 0.04
 # With the handler's own thread, which soon waits for them, they fit a Pi's four cores.
 MAX_WORKERS = FRAMES_PER_ATTEMPT
 
@@ -81,11 +83,18 @@ class Looks:
                 look.samples[face] = self._workers.submit(self._sample, look.rgb, face)
                 look.liveness[face] = self._workers.submit(self._score, look.rgb, face)
 
-    def look_ahead(self, frames: int) -> None:
-        """Start on the following frames while the workers are busy with this one."""
-        while self._can_look_ahead and len(self._ahead) < frames and (look := self._take()):
-            self._ahead.append(look)
-            self.start(look, self.find(look))
+    def look_ahead(self, look: Look, frames: int, spacing: float) -> None:
+        """Start on later frames, `spacing` apart, while the workers are busy with this one."""
+        while self._can_look_ahead and len(self._ahead) < frames:
+            due = (self._ahead[-1] if self._ahead else look).taken + spacing
+            pause = due + FRAME_AGE - self._clock.monotonic()
+            if spacing and not wait(look.samples.values(), max(pause, 0)).not_done:
+                return
+            if (later := self._take()) is None:
+                return
+            self._ahead.append(later)
+            if later.taken >= due:
+                self.start(later, self.find(later))
 
     def drop_ahead(self) -> Iterator[Frame]:
         while self._ahead:

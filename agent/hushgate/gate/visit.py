@@ -61,6 +61,12 @@ class Evidence:
         return len(self.scores) >= MAX_FRAMES
 
     @property
+    def frames_lacking(self) -> int:
+        """The fewest frames that could bring the next search, or the last frame."""
+        for_search = self._searched + FRAMES_PER_ATTEMPT - len(self.live)
+        return min(for_search, MAX_FRAMES - len(self.scores))
+
+    @property
     def lacks_one_frame(self) -> bool:
         """True if the first run of frames was live as a whole, but for one frame."""
         is_first_run = len(self.scores) == FRAMES_PER_ATTEMPT

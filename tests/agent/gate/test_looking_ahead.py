@@ -11,7 +11,7 @@ from hushgate.capture.live.feed import Feed
 from hushgate.encode.face.encoder import FaceEncoder
 from hushgate.gate import face_handler
 from hushgate.gate.looks import Looks
-from hushgate.gate.visit import FRAMES_PER_ATTEMPT
+from hushgate.gate.visit import FRAMES_PER_ATTEMPT, MAX_FRAMES
 from tests.simulators.doorway import CLOCK, RunningGate, noisy, view, wait_for
 
 
@@ -32,7 +32,7 @@ class Camera(Feed):
 
 def film(photo, frames=FRAMES_PER_ATTEMPT):
     """The face moves, so that the gate looks at every frame."""
-    return [noisy(view(photo, left=50 + 20 * step)) for step in range(frames)]
+    return [noisy(view(photo, left=50 + 20 * (step % 5))) for step in range(frames)]
 
 
 @pytest.fixture
@@ -73,6 +73,22 @@ def test_the_first_three_frames_are_embedded_at_once(gate, camera, people, monke
     assert gate.decisions == ["face"]
 
 
+def test_a_slow_machine_overlaps_later_frames_too(gate, camera, people, monkeypatch):
+    take = camera.next_frame
+
+    def spaced(timeout):
+        CLOCK.advance(face_handler.BETWEEN_LOOKS * bool(camera.script))
+        return take(timeout)
+
+    monkeypatch.setattr(camera, "next_frame", spaced)
+    monkeypatch.setattr(FaceEncoder, "diagnose", lambda *_: None)  # It would embed a fourth.
+    # No embedding ends until the other two of its run have begun.
+    before_each_embedding(monkeypatch, threading.Barrier(FRAMES_PER_ATTEMPT, timeout=20).wait)
+    camera.script += film(people[-1][2][0], MAX_FRAMES)  # They are not enrolled.
+    wait_for(lambda: gate.decisions)
+    assert gate.decisions == ["not_recognised"]
+
+
 @pytest.mark.parametrize("cores", [1])
 def test_one_core_takes_one_frame_at_a_time(gate, camera, people, monkeypatch):
     unread = []
@@ -110,8 +126,8 @@ def test_frames_from_before_a_fault_are_not_used(gate, camera, people):
 def test_frames_that_waited_too_long_are_not_used(gate, camera, people, monkeypatch):
     look_ahead = Looks.look_ahead
 
-    def held_up(looks, frames):
-        look_ahead(looks, frames)
+    def held_up(*given):
+        look_ahead(*given)
         CLOCK.advance(face_handler.LOST + 1)
 
     monkeypatch.setattr(Looks, "look_ahead", held_up)
