@@ -107,6 +107,7 @@ def test_a_long_name_leaves_a_tables_buttons_on_a_phone(kiosk, console, visit):
     page = visit(console, "today", viewport=PHONE)
     for place in "Access", "System":
         follow(page, place)
+        expect(page.get_by_role("heading", level=1)).to_have_text(place)  # Both have such a row.
         row = page.get_by_role("row").filter(has_text=name)
         expect(row).to_be_visible()
         box = row.bounding_box()
