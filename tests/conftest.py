@@ -76,6 +76,9 @@ def _face_site(tmp_path_factory, face_models, people):
     with Site.init(
         tmp_path_factory.mktemp("faces"), modality="face", walk_up=True, models=face_models
     ) as site:
+        # The key chooses the subsets, so a random one would flip photos that are near a threshold.
+        site.store.set_hashing_keys(dict.fromkeys(site.store.hashing_keys(), bytes(range(32))))
+    with Site(site.folder) as site:
         for name, photos, _ in people[:FACE_PEOPLE]:
             site.enroll(name, photos)
     return site.folder
