@@ -48,6 +48,7 @@ def test_a_gate_that_waits_for_the_store_is_not_hung(told, finger_site):
         RunningGate(finger_site.folder, Feed("finger")) as gate,
         closing(database.FORMAT.connect(finger_site.folder / STORE_FILE, finger_site.key)) as other,
     ):
+        wait_for(lambda: "READY=1" in told)  # The watchdog starts a moment after the gate.
         other.execute("BEGIN EXCLUSIVE")
         wait_for(lambda: gate.site.store.last_wait > 0)
         wait_for(lambda: is_fed(told))
