@@ -1,6 +1,6 @@
 """Low level: randomised code projection and hashing (RCPH). Applications use `hushgate.Site`.
 
-These functions handle raw codes and do no I/O. docs/hashing.md specifies them.
+These functions handle raw codes and do no I/O. docs/research/hashing.md specifies them.
 """
 
 from hushgate.rcph.digests import Anchor, Hasher, Probe
