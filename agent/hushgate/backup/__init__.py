@@ -1,1 +1,1 @@
-"""One encrypted file that makes a kiosk again on any machine. docs/backup.md specifies it."""
+"""One encrypted file that makes a kiosk again on any machine. docs/store-format.md specifies it."""

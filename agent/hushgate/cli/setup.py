@@ -37,11 +37,17 @@ BCM = click.IntRange(0, 27)
 @click.option("--role", type=click.Choice(ROLES), help="Default: gate if it pairs, else both.")
 @click.option("--restore", type=FILE, help="Make the site from this backup.")
 @restore_options
-@click.option("--modality", "modalities", type=MODALITY, multiple=True, help="What to recognise.")
+@click.option(
+    "--modality",
+    "modalities",
+    type=MODALITY,
+    multiple=True,
+    help="What to recognise; repeat it for more. Default: face with a camera, else finger.",
+)
 @click.option("--walk-up", is_flag=True, help="Allow enrolling with no badge. It is less private.")
 @click.option("--models", type=FOLDER, metavar="DIR", help="For the first modality, as in `init`.")
 @click.option("--liveness", type=FOLDER, metavar="DIR", help="As in `init`.")
-@click.option("--timezone", metavar="ZONE", help="The site's, such as Europe/Dublin.")
+@click.option("--timezone", metavar="ZONE", help="Such as Europe/Dublin. Default: the system's.")
 @click.option("--backup-dir", metavar="DIR", help=f"Default: {DEFAULT_FOLDER}.")
 @click.option("--new-backup-passphrase", is_flag=True, help="Replace that of nightly backups.")
 @click.option("--broker", metavar="URL", help="HOST, or mqtt[s]://USER@HOST:PORT/TOPIC.")
@@ -50,10 +56,22 @@ BCM = click.IntRange(0, 27)
     "--broker-password-in-clear", is_flag=True, help="Let it cross a network with no TLS."
 )
 @click.option("--broker-ca", type=FILE, help="The authority that signed the broker's certificate.")
-@click.option("--join-code", metavar="CODE", help="From `hushgate pair mqtt` at the kiosk.")
+@click.option(
+    "--join-code",
+    metavar="CODE",
+    help="From `hushgate pair mqtt` at the kiosk. This machine's other users can see it.",
+)
 @click.option("--join-from", type=FOLDER, metavar="DIR", help="Pair through a stick instead.")
-@click.option("--door", metavar="DOOR", help="The name of a kiosk's own door.")
-@click.option("--source", "sources", metavar="SOURCE", multiple=True, help="A camera or reader.")
+@click.option(
+    "--door", metavar="DOOR", help="A kiosk's own door. With --join-from, which invitation."
+)
+@click.option(
+    "--source",
+    "sources",
+    metavar="SOURCE",
+    multiple=True,
+    help="A camera or reader; repeat it for more. Default: the USB one, if there is just one.",
+)
 @click.option("--relay-pin", type=int, metavar="BCM", help="The lock's relay.")
 @click.option(
     "--relay-active-low/--relay-active-high", default=None, help="Low: it switches on at 0 V."
@@ -61,7 +79,9 @@ BCM = click.IntRange(0, 27)
 @click.option("--exit-button-pin", type=int, metavar="BCM", help="The exit button.")
 @click.option("--contact-pin", type=int, metavar="BCM", help="The door contact.")
 @click.option("--tamper-pin", type=int, metavar="BCM", help="The case switch.")
-@click.option("--osdp", metavar="DEVICE", help="The RS-485 adapter to an access panel.")
+@click.option(
+    "--osdp", metavar="DEVICE", help="The RS-485 adapter to an access panel. It makes osdp.key."
+)
 @click.option("--screen/--no-screen", default=None, help="Serve the door screen.")
 @click.option("--test-relay/--no-test-relay", default=None, help="Unlock the door once.")
 @click.option("--custody", type=click.Choice(UNATTENDED), help="Default: the strongest on offer.")
