@@ -108,7 +108,11 @@ def _show_check(check: LogCheck, *, as_json: bool) -> None:
 def attendance(
     as_json: bool, as_csv: bool, totals: bool, month: str | None, **filters: str | None
 ) -> None:
-    """Show each person's first and last admission of each day. Default: today."""
+    """Show each person's first and last admission of each day. Default: today.
+
+    A door sees nobody leave, so the last admission is not a departure. A night shift belongs to
+    its first day. That goes by today's groups and hours, so changing them can move past admissions.
+    """
     _require_one_format(as_json, as_csv)
     if totals or month is not None:
         found = _open_log().attendance_totals(month=month, **filters)

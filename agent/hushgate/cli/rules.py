@@ -142,7 +142,11 @@ def _conclude(site: Site, change: RuleChange) -> None:
 @click.option("--at", metavar="WHEN", help="Ask of another time, such as 'sunday 22:00'.")
 @json_option
 def why(name: str, door: str | None, at: str | None, as_json: bool) -> None:
-    """Say whether NAME would get in at each door, and if not, why not."""
+    """Say whether NAME would get in at each door, and if not, why not.
+
+    A kiosk does not know a paired gate's readers, clock or lock-outs, or a lockdown given there.
+    For the gate's own answer, run this at the gate.
+    """
     answers = open_site().why(name, door=door, at=at)
     if not as_json:
         say(f"{answers[0].person}, on {answers[0].time:%A %Y-%m-%d at %H:%M}:")

@@ -168,7 +168,11 @@ def doctor(repair: bool, as_json: bool) -> None:
 @modality_option
 @json_option
 def calibrate(folder: Path, apply: bool, plot: Path, modality: str | None, as_json: bool) -> None:
-    """Measure error rates on DIR/<person>/<files>. No sample is kept."""
+    """Measure error rates on DIR/<person>/<files>. No sample is kept.
+
+    Up to three files of each person are enrolled in memory, and the rest are tested. Someone with
+    one file is a stranger.
+    """
     if plot.suffix.lower() not in (".svg", ".png", ".pdf") or not os.access(plot.parent, os.W_OK):
         raise click.UsageError("--plot needs a .svg, .png or .pdf file in a folder you can write.")
     if plot.suffix.lower() != ".svg" and not find_spec("matplotlib"):

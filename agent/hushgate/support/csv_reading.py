@@ -1,4 +1,4 @@
-"""Reads a CSV file as offices save it. docs/roster.md lists the forms and the limits."""
+"""Reads a CSV file as offices save it. docs/people.md lists the limits."""
 
 import csv
 import io

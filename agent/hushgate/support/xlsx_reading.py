@@ -1,4 +1,4 @@
-"""Reads an .xlsx workbook as a table of texts. docs/roster.md lists the limits."""
+"""Reads an .xlsx workbook as a table of texts. docs/people.md lists the limits."""
 
 import re
 import warnings
