@@ -19,10 +19,11 @@ from hushgate.support.mqtt import MqttSettings
 from hushgate.sync import mqtt_pairing, mqtt_sync, mqtt_transport
 from hushgate.sync.mqtt_transport import Mailbox, MqttTransport
 from tests.agent.sync.test_mqtt_pairing import inviting
-from tests.agent.sync.test_network import connect, following
+from tests.agent.sync.test_network import FAST, connect
 from tests.fleet import names, set_tables
 from tests.simulators.broker import HOST, Broker, system_program
 from tests.simulators.doorway import wait_for
+from tests.simulators.following import following
 
 pytestmark = pytest.mark.outside
 
@@ -129,7 +130,7 @@ def test_a_follower_says_it_once_and_hears_of_a_mended_access_list(
     broker, right = guarded
     monkeypatch.setattr(mqtt, "ECHO_AGAIN_SECONDS", 0.2)
     set_tables(kiosk, door={"mqtt": msgspec.to_builtins(right) | {"username": "unlisted"}})
-    with following(kiosk):
+    with following(kiosk, FAST):
         wait_for(lambda: "access list" in caplog.text)
         Path("acl").write_text(ACL.replace("gate\n", "unlisted\n", 1))
         broker.reload()
@@ -164,7 +165,7 @@ def test_the_smallest_limit_is_enough_to_pair_and_sync(tmp_path, kiosk, monkeypa
         connect(broker, kiosk)
         with inviting(kiosk, "back") as (codes, _):
             Site.join_over_mqtt("back", MqttSettings(HOST, broker.port), codes["back"])
-        with Site("back") as gate, following(kiosk):
+        with Site("back") as gate, following(kiosk, FAST):
             gate.sync_over_mqtt()
             assert names(gate) == ["Ana", "Bo"]
 

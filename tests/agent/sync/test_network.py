@@ -1,6 +1,3 @@
-import threading
-from contextlib import contextmanager
-
 import pytest
 from paho.mqtt import publish
 
@@ -10,6 +7,9 @@ from tests.fleet import enrol, names, pair, set_tables
 from tests.simulators.broker import HOST, Broker
 from tests.simulators.clock import FastClock
 from tests.simulators.doorway import wait_for
+from tests.simulators.following import following
+
+FAST = FastClock(10)
 
 
 @pytest.fixture
@@ -29,24 +29,10 @@ def one_round(site):
         own.sync_over_mqtt()
 
 
-@contextmanager
-def following(site, speed=10):
-    stop = threading.Event()
-    with Site(site.folder, clock=FastClock(speed)) as own:
-        thread = threading.Thread(target=own.sync_over_mqtt, kwargs={"stop": stop})
-        thread.start()
-        try:
-            yield
-            assert thread.is_alive()
-        finally:
-            stop.set()
-            thread.join()
-
-
 def test_changes_go_out_and_events_come_back_by_themselves(kiosk, front, stick, broker):
     back = pair(kiosk, "back", stick, sync=False)
     connect(broker, kiosk, front, back)
-    with following(kiosk), following(front), following(back):
+    with following(kiosk, FAST), following(front, FAST), following(back, FAST):
         wait_for(lambda: names(back) == ["Ana", "Bo"])
         for junk in (b"", b"\x82junk", bytes(5000)):
             topic = f"hushgate/sync/{front.store.identity.id}/{kiosk.store.identity.id}"
@@ -61,7 +47,7 @@ def test_changes_go_out_and_events_come_back_by_themselves(kiosk, front, stick, 
 
 def test_it_carries_on_after_the_broker_restarts(kiosk, front, broker):
     connect(broker, kiosk, front)
-    with following(kiosk), following(front):
+    with following(kiosk, FAST), following(front, FAST):
         kiosk.revoke("Bo")
         wait_for(lambda: names(front) == ["Ana"])
         broker.__exit__()
@@ -78,7 +64,7 @@ def test_lost_messages_are_sent_again(kiosk, front, broker, monkeypatch):
     connect(broker, kiosk, front)
     for number in range(3, 9):
         enrol(kiosk, f"p{number}", number)
-    with following(kiosk, speed=20), following(front, speed=20):
+    with following(kiosk, FastClock(20)), following(front, FastClock(20)):
         wait_for(lambda: kiosk.gates()[0].up_to_date)
     assert front.list() == kiosk.list()
 
@@ -87,7 +73,7 @@ def test_lost_messages_are_sent_again(kiosk, front, broker, monkeypatch):
 def test_one_round_from_either_end(kiosk, front, broker, run, started):
     connect(broker, kiosk, front)
     kiosk.revoke("Bo")
-    with following(front if started == "site" else kiosk):
+    with following(front if started == "site" else kiosk, FAST):
         assert run("sync", site=started).exit_code == 0
         assert names(front) == ["Ana"]
         wait_for(lambda: kiosk.gates()[0].up_to_date)
@@ -111,21 +97,21 @@ def test_a_gates_own_slow_work_is_not_the_kiosks_silence(kiosk, front, broker, m
         gate_end, "apply_update", lambda *a: front.device.clock.advance(slow) or apply(*a)
     )
     connect(broker, kiosk, front)
-    with following(kiosk):
+    with following(kiosk, FAST):
         front.sync_over_mqtt()
 
 
 def test_a_busy_gate_does_not_keep_a_round_waiting_for_a_silent_one(kiosk, front, stick, broker):
     pair(kiosk, "back", stick)
     connect(broker, kiosk, front)
-    with following(front, speed=300), pytest.raises(SiteError, match="No answer from back"):
+    with following(front, FastClock(300)), pytest.raises(SiteError, match="No answer from back"):
         one_round(kiosk)
 
 
 def test_a_gates_broken_log_is_no_refusal(kiosk, front, broker, run):
     connect(broker, kiosk, front)
     front.events.path.write_bytes(b"not a log")
-    with following(front):
+    with following(front, FAST):
         assert run("sync").exit_code == 0
 
 
@@ -135,16 +121,16 @@ def test_a_gate_stops_asking_when_no_update_helps(kiosk, front, broker, run, mon
 
     monkeypatch.setattr(gate_end, "_apply", refuse)
     connect(broker, kiosk, front)
-    with following(kiosk):
+    with following(kiosk, FAST):
         assert run("sync", site="gate-front").exit_code == 5
 
 
 def test_a_following_gate_takes_up_its_kiosks_new_key(kiosk, front, broker):
     connect(broker, kiosk, front)
-    with following(front):
+    with following(front, FAST):
         kiosk.rotate_key()
         kiosk.revoke("Bo")
-        with following(kiosk):
+        with following(kiosk, FAST):
             wait_for(lambda: kiosk.gates()[0].up_to_date)
     assert names(front) == ["Ana"]
 
@@ -156,7 +142,7 @@ def test_only_a_prompt_answer_tells_a_gate_the_exact_time(
     monkeypatch.setattr(mqtt_sync, "MAX_ROUND_TRIP", round_trip)
     connect(broker, kiosk, front)
     front.device.clock.set_wall_clock_off(hours=12)
-    with following(kiosk, speed=1):
+    with following(kiosk):
         front.sync_over_mqtt()
     status = front.device.time.status()
     assert (status.is_exact, status.alarm) == (is_exact, "clock_ahead")
