@@ -228,9 +228,7 @@ class CaptureView:
 @dataclass
 class HeldCapture:
     id: str
-    owner: str
     samples: SampleCapture
-    expiry: threading.Timer
     _saving: threading.Lock = field(default_factory=threading.Lock)
     _saved: tuple[object, Any] | None = field(default=None, repr=False)
 
@@ -250,39 +248,23 @@ class HeldCapture:
         return CaptureView(self.id, one.modality, one.taken, *tests, one.pictures, one.unlike())
 
 
-class Captures:
+class Captures(Kept[HeldCapture]):
     """The enrolments under way. Each holds samples, so an abandoned one is soon dropped."""
 
     def __init__(self) -> None:
-        self._held: dict[str, HeldCapture] = {}
-
-    def __len__(self) -> int:
-        return len(self._held)
+        super().__init__(CAPTURE_SECONDS, on_drop=lambda held: held.samples.close())
 
     def hold(self, owner: str, samples: SampleCapture) -> HeldCapture:
         if len(self) >= MAX_CAPTURES:
             raise HttpError(429, "too_many", "Too many enrolments are under way.", "Finish one.")
-        id_ = secrets.token_hex(16)
-        expiry = threading.Timer(CAPTURE_SECONDS, self.drop, [id_])
-        expiry.daemon = True
-        held = self._held[id_] = HeldCapture(id_, owner, samples, expiry)
-        expiry.start()
+        held = HeldCapture(secrets.token_hex(16), samples)
+        self._put(owner, held, held.id)
         return held
 
     def find(self, owner: str, capture_id: str) -> HeldCapture:
-        held = self._held.get(capture_id)
-        if held is None or held.owner != owner:
-            raise HttpError(404, "unknown_capture", "Those samples were dropped.", "Start again.")
-        return held
-
-    def drop(self, capture_id: str) -> None:
-        if held := self._held.pop(capture_id, None):
-            held.expiry.cancel()
-            held.samples.close()
-
-    def close(self) -> None:
-        for capture_id in list(self._held):
-            self.drop(capture_id)
+        if held := self.of(owner).get(capture_id):
+            return held
+        raise HttpError(404, "unknown_capture", "Those samples were dropped.", "Start again.")
 
 
 class NewBadgeView(Struct):

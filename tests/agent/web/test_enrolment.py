@@ -1,9 +1,11 @@
+import threading
 import time
 from base64 import b64decode, b64encode
 
 import pytest
 
 from hushgate.credentials.badge_pictures import read_badge
+from hushgate.site.enrolment.capture import SampleCapture
 from tests import fleet
 from tests.agent.matching.test_guided_capture import OWN, touch
 from tests.console import RunningConsole
@@ -124,10 +126,12 @@ def test_only_a_listed_sensor_is_opened_and_no_password_is_listed(console, desk,
 
 
 def test_abandoned_samples_are_dropped(console, desk, monkeypatch):
-    monkeypatch.setattr("hushgate.web.console.CAPTURE_SECONDS", 0.2)
-    held = console.console.captures._held[captured(desk, [])]
-    held.expiry.join(10)
-    assert desk.post(f"captures/{held.id}/samples").json()["reason"] == "unknown_capture"
+    closed = threading.Event()
+    monkeypatch.setattr(console.console.captures, "seconds", 0.2)
+    monkeypatch.setattr(SampleCapture, "close", lambda _: closed.set())
+    capture = captured(desk, [])
+    assert closed.wait(10)
+    assert desk.post(f"captures/{capture}/samples").json()["reason"] == "unknown_capture"
 
 
 def test_a_roster_is_previewed_applied_under_its_operator_and_exported(finger_site):

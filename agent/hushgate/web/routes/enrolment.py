@@ -133,7 +133,7 @@ def use_sensor(call: Call, capture_id: str, *, sensor: str) -> Job[SensorAdvice,
         def report(taken: int, message: str) -> None:
             job.progress = SensorAdvice(taken, message)
             if stop.is_set():
-                call.console.captures.drop(held.id)
+                call.console.captures.drop(call.caller, held.id)
 
         held.samples.take_from(sensor, report)
         return held.view()
@@ -153,4 +153,4 @@ def read_preview(call: Call, capture_id: str) -> Iterator[bytes]:
 
 @ApiRoute("DELETE captures/{capture_id}", "desk")
 def drop_capture(call: Call, capture_id: str) -> None:
-    call.console.captures.drop(call.console.captures.find(call.caller, capture_id).id)
+    call.console.captures.drop(call.caller, call.console.captures.find(call.caller, capture_id).id)
