@@ -3,17 +3,18 @@
 `doctor`, the console's banner, `GET health`, `GET metrics` and the alarms all read it.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cache
 
 from hushgate.backup.nightly import read_record
 from hushgate.config.gate import DEFAULT_OFFLINE_HOURS
 from hushgate.device.configuration import ON_LAST_GOOD
 from hushgate.device.context import DeviceContext
 from hushgate.device.problems import Alarm, Problem, clock_problems, disk_problems, rule_problems
-from hushgate.diagnostics.roll_call import FRESH, has_own_door, is_networked, silent_gates
+from hushgate.diagnostics.roll_call import FRESH, has_own_door, is_networked
 from hushgate.door_control.state import DoorReport, last_heard
 from hushgate.errors import SiteError
 from hushgate.policy.retention import MAX_GAP
@@ -50,19 +51,27 @@ class Health:
         return not self.problems
 
 
+class _Records:
+    """What several checks read. Each is read once, but a fault is raised in every check."""
+
+    def __init__(self, device: DeviceContext) -> None:
+        self.state, self.door_report = cache(device.state.read), cache(device.door_report)
+        self.gates = cache(lambda: paired_gates(device.store))
+
+
 def assess(device: DeviceContext, silent: Collection[str] | None = None) -> Health:
     """`silent` has the IDs of the gates that do not answer. By default, as last recorded."""
-    health, raised = Health(), []
-    silent = silent_gates(device) if silent is None else silent
+    health, records, raised = Health(), _Records(device), []
     with suppress(SiteError):
-        raised = device.state.read().alarms
+        raised = [Alarm(*one) for one in records.state().alarms]
+        silent = records.state().silent_gates if silent is None else silent
+    silent = silent or ()
 
-    def run(
-        check: Callable[[DeviceContext], Iterable[Problem]], *, is_logged: bool = False
-    ) -> None:
+    def run(check: Iterator[Problem], *, is_logged: bool = False) -> None:
+        """A check is a generator, so its faults are raised here."""
         found: list[Problem] = []
         try:
-            found.extend(check(device))
+            found.extend(check)
         except SiteError as error:
             found.append(Problem("records", error.reason, str(error), is_failure=True))
             health.is_complete = False
@@ -75,20 +84,18 @@ def assess(device: DeviceContext, silent: Collection[str] | None = None) -> Heal
     is_gate_watching = False
     with suppress(SiteError):
         is_answering = device.store.identity.id not in silent
-        is_gate_watching = is_answering and device.door_report().is_running
+        is_gate_watching = is_answering and records.door_report().is_running
     for check in (_settings, _store, _log, clock_problems, rule_problems):
-        run(check, is_logged=is_gate_watching)
-    run(
-        lambda _: disk_problems(device, [Alarm(*one) for one in raised]), is_logged=is_gate_watching
-    )
-    run(lambda _: _own_gate_down(device, silent))
-    run(lambda _: _gates_down(device, silent))
-    run(_changes_unconfirmed)
-    run(_versions)
-    run(_upkeep)
-    run(_outputs, is_logged=True)
+        run(check(device), is_logged=is_gate_watching)
+    run(disk_problems(device, raised), is_logged=is_gate_watching)
+    run(_own_gate_down(device, records, silent))
+    run(_gates_down(device, records, silent))
+    run(_changes_unconfirmed(device, records))
+    run(_versions(device, records))
+    run(_upkeep(device, records))
+    run(_outputs(records), is_logged=True)
     listed = {one.reason for one in health.problems if not one.door}
-    run(lambda _: _gate_alarms(device, listed), is_logged=True)
+    run(_gate_alarms(device, records, listed), is_logged=True)
     return health
 
 
@@ -120,16 +127,20 @@ def _log(device: DeviceContext) -> Iterator[Problem]:
         yield Problem("log", error.reason, detail, is_failure=True)
 
 
-def _own_gate_down(device: DeviceContext, silent: Collection[str]) -> Iterator[Problem]:
-    device.state.read()  # Without it, a kiosk that only enrols would seem to have lost its gate.
+def _own_gate_down(
+    device: DeviceContext, records: _Records, silent: Collection[str]
+) -> Iterator[Problem]:
+    records.state()  # Without it, a kiosk that only enrols would seem to have lost its gate.
     if has_own_door(device):
         is_silent = device.store.identity.id in silent
-        yield from _down(device.config.settings.door.name, device.door_report(), is_silent)
+        yield from _down(device.config.settings.door.name, records.door_report(), is_silent)
 
 
-def _gates_down(device: DeviceContext, silent: Collection[str]) -> Iterator[Problem]:
+def _gates_down(
+    device: DeviceContext, records: _Records, silent: Collection[str]
+) -> Iterator[Problem]:
     now = device.clock.now()
-    for gate in paired_gates(device.store):
+    for gate in records.gates():
         heard = last_heard(device.store, gate.door, gate.keys.id)
         if heard and is_networked(device, gate):
             is_silent = gate.keys.id in silent or now - heard.time >= FRESH
@@ -160,9 +171,9 @@ def _down(door: str, report: DoorReport, is_silent: bool) -> Iterator[Problem]:
     yield Problem("gates", "gate_down", detail, report.has_died or is_silent, door)
 
 
-def _changes_unconfirmed(device: DeviceContext) -> Iterator[Problem]:
-    now, behind = device.clock.now(), device.state.read().behind
-    for gate in paired_gates(device.store):
+def _changes_unconfirmed(device: DeviceContext, records: _Records) -> Iterator[Problem]:
+    now, behind = device.clock.now(), records.state().behind
+    for gate in records.gates():
         due = now - (BY_BROKER if is_networked(device, gate) else BY_STICK)
         advice = "Run `hushgate sync` here, at that gate, and here again."
         pending = unconfirmed_revocations(device, gate)
@@ -175,19 +186,19 @@ def _changes_unconfirmed(device: DeviceContext) -> Iterator[Problem]:
             yield Problem("gates", "gate_behind", detail, door=gate.door)
 
 
-def _versions(device: DeviceContext) -> Iterator[Problem]:
+def _versions(device: DeviceContext, records: _Records) -> Iterator[Problem]:
     if (link := device.config.link) and (mismatch := mismatch_at_gate(link.held)):
         yield Problem("pairing", mismatch.reason, str(mismatch))
-    for gate in paired_gates(device.store):
+    for gate in records.gates():
         if mismatch := upgrade_advice(device.store, gate):
             yield Problem("gates", mismatch.reason, str(mismatch), door=gate.door)
 
 
-def _upkeep(device: DeviceContext) -> Iterator[Problem]:
+def _upkeep(device: DeviceContext, records: _Records) -> Iterator[Problem]:
     """A kiosk that has never had anyone has nothing to back up or to erase."""
     if device.config.link or not device.store.counter("last person"):
         return
-    now, state = device.clock.now(), device.state.read()
+    now, state = device.clock.now(), records.state()
     backed_up, purged = (
         one or _first_logged(device) for one in (state.last_backup, state.last_purge)
     )
@@ -203,8 +214,8 @@ def _upkeep(device: DeviceContext) -> Iterator[Problem]:
         yield Problem("clock", "clock_backwards", detail)
 
 
-def _outputs(device: DeviceContext) -> Iterator[Problem]:
-    for reason in sorted(device.state.read().output_faults):
+def _outputs(records: _Records) -> Iterator[Problem]:
+    for reason in sorted(records.state().output_faults):
         detail = (
             f"This kiosk's alarms may not be heard: its broker or hook last gave `{reason}`. "
             "Check [door.mqtt] and [door.hook]. `hushgate sync` explains a broker's fault."
@@ -218,11 +229,13 @@ def _first_logged(device: DeviceContext) -> datetime:
     return device.clock.now()
 
 
-def _gate_alarms(device: DeviceContext, listed: Collection[str]) -> Iterator[Problem]:
+def _gate_alarms(
+    device: DeviceContext, records: _Records, listed: Collection[str]
+) -> Iterator[Problem]:
     """`listed` are the reasons that were found at this machine, where its gate finds them too."""
-    own = [one for one in device.door_report().alarms if one not in listed]
+    own = [one for one in records.door_report().alarms if one not in listed]
     by_door = [(device.config.settings.door.name, own)]
-    for gate in paired_gates(device.store):
+    for gate in records.gates():
         heard = last_heard(device.store, gate.door, gate.keys.id)
         reasons = list(heard.report.alarms) if heard else []
         if gate.fault and gate.fault.startswith("log_"):
