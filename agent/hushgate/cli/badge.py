@@ -8,7 +8,7 @@ import click
 
 from hushgate.cli.hints import with_hint
 from hushgate.cli.options import at_terminal, json_option, open_site, read_secret
-from hushgate.cli.output import counted, say, say_json, warn
+from hushgate.cli.output import counted, say, say_each, warn
 from hushgate.credentials.badge_pictures import as_badge, badge_lines
 from hushgate.credentials.badges import Badge
 from hushgate.records.results import Enrolment, NewBadge, Removal
@@ -31,11 +31,9 @@ def badge() -> None:
 def list_badges(name: str, as_json: bool) -> None:
     """List NAME's badges. They are numbered from 1, in order of issue."""
     badges = open_site().badges(name)
-    for one in badges:
-        if as_json:
-            say_json(one)
-        else:
-            say(f"{one.number:>3}  issued {one.issued:%Y-%m-%d %H:%M}")
+    say_each(
+        badges, lambda one: f"{one.number:>3}  issued {one.issued:%Y-%m-%d %H:%M}", as_json=as_json
+    )
     if not badges and not as_json:
         warn("They have no badge.")
 

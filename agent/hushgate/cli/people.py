@@ -27,7 +27,7 @@ from hushgate.cli.options import (
     read_secret,
     warn_until_synced,
 )
-from hushgate.cli.output import counted, progress_bar, say, say_json, warn, warn_skipped
+from hushgate.cli.output import counted, progress_bar, say, say_each, say_json, warn, warn_skipped
 from hushgate.credentials.protection import factor_in_words
 from hushgate.encode import FINGERS, FURTHER_FINGERS
 from hushgate.errors import RefusedError
@@ -193,11 +193,7 @@ def list_people(group: str | None, status: Status | None, as_json: bool) -> None
     views = [one.view() for one in open_site().list(group=group, status=status)]
     if not views and not as_json:
         warn("Nobody fits." if group or status else NOBODY)
-    for view in views:
-        if as_json:
-            say_json(view)
-        else:
-            say(_line(view))
+    say_each(views, _line, as_json=as_json)
 
 
 def _line(view: PersonView) -> str:
