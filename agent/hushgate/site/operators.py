@@ -26,6 +26,7 @@ MAX_NAME = 48
 MIN_PASSWORD, MAX_PASSWORD = 12, 256
 INVITATION_LIFE = timedelta(hours=24)
 TOKEN_PREFIX = "hg_"
+TOKEN_SUFFIX = " (token)"
 FIRST_ADMIN = "first admin"
 
 
@@ -44,7 +45,7 @@ class Operator(Struct, frozen=True):
 
     @property
     def logged_as(self) -> str:
-        return f"{self.name} (token)" if self.kind == "token" else self.name
+        return self.name + TOKEN_SUFFIX if self.kind == "token" else self.name
 
     @property
     def with_role(self) -> str:
@@ -74,6 +75,12 @@ class Operators:
 
     def named(self, name: str) -> Operator | None:
         account = self._find("operator", name)
+        return account.operator if account else None
+
+    def logged_as(self, name: str) -> Operator | None:
+        """Return the operator or token that has this name in the log."""
+        kind: Kind = "token" if name.endswith(TOKEN_SUFFIX) else "operator"
+        account = self._find(kind, name.removesuffix(TOKEN_SUFFIX))
         return account.operator if account else None
 
     def add_token(self, name: str, role: Role) -> str:

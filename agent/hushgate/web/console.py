@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Generic, Literal, TypeVar, get_args
+from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct
 
@@ -19,7 +19,7 @@ from hushgate.records.results import Notice
 from hushgate.site import Site
 from hushgate.site.enrolment.capture import SampleCapture
 from hushgate.site.history.sign_ins import SignInLog
-from hushgate.site.operators import Kind, Operator
+from hushgate.site.operators import Operator
 from hushgate.web.answers import ErrorAnswer, HttpError, as_known
 from hushgate.web.kept import Kept
 from hushgate.web.rates import Guesses, Rates
@@ -162,7 +162,7 @@ class Jobs:
         if len(self._jobs) >= MAX_JOBS:
             raise HttpError(429, "too_many", "Too much is under way.", "Try again in a minute.")
         job: Job[Progress, Result] = Job(secrets.token_hex(16))
-        stop, began_as = threading.Event(), self._operator(owner)
+        stop, began_as = threading.Event(), self._site.operators.logged_as(owner)
         self._jobs[owner, job.id] = job, stop
 
         def run() -> None:
@@ -179,7 +179,7 @@ class Jobs:
         def watch_owner() -> None:
             while not stop.wait(OWNER_CHECK_SECONDS):
                 with suppress(SiteError):  # The work meets a damaged store by itself.
-                    if not _is_still(began_as, self._operator(owner)):
+                    if not _is_still(began_as, self._site.operators.logged_as(owner)):
                         self._jobs.pop((owner, job.id), None)
                         stop.set()
 
@@ -202,10 +202,6 @@ class Jobs:
     def close(self) -> None:
         for _, stop in list(self._jobs.values()):
             stop.set()
-
-    def _operator(self, owner: str) -> Operator | None:
-        everyone = (one for kind in get_args(Kind) for one in self._site.operators.all(kind))
-        return next((one for one in everyone if one.logged_as == owner), None)
 
 
 def _is_still(earlier: Operator | None, now: Operator | None) -> bool:

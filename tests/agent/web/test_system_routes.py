@@ -109,6 +109,16 @@ def test_a_join_code_pairs_a_gate_through_the_broker(console, kiosk, tmp_path):
     ]
 
 
+def test_removing_a_token_ends_its_job_and_not_that_of_an_operator_of_its_name(console, kiosk):
+    kiosk.operators.add_token("Noor", "desk")
+    kiosk.operators.invite("Noor", "desk")
+    jobs, owners = console.console.jobs, ("Noor (token)", "Noor")
+    tokens, operators = (jobs.start(one, lambda _, stop: stop.wait(30)) for one in owners)
+    kiosk.operators.remove("token", "Noor")
+    wait_for(lambda: tokens.state == "done")
+    assert operators.state == "running"
+
+
 @pytest.mark.outside
 @pytest.mark.parametrize("fate", ["removed", "demoted"])
 def test_a_join_code_ends_with_its_admin(console, kiosk, tmp_path, monkeypatch, fate):
