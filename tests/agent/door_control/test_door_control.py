@@ -57,6 +57,26 @@ def test_an_unlock_is_not_kept_for_a_gate_that_is_not_running(site):
     assert site.doors()[0].running is False
 
 
+def test_a_refused_command_is_logged_by_its_sender_and_by_the_gate(site):
+    with running(site), acting_as("desk"):
+        assert all(site.lock_down())
+        assert site.unlock_door("door").outcome == "refused"
+        assert site.hold_door("door", timedelta(hours=1)).outcome == "refused"
+    sent = ["door_lockdown", "door_unlock", "door_unlock_refused", "door_hold", "door_hold_refused"]
+    assert [reason for reason, operator in logged(site, "admin") if operator == "desk"] == sent
+    assert logged(site)[-2:] == [("unlock_refused", "desk"), ("hold_refused", "desk")]
+
+
+def test_so_is_a_change_of_mode_that_the_gate_refuses(site, monkeypatch):
+    monkeypatch.setattr("hushgate.gate.commands._CommandHandler._set_lockdown", lambda *_: 1 / 0)
+    with running(site), acting_as("desk"):
+        results = site.lock_down() + site.release_door("door")
+    assert [(one.outcome, one.reason) for one in results] == [("refused", "gate_fault")] * 2
+    for action in ("lockdown", "normal"):
+        assert (f"door_{action}_refused", "desk") in logged(site, "admin")
+        assert (f"{action}_refused", "desk") in logged(site)
+
+
 def test_a_repeated_late_or_invented_command_opens_nothing(site, exchange, monkeypatch):
     with running(site) as gate:
         asked = exchange.challenge()

@@ -3,6 +3,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from hushgate import history_csv
+from hushgate.records.people import PersonChanges
+from hushgate.site.people.changes import newcomer
 from tests.fleet import enrol
 from tests.support import sql
 from tests.web_jobs import finished
@@ -90,3 +92,20 @@ def test_a_search_finds_whom_people_finds(console, viewer, kiosk, path):
     assert found(viewer, "73001")["reason"] == "unknown_person"
     assert found(desk, "1") == {"Renée Muñoz", "=1+1"}
     assert found(viewer, kiosk.revoke("=1+1").id) == {None}
+
+
+@pytest.mark.slow
+def test_a_search_takes_up_to_a_thousand_people(viewer, kiosk):
+    with kiosk.store.transaction(write=True):
+        crowd = [
+            kiosk.store.add(newcomer(kiosk.device, f"Guest {n:04}", PersonChanges()))
+            for n in range(1000)
+        ]
+    for one in (crowd[0], crowd[-1]):
+        kiosk.events.append("granted", "card", door="front", person_id=one.id)
+    found = viewer.get("events?q=guest&kind=granted").json()
+    assert [row["person"] for row in found] == ["Guest 0999", "Guest 0000"]
+    kiosk.add_person("Guest 1000")
+    refused = viewer.get("events?q=guest")
+    assert (refused.status_code, refused.json()["reason"]) == (400, "bad_search")
+    assert "Over 1,000 people" in refused.text
