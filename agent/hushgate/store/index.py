@@ -2,6 +2,9 @@
 
 A look-up reads one page and an update touches only its own buckets, whatever the site's size.
 One row fills one SQLite page and is overwritten in place, so a removed entry leaves no copy.
+
+With B buckets, and S the least power of two that is at least B, a digest's low 32 bits belong in
+bucket `prefix mod S`, less S/2 if that is B or more. A full page is always followed by a next link.
 """
 
 import json

@@ -1,1 +1,1 @@
-"""One kiosk and its gates: pairing, updates out and receipts back. docs/sync.md specifies it."""
+"""One kiosk and its gates: pairing, updates out and receipts back. docs/sync.md describes it."""
