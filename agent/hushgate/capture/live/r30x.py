@@ -1,4 +1,9 @@
-"""Takes one image per touch from a ZFM-20, R30x, AS608 or R503 module. Its matcher is unused."""
+"""Takes one image per touch from a ZFM-20, R30x, AS608 or R503 module. Its matcher is unused.
+
+The line is 8N1, and numbers are big-endian. A packet is START, a type byte, a 2-byte length of the
+rest, the payload, and a 2-byte sum of the type, length and payload bytes. A pixel has 4 bits, and
+the left one is the high half of its byte. Nothing is stored or changed in the module.
+"""
 
 import errno
 import importlib.util
