@@ -72,4 +72,4 @@ def print_claims(encoder: FaceEncoder) -> None:
 
 
 if __name__ == "__main__":
-    print_claims(FaceEncoder(common.shared("models/face")))
+    print_claims(FaceEncoder(common.shared("models/sface")))

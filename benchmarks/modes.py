@@ -83,7 +83,7 @@ class Trial:
     """One site in one mode. A refused sample or enrolment counts as missed."""
 
     def __init__(self, folder: Path, modality: str, mode: str, subjects: list[Subject]) -> None:
-        models = shared("models/face") if modality == "face" else None
+        models = shared("models/sface") if modality == "face" else None
         preset = "strict" if mode == "strict" else None
         self.site = Site.init(
             folder / mode, modality=modality, walk_up=True, models=models, preset=preset

@@ -146,7 +146,7 @@ def backups(trials: Sequence[Trial], scratch: Path) -> Rows:
 
 
 def measure(folder: Path, sizes: Sequence[int]) -> None:
-    people = Population.of(common.shared("models/face"), max(sizes))
+    people = Population.of(common.shared("models/sface"), max(sizes))
     protocol, newcomers = people.protocol, dict(list(orl().enrol.items())[:UPDATES])
     trials = [Trial(size, people.site(folder, size, 2), people.cosine(size)) for size in sizes]
     print(f"* Extrapolated: all but {REAL:,} people are synthetic.")

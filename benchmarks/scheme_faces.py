@@ -131,7 +131,7 @@ def measure(folder: Path, models: Path, sizes: Sequence[int], largest_version_1:
 
 
 @click.command(help=__doc__)
-@click.option("--models", type=click.Path(exists=True, path_type=Path), help="Default: the test's.")
+@click.option("--models", type=click.Path(exists=True, path_type=Path), help="Default: SFace.")
 @click.option("--size", "sizes", type=click.IntRange(REAL), multiple=True, help="People in a site.")
 @click.option("--largest-version-1", default=100_000, help="Leave it out of larger sites.")
 @click.option("--keep", type=click.Path(path_type=Path), help="Keep and reuse the sites here.")
@@ -140,7 +140,7 @@ def main(
 ) -> None:
     common.print_machine()
     with tempfile.TemporaryDirectory() as scratch:
-        chosen = models or common.shared("models/face")
+        chosen = models or common.shared("models/sface")
         keep_key_files(keep)
         measure(keep or Path(scratch), chosen, sizes or SIZES, largest_version_1)
     print_claims(FaceEncoder(chosen))

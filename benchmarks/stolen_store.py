@@ -50,7 +50,7 @@ def main() -> None:
     parser.add_argument("--models", type=Path, metavar="DIR", help="a face model folder")
     options = parser.parse_args()
     common.print_machine()
-    protocol, models = lfw(), options.models or common.shared("models/face")
+    protocol, models = lfw(), options.models or common.shared("models/sface")
     with (
         tempfile.TemporaryDirectory() as scratch,
         Site.init(Path(scratch) / "site", modality="face", walk_up=True, models=models) as site,
