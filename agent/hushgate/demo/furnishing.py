@@ -80,6 +80,7 @@ def furnish(place: Path) -> tuple[Path, dict[str, str]]:
         with Site(folder) as site:
             site.suspend(SUSPENDED)
             site.offboard(LEAVER)
+            site.purge()  # It erases nobody yet. Without it, a week-old site warns that none ran.
             theirs = [one for one in week if one.door == WORKSHOP]
             _pair(site, WORKSHOP, place, theirs)
     return folder, badges

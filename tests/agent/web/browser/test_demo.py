@@ -62,6 +62,7 @@ def test_a_new_user_enrols_a_sample_finger_and_works_the_door(demo, open_page):
     )
     with Site(folder) as site:
         assert not site.settings.walk_up
+        assert "purge_overdue" not in {one.reason for one in site.health().problems}
         badge = {"name": "b.png", "mimeType": "image/png"}
         door.get_by_label("picture of a badge").set_input_files(badge | {"buffer": b"no picture"})
         expect(door.get_by_role("alert")).not_to_be_empty()
