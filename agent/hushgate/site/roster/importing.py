@@ -126,7 +126,7 @@ class RosterMethods(SiteBase):
 
         `reading` has `sheet`, `encoding`, a `file_name` for messages, and `columns`, which maps
         headings to fields or to "ignore". `photos` is a folder, or maps file names to bytes.
-        `progress(stage, done, total)` runs while the store is held, so it must not use the site.
+        `progress(stage, done, total)` may run while the store is held: it must not use the site.
         `badges` is as in `enroll_from_dir`. `prompt` hears warnings before any photo is read.
         With `if_review`, it refuses to do anything but what the dry run of that `review` showed.
         """
