@@ -1,6 +1,7 @@
 import tempfile
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import msgspec
 import numpy as np
@@ -13,7 +14,13 @@ from hushgate.crypto.custody import CUSTODIES, read_key
 from hushgate.diagnostics.audit import stolen_store
 from hushgate.diagnostics.audit.custodies import gate_thefts
 from hushgate.diagnostics.audit.linking import linkage
-from hushgate.diagnostics.audit.page import key_verdict, store_verdict
+from hushgate.diagnostics.audit.page import (
+    NO_HASHES,
+    _recovery_costs,
+    _recovery_plot,
+    key_verdict,
+    store_verdict,
+)
 from hushgate.diagnostics.audit.recovery import recover
 from hushgate.diagnostics.audit.stolen_key import steal_keys
 from hushgate.diagnostics.audit.stolen_store import Population, steal_stores, write_format_1
@@ -58,6 +65,15 @@ def test_the_attack_recovers_a_walk_up_code_with_the_key_and_not_without():
     anchor, others = hasher.anchor(code(0)), [code(number) for number in range(1, 300)]
     assert recover(hasher, anchor, code(0), others, 2**23).recovered
     assert recover(wrong, anchor, code(0), others, 2**21).progress[-1][1] < 0.62
+
+
+def test_codes_that_are_all_alike_are_reported_as_recovered_with_no_hash():
+    hasher = Hasher(SCHEMES["image", "everyday", 1], bytes(32))
+    own, *others = (code(0) + 0.1 * code(number) for number in range(1, 6))
+    found = recover(hasher, hasher.anchor(own), own, others, 2**16)
+    audit = SimpleNamespace(recoveries=(found,), blind_recovery=found, budget=2**16)
+    assert _recovery_costs(audit, SimpleNamespace(mode="walk-up")) == [NO_HASHES] * 2
+    assert list(_recovery_plot(audit).x.ticks) == [0, 1]
 
 
 def test_d_sys_runs_from_its_baseline_to_one():

@@ -17,6 +17,7 @@ from hushgate.support.templates import render
 UNITS = (("years", 31_557_600), ("days", 86_400), ("hours", 3600), ("minutes", 60))
 MARK = " (extrapolated)"
 NO_BADGE = "Must guess a 128-bit badge secret"
+NO_HASHES = "None: this model's codes are so alike that other people's average is close enough"
 
 
 def page(audit: Audit) -> str:
@@ -99,7 +100,11 @@ def _recovery_costs(audit: Audit, found: ModeFindings) -> list[str]:
     """Return the work to recover one target's code, and anyone's at the site."""
     if MODES[found.mode].survives_theft:
         return [NO_BADGE, NO_BADGE]
-    total = median_high(one.recovered or audit.budget + 1 for one in audit.recoveries)
+    total = median_high(
+        audit.budget + 1 if one.recovered is None else one.recovered for one in audit.recoveries
+    )
+    if total == 0:
+        return [NO_HASHES, NO_HASHES]
     first = median_high(one.first_hit or audit.budget for one in audit.recoveries)
     if total > audit.budget:
         share = max(one.progress[-1][1] for one in audit.recoveries)
@@ -129,7 +134,7 @@ def _recovery_plot(audit: Audit) -> Plot:
             points += [(hashes, before), (hashes, after)]
         label = {0: "wrong key or badge", 1: "with the key"}.get(number, "")
         curves.append(Curve(label, "firebrick" if number else "steelblue", points))
-    longest = max(attack.progress[-1][0] for attack in attacks)
+    longest = max(1, *(attack.progress[-1][0] for attack in attacks))
     step = 10 ** int(log10(longest))
     across = Axis("Hashes", range(0, longest + step, step))
     up = Axis("Share of bits right", (0.4, 0.6, 0.8, 1))
