@@ -50,5 +50,5 @@ def evaluate(
         text += f"\n{measure_head(run, trained).comparison}"
     write_private(folder / "report.md", text.encode())
     draw(found, others, folder)
-    say(f"The report, its figures and {evaluation.RESULTS_FILE} are in {folder}.\n")
-    click.echo(text, nl=False)
+    say(f"The report, its figures and {evaluation.RESULTS_FILE} are in {folder}.")
+    click.echo(f"\n{text}", nl=False)
