@@ -17,7 +17,7 @@ DECOY_SHAPE = (200, 200)
 # How far the measured spacing may be from the true one.
 SCALE_DEVIATION = 0.1
 STEPS_PER_UNIT = 127 / LEVEL_LIMIT
-CROP_SIDE = 80
+CROP_SIDE = 96
 
 
 def make_pairs(random: np.random.Generator) -> Arrays:

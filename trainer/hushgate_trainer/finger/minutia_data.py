@@ -36,7 +36,7 @@ def make_charts(enhancer: Path, random: np.random.Generator) -> Arrays:
     truth = find_minutiae(read_ridges(master.ridges))
     arrays: Arrays = {}
     for number in range(IMPRESSIONS):
-        impression = press(master, random, random.uniform(0.1, 0.9))
+        impression = press(master, random, random.uniform(0.1, 1))
         reading = read_print(_network(enhancer), impression.pixels)
         seen = chart(reading.ridges, reading.minutiae)
         arrays[f"maps {number}"] = seen.maps.astype(np.float16)

@@ -18,6 +18,18 @@ def _block(inputs: int, outputs: int, *, halve: bool = False) -> nn.Sequential:
     )
 
 
+class _Residual(nn.Module):
+    def __init__(self, channels: int, dilation: int = 1) -> None:
+        super().__init__()
+        self.change = nn.Sequential(
+            nn.Conv2d(channels, channels, 3, padding=dilation, dilation=dilation, bias=False),
+            nn.BatchNorm2d(channels),
+        )
+
+    def forward(self, maps: torch.Tensor) -> torch.Tensor:
+        return torch.relu(maps + self.change(maps))
+
+
 def _double(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Conv2d(inputs, 4 * outputs, 1), nn.PixelShuffle(2))
 
@@ -27,11 +39,13 @@ class Enhancer(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.down_2 = nn.Sequential(nn.Conv2d(2, 24, 8, 2, 3), nn.ReLU(inplace=True))
-        self.down_4 = nn.Sequential(_block(24, 32, halve=True), _block(32, 32))
-        self.down_8 = nn.Sequential(_block(32, 64, halve=True), _block(64, 64), _block(64, 64))
-        self.up_4, self.mix_4 = _double(64, 32), nn.Sequential(_block(32, 32), _block(32, 32))
-        self.up_2, self.mix_2 = _double(32, 24), _block(24, 16)
+        self.down_2 = nn.Sequential(nn.Conv2d(2, 16, 6, 2, 2), nn.ReLU(inplace=True))
+        self.down_4 = nn.Sequential(_block(16, 32, halve=True), _Residual(32))
+        # Layers cost least here, and see far enough to carry ridges across a wet or dry patch.
+        wide = (_Residual(64, dilation) for dilation in (1, 2, 1, 1))
+        self.down_8 = nn.Sequential(_block(32, 64, halve=True), *wide)
+        self.up_4, self.mix_4 = _double(64, 32), nn.Sequential(_Residual(32), _Residual(32))
+        self.up_2, self.mix_2 = _double(32, 16), _block(16, 16)
         self.out = nn.Sequential(nn.Conv2d(16, 4, 3, padding=1), nn.PixelShuffle(2))
 
     def forward(self, levels: torch.Tensor) -> torch.Tensor:

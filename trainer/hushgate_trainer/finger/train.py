@@ -14,7 +14,7 @@ from hushgate_trainer.finger.networks import Enhancer, MinutiaNetwork
 from hushgate_trainer.finger.recipe import Recipe
 from hushgate_trainer.objectives import collision_loss
 
-CROPS_PER_STEP = 16
+CROPS_PER_STEP = 10
 ENHANCER_LEARNING_RATE = 5e-3
 CLASSES_PER_EPISODE = 192
 DPN_LEARNING_RATE = 3e-3

@@ -13,7 +13,7 @@ from hushgate_trainer.prints.fields import Shape, noise, plane, sigmoid, spots, 
 from hushgate_trainer.prints.master import SHAPE, Master
 
 SENSOR_PERIOD = 9.2
-WINDOWS = ((400, 328), (400, 328), (360, 288), (300, 300), (288, 256))
+WINDOWS = ((400, 328), (400, 328), (360, 288), (300, 300), (288, 256), (208, 208))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,18 @@ def press(
     )
     touching = sigmoid(depth * np.float32(random.uniform(25, 90)))
     ink = _ink(random, ridges - 2.5 * scars, depth, harshness) * touching
+    if random.random() < 0.15:
+        ink += (1 - touching) * _residue(random, master, shape)
     return Impression(sense(random, ink, touching, harshness), -ridges * touching, source)
+
+
+def _residue(random: Generator, master: Master, shape: Shape) -> Floats:
+    """Return the faint, patchy trace that an earlier touch left on the glass."""
+    turn = np.exp(1j * random.normal(0, 0.5)) * PERIOD / SENSOR_PERIOD
+    at = plane(shape) * turn + complex(*random.normal(SHAPE[::-1], 60)) / 2
+    trace = cv2.remap(master.ridges, *np.float32([at.real, at.imag]), cv2.INTER_LINEAR)
+    patches = sigmoid(2 * noise(random, shape, 50) + noise(random, shape, 3))
+    return np.asarray(random.uniform(0.03, 0.2) * trace.clip(0) * patches, np.float32)
 
 
 def _place(
@@ -54,8 +65,8 @@ def _place(
     points *= complex(
         np.exp(random.normal(0, 0.025) + 1j * random.normal(0, 0.15 + 0.2 * harshness))
     )
-    half_width = random.uniform(100 - 35 * harshness, 120)
-    half_height = half_width * random.uniform(1.15, 1.5)
+    half_width = random.uniform(100 - 45 * harshness, 120)
+    half_height = half_width * random.uniform(1.15, 1.6)
     radius = np.hypot(points.real / half_width, points.imag / half_height)
     # The middle of the finger sticks, while the skin around it slides and twists.
     slack = sigmoid((radius - random.uniform(0.3, 0.8)) * 7)
@@ -63,7 +74,12 @@ def _place(
     skin += slack * (scatter(5 * harshness) + points * 1j * random.normal(0, 0.05 * harshness))
     skin += (0.5 + 1.2 * harshness) * (noise(random, shape, 70) + 1j * noise(random, shape, 70))
     skin += random.uniform(0, 0.5) * (noise(random, shape, 11) + 1j * noise(random, shape, 11))
-    skin += scatter(8 + 12 * harshness) + 1j * random.normal(0, 22 * harshness)
+    # A finger that is dragged bunches its ridges on one side and spreads them on the other.
+    drag = scatter(4 * harshness)
+    skin += drag * np.tanh(((points - scatter(40)) * np.exp(-1j * np.angle(drag))).real / 35)
+    skin += scatter(8 + 20 * harshness) + 1j * random.normal(0, 22 * harshness)
+    if random.random() < 0.25 * harshness:  # Only the tip.
+        skin -= 1j * random.uniform(30, 70)
     return skin.astype(np.complex64), 1 - radius + 0.035 * noise(random, shape, 45)
 
 
@@ -83,12 +99,32 @@ def _ink(random: Generator, ridges: Floats, depth: Floats, harshness: float) -> 
     height -= up_to(2) * pores * ridges.clip(0) ** 2
     if random.random() < 0.15:  # Thin, broken ridges that some people have in their valleys.
         height += up_to(3) * (-ridges - 0.6).clip(0) * (1 + noise(random, shape, 8))
-    creases = int(random.exponential(14 * harshness**2))
+    if random.random() < 0.55 * harshness:
+        height += _wet(random, ridges, depth) if random.random() < 0.5 else _dry(random, ridges)
+        pressure /= 3  # Or no ridge would be left to find.
+    creases = int(random.exponential(20 * harshness**2))
     height -= random.uniform(1, 3) * strokes(random, shape, creases, int(random.integers(1, 6)))
     for sign in (-1, 1):
         blots = spots(random, shape, random.poisson(3 * harshness), random.uniform(5, 32))
         height += sign * random.uniform(0.7, 2.2) * blots
-    return sigmoid((height + pressure) * np.float32(np.exp(random.uniform(0.6, 2.3))))
+    return sigmoid((height + np.tanh(pressure)) * np.float32(np.exp(random.uniform(0.6, 2.3))))
+
+
+def _wet(random: Generator, ridges: Floats, depth: Floats) -> Floats:
+    """Sweat floods the valleys where the finger presses hardest, and beads at the pores."""
+    shape = ridges.shape
+    flooded = sigmoid(5 * depth - random.uniform(0, 3) + 1.5 * noise(random, shape, 55))
+    grain = random.uniform(0.1, 0.45) * noise(random, shape, random.uniform(2.5, 7))
+    drops = sigmoid(6 * (noise(random, shape, random.uniform(4, 9)) + ridges / 2 - 1.3))
+    return flooded * (random.uniform(0.5, 1.2) + grain) + random.uniform(0, 2) * drops
+
+
+def _dry(random: Generator, ridges: Floats) -> Floats:
+    """Dry skin touches only in specks, and in some patches hardly at all."""
+    shape = ridges.shape
+    parched = sigmoid(random.uniform(-1, 3) + 1.5 * noise(random, shape, random.uniform(25, 70)))
+    specks = random.uniform(0.3, 0.9) * noise(random, shape, random.uniform(2.5, 6))
+    return parched * (specks * (ridges + 1.2) / 2 - random.uniform(0.4, 1.2))
 
 
 def sense(random: Generator, ink: Floats, touching: Floats, harshness: float) -> Pixels:
@@ -99,15 +135,21 @@ def sense(random: Generator, ink: Floats, touching: Floats, harshness: float) ->
     dark += random.uniform(0, 0.25) * harshness * noise(random, shape, random.uniform(25, 200))
     if random.random() < 0.3:
         dark += random.uniform(0, 0.6) * spots(random, shape, int(random.integers(30)), 3)
-    if random.random() < 0.3:
-        dark += random.uniform(0, 0.12) * noise(random, shape, random.uniform(3, 10))
+    if random.random() < 0.4:
+        dark += random.uniform(0, 0.16) * noise(random, shape, random.uniform(2, 10))
     dark = cv2.GaussianBlur(dark, (0, 0), random.uniform(0.4, 0.8 + 1.1 * harshness))
+    if random.random() < 0.2:  # Grease on the glass, or a part of it out of focus.
+        smeared = sigmoid(3 * noise(random, shape, 70) - 1)
+        dark += smeared * (cv2.GaussianBlur(dark, (0, 0), 1 + 2.2 * harshness) - dark)
+    if random.random() < 0.2:  # Some sensors sharpen, and a thermal one sees only changes.
+        dark -= random.uniform(0.4, 1) * cv2.GaussianBlur(dark, (0, 0), random.uniform(2, 6))
     dark += random.uniform(0, 0.15) * harshness * noise(random, shape, random.uniform(1, 2))
     if random.random() < 0.2:
         dark += random.uniform(0, 0.06) * random.standard_normal(shape[1], np.float32)
     if random.random() < 0.25:
         side = np.rot90(dark, int(random.integers(4)))
         side[: random.integers(2, 30)] = random.uniform(-0.2, 1.2)
+    dark = dark - min(0, float(np.quantile(dark[::4, ::4], 0.05)))
     grey = random.uniform(170, 290) - dark * (random.uniform(70, 300) / max(1, float(dark.max())))
     step = 17 if random.random() < 0.2 else 1
     return (np.rint(grey.clip(0, 255) / step) * step).astype(np.uint8)

@@ -26,8 +26,9 @@ def grow_master(random: Generator, pattern: str | None = None) -> Master:
     pattern = pattern or str(random.choice(list(PATTERNS), p=list(PATTERNS.values())))
     points = plane(SHAPE)
     along = np.exp(1j * _flow(random, pattern)).astype(np.complex64)
-    # Ridges lie closer at the tip than near the joint.
-    swell = random.uniform(0, 0.2) * points.imag / 160
+    # Ridges lie closer above the core than near the joint, and may spread again at the very tip.
+    down = points.imag / 160
+    swell = random.uniform(0, 0.2) * down + random.uniform(0, 0.25) * (down**2 - 0.2)
     swell += 0.05 * noise(random, SHAPE, 70) + random.uniform(0.02, 0.07) * noise(random, SHAPE, 22)
     period = PERIOD * np.exp(swell)
 
@@ -44,8 +45,9 @@ def grow_master(random: Generator, pattern: str | None = None) -> Master:
 
     on_ridge = neighbours(along * 0.55 * PERIOD)
     in_valleys = neighbours(1j * along * period / 2)
-    # Few seeds leave few minutiae, and many leave many.
-    seeded = random.random(SHAPE, np.float32) < np.exp(random.uniform(-6.5, -4))
+    # Few seeds leave few minutiae, as at the tip, and many leave many.
+    density = np.exp(random.uniform(-6.5, -3.3) + random.uniform(0, 2) * down.clip(None, 0))
+    seeded = random.random(SHAPE, np.float32) < density
     ridges = seeded * random.standard_normal(SHAPE, np.float32)
     for _ in range(GROWTH_STEPS):
         ridges = np.tanh(3 * ridges)
