@@ -23,7 +23,7 @@ def set_tables(site, **tables):
 
 
 def enrol(site, name, number=0, replace=False):
-    """Quicker than a real finger: three synthetic minutiae, which `number` decides."""
+    """Quicker than a real finger: twenty synthetic minutiae, which `number` decides."""
     matcher = site.matcher()
     draft = PendingCredential(matcher, None, matcher.hasher.anchor(_rows(number)), [])
     consent = Consent(SYSTEM_CLOCK.whole_seconds())
@@ -37,7 +37,7 @@ def recognised(site, number):
 
 
 def _rows(number):
-    return np.vstack([code(3 * number + row) for row in range(3)])
+    return np.vstack([code(20 * number + row) for row in range(20)])
 
 
 def names(site):

@@ -12,7 +12,7 @@ from nacl.pwhash import argon2id
 
 from hushgate.crypto import sodium
 from hushgate.crypto.custody import passphrase
-from hushgate.encode.finger import encoder as finger_encoder
+from hushgate.encode.finger.pipelines import Pipeline
 from hushgate.encode.runtime import Network
 from hushgate.sync import pairing
 
@@ -64,7 +64,7 @@ SHORTCUTS = [
     (argon2id, "kdf", _remembered(argon2id.kdf, 256)),
     (sodium, "hash_rows", _remembered(sodium.hash_rows, 512)),
     (sodium, "wide_hashes", _remembered(sodium.wide_hashes, 64)),
-    (finger_encoder, "read_print", _remembered(finger_encoder.read_print, 64)),
+    (Pipeline, "read", _remembered(Pipeline.read, 64)),
     (Network, "run", _remembered(Network.run, 1024)),
     (Network, "__init__", _loading_once(Network.__init__)),
     # These lower each of Argon2's costs that no stored digest depends on.

@@ -33,6 +33,7 @@ from hushgate.support.sqlite import file_format
 REPOSITORY = Path(__file__).resolve().parents[1]
 PACKAGE = REPOSITORY / "agent/hushgate"
 DATA = Path(os.environ.get("HUSHGATE_DATA", REPOSITORY.parent / "shared")).resolve()
+# Synthetic, like the demo's prints. The released formats' fixtures were enrolled from them.
 FINGERS = REPOSITORY / "tests/fixtures/fingers"
 FACE_PEOPLE = 4
 NOW = datetime(2026, 1, 5, 9, 30, tzinfo=UTC)

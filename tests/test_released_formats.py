@@ -91,6 +91,20 @@ def test_the_kiosk_and_its_gate_take_up_the_newest_scheme(version):
 
 
 @pytest.mark.slow
+def test_the_kiosk_and_its_gate_take_up_the_newest_finger_model(version, run):
+    advice = "init --modality finger --default-models --migrate"
+    assert advice in run("--site", "kiosk", "doctor").output
+    assert run("--site", "kiosk", *advice.split()).exit_code == 0
+    assert advice not in run("--site", "kiosk", "doctor").output
+    with Site("kiosk") as kiosk, Site("gate-front") as gate:
+        assert kiosk.matcher().settings.models == "bundled:finger-2"
+        check_whole(kiosk, version)
+        kiosk.enroll("Walk-up", sorted((FINGERS / "enrol/loop").iterdir())[:2], replace=True)
+        assert all(gate.sync("stick") + kiosk.sync("stick") + gate.sync("stick"))
+        check_whole(gate, version)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("later", ["stick", "kiosk"])
 def test_the_backup(version, later):
     restored = Site.restore("kiosk.backup", "new", PASSPHRASE, revocations_from=[later])

@@ -10,7 +10,7 @@ from hushgate_trainer.cli import main as train
 from hushgate_trainer.onnx_graph import to_onnx
 from tests.support import FINGERS
 
-TINY = "--enhancer-fingers 8 --enhancer-steps 250 --dpn-fingers 12 --dpn-episodes 6"
+TINY = "--enhancer-fingers 8 --enhancer-steps 125 --dpn-fingers 12 --dpn-episodes 6"
 
 
 @pytest.mark.slow

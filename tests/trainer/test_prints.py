@@ -25,4 +25,4 @@ def test_every_pattern_has_a_real_fingers_minutiae_and_spacing(pattern):
     master = grow_master(random, pattern)
     assert 20 < len(find_minutiae(read_ridges(master.ridges))) < 250
     pixels = press(master, random, 0.2).pixels.astype(np.float32)
-    assert ridge_period(pixels, None) == pytest.approx(SENSOR_PERIOD, rel=0.2)
+    assert ridge_period(pixels, None, 0) == pytest.approx(SENSOR_PERIOD, rel=0.2)

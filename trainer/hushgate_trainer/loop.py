@@ -77,7 +77,7 @@ def load_weights(model: torch.nn.Module, checkpoint: Path) -> History:
         raise UsageError(
             "unfinished_run", f"{checkpoint} is missing or unfinished.", "Run the training again."
         )
-    model.load_state_dict(saved["best"] or saved["model"])
+    _load_state(model, saved["best"] or saved["model"], checkpoint)
     model.eval()
     return History(**saved["history"])
 
@@ -102,7 +102,7 @@ def train(
                 f"{checkpoint} was started with other settings: {saved['schedule']}.",
                 "Give those again, or choose another --out.",
             )
-        model.load_state_dict(saved["model"])
+        _load_state(model, saved["model"], checkpoint)
         optimiser.load_state_dict(saved["optimiser"])
         history, best = History(**saved["history"]), saved["best"]
     losses, interval = history.losses, max(MIN_INTERVAL, schedule.steps // VALIDATIONS)
@@ -137,6 +137,17 @@ def train(
                     torch.save(state | progress, temporary)
             bar.update()
     return load_weights(model, checkpoint)
+
+
+def _load_state(model: torch.nn.Module, weights: dict[str, Any], checkpoint: Path) -> None:
+    try:
+        model.load_state_dict(weights)
+    except RuntimeError:
+        raise UsageError(
+            "other_run",
+            f"{checkpoint} holds another network, perhaps from another version of Hushgate.",
+            "Use the version that trained it, or train again with another --out.",
+        ) from None
 
 
 def _read(checkpoint: Path) -> dict[str, Any]:

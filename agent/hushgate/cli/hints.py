@@ -3,7 +3,10 @@
 from hushgate.errors import HushgateError
 
 ADD_LIVENESS = "Run `hushgate init --modality face` to download them, or give it --liveness DIR."
-MIGRATE = "To migrate, run `hushgate init --modality {} --migrate`."
+MIGRATE = {
+    "scheme": "To migrate, run `hushgate init --modality {} --migrate`.",
+    "model": "To migrate, run `hushgate init --modality {} --default-models --migrate`.",
+}
 REPAIR = "To rebuild the search index, run `hushgate doctor --repair`."
 WALK_UP_COST = (
     "Walk-up is allowed: a thief with this machine's store and key can recover the face or finger "

@@ -140,8 +140,9 @@ def doctor(repair: bool, as_json: bool) -> None:
         for check in report.checks:
             verdict = "FAIL" if not check.ok else "warn" if check.warning else "ok  "
             say(f"{verdict} {check.subject}: {check.detail}")
-            if check.warning and check.subject.endswith(" scheme"):
-                say(f"     {MIGRATE.format(check.subject.split()[0])}")
+            modality, _, part = check.subject.partition(" ")
+            if check.warning and part in MIGRATE:
+                say(f"     {MIGRATE[part].format(modality)}")
         if any(check.subject == "store" and not check.ok for check in report.checks):
             say(REPAIR)
         for expectation in report.expectations:

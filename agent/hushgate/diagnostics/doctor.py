@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hushgate.config.door import DoorSettings
-from hushgate.config.site import Settings, read_settings
+from hushgate.config.site import BUNDLED, Settings, read_settings
 from hushgate.credentials.issuing import badge_credentials, live_badges
 from hushgate.credentials.protection import unprotected
 from hushgate.crypto.custody import read_custody
@@ -24,6 +24,7 @@ from hushgate.diagnostics.alike import alike_groups
 from hushgate.diagnostics.health import assess
 from hushgate.diagnostics.roll_call import call_roll
 from hushgate.diagnostics.theft import is_pan_private
+from hushgate.encode import MODALITIES
 from hushgate.errors import SiteError
 from hushgate.matching.encoder_versions import newest_scheme
 from hushgate.matching.matcher import Matcher
@@ -171,6 +172,13 @@ def _check_schemes(config: Configuration) -> list[Check]:
                 "site, which locks nobody out."
             )
             checks.append(Check(f"{modality} scheme", True, detail, warning=True))
+        models, best = matcher.settings.models, MODALITIES[modality].bundled_models
+        if best and models.startswith(BUNDLED) and models != BUNDLED + best.name:
+            detail = (
+                f"The model {best.name} is more accurate than this site's. Upgrade Hushgate at "
+                "every gate, then migrate the site to the default models, which locks nobody out."
+            )
+            checks.append(Check(f"{modality} model", True, detail, warning=True))
     return checks
 
 

@@ -12,7 +12,7 @@ from hushgate.encode.base import LIVENESS, Encoder
 from hushgate.encode.bundle import bundle_files
 from hushgate.support.paths import BUNDLED_MODELS
 
-BUNDLED_FINGER_MODELS = BUNDLED_MODELS / "finger-1"
+BUNDLED_FINGER_MODELS = BUNDLED_MODELS / "finger-2"
 FINGERS = tuple(
     map("-".join, product(("left", "right"), ("thumb", "index", "middle", "ring", "little")))
 )

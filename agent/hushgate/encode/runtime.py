@@ -27,10 +27,10 @@ class Head:
     """A DPN's trained last layer: a graph that ends in 1024 logits a row."""
 
     def __init__(self, graph: bytes) -> None:
-        self._network = Network(graph)
+        self.network = Network(graph)
 
     def __call__(self, rows: Floats) -> Floats:
-        logits = self._network.run(rows)[0]
+        logits = self.network.run(rows)[0]
         is_whole = logits.shape == (len(rows), CODE_BITS) and np.isfinite(logits).all()
         if not (is_whole and logits.any(axis=1).all()):
             raise SiteError("bad_model", "A network's output is wrong.", "Export it again.")
@@ -75,7 +75,8 @@ class Network:
                 options,
                 providers=["CPUExecutionProvider"],
             )
-            self._input_name = self._session.get_inputs()[0].name
+            taken = self._session.get_inputs()[0]
+            self._input_name, self.input_shape = taken.name, tuple(taken.shape)
         except Exception:  # onnxruntime's errors share no base class.
             raise _bad_model("is not an ONNX graph that onnxruntime can load") from None
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hushgate.rcph import Hasher
+from hushgate.rcph import Hasher, Probe
 from hushgate.support.arrays import Floats
 
 PRIME = 2**128 - 159
@@ -49,15 +49,18 @@ def lock(secret: bytes, hasher: Hasher, code: Floats, threshold: int) -> bytes:
 
 
 def release(blob: bytes, hasher: Hasher, codes: Sequence[Floats], needed: int = 0) -> bytes | None:
-    """Return the secret if a code opens enough shares, and at least `needed` of them."""
+    """Return the secret if a code opens enough shares, and its hits count for `needed`."""
     threshold = int.from_bytes(blob[:THRESHOLD_BYTES], "little")
     stored = np.frombuffer(blob, ROW, offset=THRESHOLD_BYTES)
     for code in codes:
-        rows = _rows(hasher, hasher.select(code, enrolling=False).messages)
+        selection = hasher.select(code, enrolling=False)
+        rows = _rows(hasher, selection.messages)
         _, theirs, ours = np.intersect1d(stored["tag"], rows["tag"], return_indices=True)
         shares = map(bytes, stored["masked"][theirs] ^ rows["masked"][ours])
         points = {_number(one[:PLACE_BYTES]): _number(one[PLACE_BYTES:]) for one in shares}
-        if len(points) >= max(threshold, needed):
+        # Shares cannot be halved as a pair's further hits are, so alone they favour strangers.
+        hits = Probe(rows["tag"], selection.rows, hasher.scheme).count(ours)
+        if len(points) >= threshold and hits >= needed:
             return _at_zero(list(points.items())[:threshold]).to_bytes(VALUE_BYTES, "little")
     return None
 

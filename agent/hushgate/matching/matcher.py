@@ -38,6 +38,8 @@ LOOKUPS_PER_CANDIDATE = 32
 CLOSE_TO_BEST = 3
 # Comparing this many credentials in full costs about as much as looking up all of a probe's pairs.
 FEW_CREDENTIALS = 256
+# A finger with this many hits among the first look-ups stands out from chance.
+CLEAR_PAIR_HITS = 5
 
 
 class Matcher:
@@ -252,7 +254,7 @@ class Matcher:
         if self.scheme.pairing:
             # A poor print has so few hits that the surest digests may hold none of them.
             most = np.unique(credentials, return_counts=True)[1].max(initial=0)
-            if not only_best or most < self.scheme.least_threshold:
+            if not only_best or most < CLEAR_PAIR_HITS:
                 if (compared := self._compare_all(probe)) is not None:
                     return compared
                 rest = self._store.find(probe.digests[lookups : self.scheme.lookups])[1]

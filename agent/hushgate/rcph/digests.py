@@ -52,7 +52,7 @@ class Probe:
         """Add up the rows' hits along the last axis."""
         total = np.minimum(hits_by_row, self.scheme.most_hits_per_row).sum(axis=-1)
         if self.scheme.pairing:
-            # Strangers' hits come in twos, from pairs that look alike, so a second counts as half.
+            # Strangers' hits come together, from pairs that look alike, so further ones count half.
             total -= (total - np.count_nonzero(hits_by_row, axis=-1)) // 2
         return np.asarray(total)
 
@@ -140,7 +140,7 @@ class Hasher:
     def _select_pairs(
         self, code: NDArray[np.float32], pairing: Pairing, *, enrolling: bool
     ) -> Selection:
-        scheme, logits, pairs = self.scheme, logits_of(code), Pairs.of(code)
+        scheme, logits, pairs = self.scheme, logits_of(code), Pairs.of(code, pairing.geometry)
         budget = pairing.stored if enrolling else pairing.probed
         per_row = scheme.stored_per_row if enrolling else scheme.probed_per_row
         total, singles = budget.messages, budget.singles

@@ -19,6 +19,7 @@ ANSWERS = {
     ("finger", "strict", 1): "5ec0fcd9a93e26bc23814976e30cc5a5",
     ("finger", "everyday", 2): "cc962bd877c1c852651730db6e9daa2c",
     ("finger", "strict", 2): "0f98980612625badf8e05d297b4283ff",
+    ("finger", "everyday", 3): "b8309e8e6512c573a6368892eb3ed2ce",
     ("image", "everyday", 1): "811ee8223f8732bd3685ef115ec7366b",
     ("image", "paper", 1): "4d23796e7ce9a60f1e824a79fb148059",
 }

@@ -10,7 +10,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from hushgate.rcph.schemes import CODE_BITS
+from hushgate.rcph.schemes import CODE_BITS, PairGeometry
 from hushgate.rcph.subsets import Numbers, WordPool
 from hushgate.support.arrays import Floats
 
@@ -19,15 +19,8 @@ Reals = NDArray[np.float64]
 MESSAGE = np.dtype([("words", "<u4", 2), ("angles", "u1", 2), ("distance", "<u2")])
 # The distance in the message of a single minutia.
 SINGLE = 0xFFFF
-# In ridge periods. Nearer minutiae see the same skin, and farther ones are stretched too much.
-NEAREST, FARTHEST = 5.0, 20.0
-DISTANCE_STEP = 0.17  # of its logarithm
-ANGLE_BINS = 18
 # How sharply the chance of crossing a bin's edge falls, per bin's width away from it.
 EDGE_SHARPNESS = 8.0
-DISTANCE_COST = 1.5  # for each unit of its logarithm
-# A pair's words tend to hit or miss together, so a further word is worth less than another pair.
-RANK_COST = 0.5  # for each unit of the logarithm of a word's rank
 MIN_WEIGHT = 0.01
 # A minutia with a mate at this cosine in another impression is likely to be seen again.
 MATE_COSINE = 0.7
@@ -84,20 +77,22 @@ class Pairs:
     # (3, pairs), in bins: the angle at each end, and the distance.
     measures: Reals = field(repr=False)
     impressions: int
+    geometry: PairGeometry
 
     @classmethod
-    def of(cls, code: Floats) -> "Pairs":
+    def of(cls, code: Floats, geometry: PairGeometry) -> "Pairs":
         if code.shape[1] == CODE_BITS:
-            return cls(np.empty((2, 0), np.intp), np.empty((3, 0)), 1)
+            return cls(np.empty((2, 0), np.intp), np.empty((3, 0)), 1, geometry)
         x, y, direction, spacing, _, impression = code[:, CODE_BITS:].astype(np.float64).T
         ends = np.array(np.nonzero(np.triu(impression[:, None] == impression, 1)))
         line = np.diff((x + 1j * y)[ends], axis=0)[0]
         length = np.abs(line) / np.sqrt(spacing[ends].prod(axis=0))
-        kept = (length >= NEAREST) & (length < FARTHEST)
+        kept = (length >= geometry.nearest) & (length < geometry.farthest)
         ends, line = ends[:, kept], line[kept]
         turns = (np.angle([line, -line]) - direction[ends]) / (2 * np.pi)
-        distance = 1 + np.log(length[kept] / NEAREST) / DISTANCE_STEP
-        return cls(ends, np.vstack([turns % 1 * ANGLE_BINS, distance]), len(set(impression)))
+        distance = 1 + np.log(length[kept] / geometry.nearest) / geometry.distance_step
+        measures = np.vstack([turns % 1 * geometry.angle_bins, distance])
+        return cls(ends, measures, len(set(impression)), geometry)
 
     @property
     def per_impression(self) -> float:
@@ -109,7 +104,7 @@ def choose_pairs(
 ) -> tuple[NDArray[np.void], Numbers]:
     """Return the `count` cheapest messages, cheapest first, and the pair that each is of."""
     words, doubt = pool.words(code[:, :CODE_BITS], ranks)
-    rank_costs = RANK_COST * np.log1p(np.arange(ranks))
+    rank_costs = pairs.geometry.rank_cost * np.log1p(np.arange(ranks))
     word_costs = _steps(doubt + rank_costs + _minutia_costs(code)[:, None])
     bins, cell_costs = _cells(pairs)
     # Only the cheapest cells can hold a message that is chosen.
@@ -154,9 +149,10 @@ def _cells(pairs: Pairs) -> tuple[Numbers, NDArray[np.int32]]:
     margin = np.minimum(within, 1 - within) * EDGE_SHARPNESS
     measure = np.arange(3)[:, None]
     bins = np.array([own, neighbour], np.intp)[_SIDES, measure]
-    bins[:2] %= ANGLE_BINS
+    bins[:2] %= pairs.geometry.angle_bins
     costs = np.logaddexp(0, [-margin, margin])[_SIDES, measure].sum(axis=0)
-    return bins, _steps(costs + DISTANCE_COST * DISTANCE_STEP * pairs.measures[2])
+    cost_per_bin = pairs.geometry.distance_cost * pairs.geometry.distance_step
+    return bins, _steps(costs + cost_per_bin * pairs.measures[2])
 
 
 def _steps(costs: Reals) -> NDArray[np.int32]:

@@ -15,6 +15,19 @@ class PairBudget:
 
 
 @dataclass(frozen=True)
+class PairGeometry:
+    # In ridge periods. Nearer minutiae see the same skin, and farther ones are stretched too much.
+    nearest: float
+    farthest: float
+    distance_step: float  # of its logarithm
+    angle_bins: int
+    distance_cost: float  # for each unit of its logarithm
+    # For each unit of the logarithm of a word's rank. A pair's words tend to hit or miss together,
+    # so a further word is worth less than another pair.
+    rank_cost: float
+
+
+@dataclass(frozen=True)
 class Pairing:
     """How a finger scheme hashes pairs of minutiae. The scheme's own subsets hash single ones."""
 
@@ -22,6 +35,7 @@ class Pairing:
     pool_size: int
     stored: PairBudget
     probed: PairBudget
+    geometry: PairGeometry
 
 
 @dataclass(frozen=True)
@@ -142,6 +156,10 @@ _FINGER_STRICT = replace(
     _FINGER_EVERYDAY, preset="strict", most_indexed=0, lookups=0, digest_bytes=8, stretch_kib=192
 )
 
+_COARSE_PAIRS = PairGeometry(
+    nearest=5, farthest=20, distance_step=0.17, angle_bins=18, distance_cost=1.5, rank_cost=0.5
+)
+
 _FINGER_EVERYDAY_2 = replace(
     _FINGER_EVERYDAY,
     version=2,
@@ -156,6 +174,33 @@ _FINGER_EVERYDAY_2 = replace(
         pool_size=128,
         stored=PairBudget(messages=4096, ranks=8, few_pairs=200, singles=2048),
         probed=PairBudget(messages=16384, ranks=16, few_pairs=350, singles=2304),
+        geometry=_COARSE_PAIRS,
+    ),
+)
+
+# Chosen for accuracy alone, since a badge supplies the strength. Short words survive a poor print,
+# and finer geometry keeps strangers out. Only a code with no pair at all has single minutiae.
+_FINGER_EVERYDAY_3 = replace(
+    _FINGER_EVERYDAY_2,
+    version=3,
+    most_stored=12288,
+    most_indexed=2048,
+    most_hits_per_row=4,
+    # Real strangers' small prints score a little higher than the calibration's mirrored ones.
+    least_threshold=20,
+    pairing=Pairing(
+        word_bits=5,
+        pool_size=128,
+        stored=PairBudget(messages=12288, ranks=8, few_pairs=1, singles=64),
+        probed=PairBudget(messages=16384, ranks=16, few_pairs=1, singles=64),
+        geometry=PairGeometry(
+            nearest=3,
+            farthest=24,
+            distance_step=0.13,
+            angle_bins=30,
+            distance_cost=0.5,
+            rank_cost=1,
+        ),
     ),
 )
 
@@ -171,6 +216,7 @@ _FINGER_STRICT_2 = replace(
         pool_size=128,
         stored=PairBudget(messages=8192, ranks=10, few_pairs=200, singles=4096),
         probed=PairBudget(messages=16384, ranks=16, few_pairs=350, singles=2304),
+        geometry=_COARSE_PAIRS,
     ),
 )
 
@@ -201,6 +247,7 @@ SCHEMES: dict[tuple[str, str, int], Scheme] = {
         ("finger", _FINGER_STRICT),
         ("finger", _FINGER_EVERYDAY_2),
         ("finger", _FINGER_STRICT_2),
+        ("finger", _FINGER_EVERYDAY_3),
         ("image", _IMAGE_EVERYDAY),
         ("image", paper_scheme(subset_bits=102, subsets=10_000)),
     ]

@@ -29,8 +29,8 @@ def test_recorded_fixtures_give_their_expected_decisions(run):
 
 
 def test_the_bundled_model_is_small_and_pinned_without_a_path(finger_site):
-    assert sum(path.stat().st_size for path in (BUNDLED_MODELS / "finger-1").iterdir()) < 5e6
-    assert finger_site.settings.encoders[0].models == "bundled:finger-1"
+    assert sum(path.stat().st_size for path in (BUNDLED_MODELS / "finger-2").iterdir()) < 5e6
+    assert finger_site.settings.encoders[0].models == "bundled:finger-2"
     report = finger_site.doctor()
     assert report
     assert report.expectations[0].calibrated

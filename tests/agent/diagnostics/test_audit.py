@@ -51,6 +51,7 @@ def test_only_badges_hide_from_a_thief_with_the_key(finger_site, run):
     plain, encrypted = found["store_thefts"]
     assert (plain["rows_read"], plain["rebuilt"]) == (found["people"], None)
     assert (encrypted["rows_read"], encrypted["repeated_words"]) == (0, 0)
+    assert "A first pair of minutiae in " in page and "Not within" not in page
     assert "does not apply to fingers" in page and "five random words" in page
     assert found["passphrase_seconds"] > 0
     assert [one["is_at_chance"] for one in found["key_thefts"]] == [True] * 4 + [False] * 2

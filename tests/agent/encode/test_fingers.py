@@ -5,6 +5,12 @@ import wsq  # noqa: F401 - lets Pillow write WSQ
 from PIL import Image
 
 from hushgate import Site, UnusableSampleError, UsageError
+from hushgate.capture import read_frames
+from hushgate.encode.finger.encoder import FingerEncoder
+from hushgate.encode.finger.minutiae import ridge_period
+from hushgate.encode.finger.pipelines import NEWEST
+from hushgate.rcph.pairs import Column
+from hushgate.support.paths import BUNDLED_MODELS
 from tests.support import FINGERS, grey, saved, shared
 
 PROBE = grey(FINGERS / "probe/loop-1.png")
@@ -40,6 +46,7 @@ VARIANTS = {
     "light ridges": 255 - PROBE,
     "states 72 dpi": saved(PROBE, "PNG", dpi=(72, 72)),
     "on a large page": np.pad(PROBE, 700, constant_values=PROBE[0, 0]),
+    "in a corner of a page": np.pad(PROBE, ((2400, 30), (40, 1800)), constant_values=PROBE[0, 0]),
     **{f"{degrees} degrees": turned(degrees) for degrees in (30, 90, 135, 180, 250)},
     **{f"{factor * 500:.0f} dpi": scaled(factor) for factor in (0.6, 1.4, 2, 2.4)},
 }
@@ -108,3 +115,29 @@ def test_real_prints_are_recognised_in_every_format_and_strangers_are_not(tmp_pa
         assert [result.person for result in site.verify_each(copies)] == ["101", "101"]
         others = site.verify_each(sorted(folder.glob("10[3-5]_*")))
         assert {result.decision for result in others} == {"no_match"}
+
+
+def test_the_blotches_of_a_wet_print_are_not_taken_for_its_ridges():
+    fields = np.random.default_rng(1).normal(size=(5, *PROBE.shape))
+    blotches = sum(cv2.GaussianBlur(one, (0, 0), 2**n) * 3**n for n, one in enumerate(fields, 1))
+    wet = np.float32(PROBE / PROBE.std() + 10 * blotches / blotches.std())
+    dry = ridge_period(np.float32(PROBE), None, 0)
+    assert ridge_period(wet, None, 0) > 2 * dry
+    assert ridge_period(wet, None, NEWEST.prominence) == pytest.approx(dry, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("model", "encoder_hash", "place", "bits"),
+    [
+        ("finger-1", "2c9ee4dcdd9ca868", (7.25, 26.25), "883dee8dc2f66c0910881a59b578432f"),
+        ("finger-2", "285f4c4ba211b964", (4.58, 16.75), "e9ad5ac4055125961cb2d50eacf8abec"),
+    ],
+)
+def test_a_bundled_model_gives_the_codes_that_people_enrolled(model, encoder_hash, place, bits):
+    encoder = FingerEncoder(BUNDLED_MODELS / model)
+    assert encoder.hash.startswith(encoder_hash)
+    code = encoder.encode(next(read_frames(FINGERS / "probe/loop-1.png")), enrolling=False).features
+    (row,) = code[np.hypot(*(code[:, [Column.X, Column.Y]] - place).T) < 0.1]
+    recorded = np.unpackbits(np.frombuffer(bytes.fromhex(bits), np.uint8))
+    # Another processor may round a logit across zero.
+    assert np.count_nonzero((row[: len(recorded)] > 0) != recorded) <= 1

@@ -49,7 +49,7 @@ def test_a_trained_check_decides_unusable_and_nobody_enrols_again(face_site, peo
 
 @pytest.mark.slow
 def test_a_check_for_prints(finger_site, run):
-    write_captures(sorted((FINGERS / "enrol").glob("*/*")))
+    write_captures(sorted({*FINGERS.rglob("*.png")} - {*FINGERS.glob("probe/loop-*")}))
     install_check(run)
     cv2.imwrite("dim.png", dimmed(FINGERS / "probe/loop-1.png"))
     assert reasons(run, FINGERS / "probe/loop-1.png", "dim.png") == ["recognised", "poor_capture"]

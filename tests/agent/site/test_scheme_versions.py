@@ -13,6 +13,7 @@ from tests.fleet import PASSPHRASE, pair, round_trip
 from tests.support import FINGERS
 
 PIN = "471108"
+NEWEST = {"face": 2, "finger": 3}
 
 
 @contextmanager
@@ -84,7 +85,7 @@ def test_only_migrate_changes_a_sites_version_and_doctor_says_so(kit, run):
         site="new",
     )
     with Site("new") as new:
-        assert new.matcher().scheme.version == 2
+        assert new.matcher().scheme.version == NEWEST[modality]
     with kit.old_site() as site:
         site.enroll("Ana", files)
         assert (
@@ -94,15 +95,15 @@ def test_only_migrate_changes_a_sites_version_and_doctor_says_so(kit, run):
         advice = run("doctor")
         assert advice.exit_code == 0 and f"init --modality {modality} --migrate" in advice.stdout
         assert "still work" in run("init", "--modality", modality, "--migrate").stdout
-        assert [one.scheme_version for one in site.models()] == [1, 2]
+        assert [one.scheme_version for one in site.models()] == [1, NEWEST[modality]]
         advice = run("doctor").stdout
         assert f"Ana  ({modality}: earlier scheme)" in advice and "--migrate" not in advice
         with pytest.raises(RefusedError, match="already enrolled as Ana"):
             site.enroll("Again", files)
         site.enroll("Ana", files, replace=True)
-        assert versions(site, "Ana") == [2] and site.doctor().remaining == ()
+        assert versions(site, "Ana") == [NEWEST[modality]] and site.doctor().remaining == ()
         kit.migrate()
-        assert [one.scheme_version for one in site.models()] == [2]
+        assert [one.scheme_version for one in site.models()] == [NEWEST[modality]]
         assert site.verify(later).person == "Ana"
 
 
@@ -119,6 +120,7 @@ def test_both_versions_of_strict_fingers_work(fingers, stick):
 
 def check_side_by_side(kit, mode, stick):
     (anas, ana), (bos, bo), (_, stranger) = kit.people
+    newest = 2 if mode == "strict" else NEWEST[kit.modality]
     with kit.old_site("strict" if mode == "strict" else None) as kiosk:
         claims = {"Ana": enrol(kiosk, "Ana", anas, mode)}
         gate = pair(kiosk, "front", stick)
@@ -129,7 +131,7 @@ def check_side_by_side(kit, mode, stick):
         Site.restore("backup", "restored", PASSPHRASE)
         with gate, Site("restored") as restored:
             for site in (kiosk, gate, restored):
-                assert versions(site, "Ana") + versions(site, "Bo") == [1, 2] and site.doctor()
+                assert versions(site, "Ana") + versions(site, "Bo") == [1, newest] and site.doctor()
                 for name, own, other in (("Ana", ana, bo), ("Bo", bo, ana)):
                     assert site.verify(own, **claims[name]).person == name
                     assert site.verify(own, **({"name": name} | claims[name])).person == name
@@ -155,7 +157,8 @@ def test_a_login_keeps_its_identifier(kit):
         new = enrol(site, "Bo", bos, "badge")
         assert identifier(site, ana, old) == before != identifier(site, bo, new)
         site.add_samples("Ana", anas, **old)
-        assert versions(site, "Ana") == [1, 2] and identifier(site, ana, old) == before
+        assert versions(site, "Ana") == [1, NEWEST[kit.modality]]
+        assert identifier(site, ana, old) == before
         site.backup("backup", PASSPHRASE)
     Site.restore("backup", "restored", PASSPHRASE)
     with Site("restored") as restored:
@@ -176,7 +179,7 @@ def test_a_face_chooses_a_finger_of_another_version(faces, fingers, first):
             assert site.verify(face=photo, finger=touch).person == "Ana"
             assert not site.verify(face=photo, finger=fingers.people[1][1])
             assert site.verify(face=photo).reason == "finger_needed"
-        assert versions(site, "Ana") == [2, 2]
+        assert versions(site, "Ana") == sorted(NEWEST.values())
 
 
 def test_a_gate_that_is_too_old_says_so_and_carries_on(fingers, stick, run):
@@ -191,7 +194,7 @@ def test_a_gate_that_is_too_old_says_so_and_carries_on(fingers, stick, run):
                 refusal = run("sync", stick, site=gate.folder)
                 assert gate.verify(ana).person == "Ana" and len(gate.list()) == 1
             assert refusal.exit_code == RefusedError.exit_code
-            assert "finger/everyday/2" in refusal.output and "Upgrade" in refusal.output
+            assert "finger/everyday/3" in refusal.output and "Upgrade" in refusal.output
             kiosk.sync(stick)
             assert [(one.up_to_date, one.fault) for one in kiosk.gates()] == [(False, "too_new")]
             assert all(gate.sync(stick)) and gate.verify(bo).person == "Bo"

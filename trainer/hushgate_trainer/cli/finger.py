@@ -12,6 +12,7 @@ from hushgate_trainer.finger.recipe import Recipe
 @click.command(context_settings={"show_default": True})
 @out_option
 @seed_option
+@click.option("--enhancer-rounds", type=COUNT, default=Recipe.enhancer_rounds)
 @click.option("--enhancer-fingers", type=COUNT, default=Recipe.enhancer_fingers)
 @click.option("--enhancer-steps", type=COUNT, default=Recipe.enhancer_steps)
 @click.option("--dpn-fingers", type=click.IntRange(min=4), default=Recipe.dpn_fingers)

@@ -12,10 +12,10 @@ from hushgate.encode.finger.minutiae import (
     Minutiae,
     PrintReading,
     find_minutiae,
-    read_print,
     read_ridges,
 )
-from hushgate.encode.finger.patches import GRID, Chart, chart, cut_patches
+from hushgate.encode.finger.patches import Chart, chart, cut_patches
+from hushgate.encode.finger.pipelines import NEWEST
 from hushgate.encode.runtime import Network
 from hushgate.support.arrays import Floats
 from hushgate_trainer.prints import Impression, grow_master, press
@@ -25,7 +25,10 @@ IMPRESSIONS = 4
 SAME_MINUTIA_DISTANCE = 1.0 * PERIOD
 SAME_MINUTIA_ANGLE = 0.5
 MIN_WEIGHT = 0.25
-CLASSES_PER_FINGER = 6
+CLASSES_PER_FINGER = 10
+# The share of patches that lose one side, as at the edge of a small sensor.
+CUT_SHARE = 0.3
+CUT_DISTANCE = (1, 6)  # from the minutia, in ridge periods
 # Mirroring a patch reverses these: the sine of the flow, and the sine of minutia directions.
 MIRROR_SIGNS = np.array([1, -1, 1, 1, 1, -1, 1], np.float32)[:, None, None]
 
@@ -37,7 +40,7 @@ def make_charts(enhancer: Path, random: np.random.Generator) -> Arrays:
     arrays: Arrays = {}
     for number in range(IMPRESSIONS):
         impression = press(master, random, random.uniform(0.1, 1))
-        reading = read_print(_network(enhancer), impression.pixels)
+        reading = NEWEST.read(_network(enhancer), impression.pixels)
         seen = chart(reading.ridges, reading.minutiae)
         arrays[f"maps {number}"] = seen.maps.astype(np.float16)
         arrays[f"origins {number}"], arrays[f"axes {number}"] = seen.origins, seen.axes
@@ -84,6 +87,7 @@ def draw_episode(
             maps = finger[f"maps {number}"].astype(np.float32)
             seen = Chart(maps, finger[f"origins {number}"][at], finger[f"axes {number}"][at])
             patches = cut_patches(seen, _distorted_grids(len(at), random))
+            patches *= _sensor_edges(len(at), random)
             side.append(patches[:, :, ::-1] * MIRROR_SIGNS if mirrored else patches)
         owners += [owner] * len(chosen)
     support, query = (np.concatenate(side)[:classes] for side in sides)
@@ -94,4 +98,13 @@ def _distorted_grids(count: int, random: np.random.Generator) -> NDArray[np.comp
     """Return sampling grids that slightly shift, rotate, scale and shear each patch."""
     amounts = random.standard_normal((3, count, 1, 2), np.float32).view(np.complex64)
     shift, turn, shear = amounts
-    return GRID * (1 + 0.015 * turn) + GRID.conj() * 0.015 * shear + 0.08 * PERIOD * shift
+    grid = NEWEST.grid
+    return grid * (1 + 0.015 * turn) + grid.conj() * 0.015 * shear + 0.08 * PERIOD * shift
+
+
+def _sensor_edges(count: int, random: np.random.Generator) -> Floats:
+    """Return masks that fade some patches out beyond a straight line."""
+    shape = (count, 1, 1, 1)
+    outward = (NEWEST.grid * np.exp(2j * np.pi * random.random(shape))).real / PERIOD
+    edge = np.where(random.random(shape) < CUT_SHARE, random.uniform(*CUT_DISTANCE, shape), np.inf)
+    return np.asarray((edge - outward + 0.5).clip(0, 1), np.float32)

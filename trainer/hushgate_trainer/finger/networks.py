@@ -3,6 +3,8 @@
 import torch
 from torch import nn
 
+from hushgate.encode.finger.patches import CHANNELS
+from hushgate.encode.finger.pipelines import NEWEST
 from hushgate.encode.runtime import random_hyperplanes
 from hushgate_trainer.onnx_graph import to_onnx
 
@@ -59,19 +61,18 @@ class Enhancer(nn.Module):
 
 
 class MinutiaNetwork(nn.Module):
-    """A DPN from a minutia's maps (B, channels, 32, 32) to 1024 logits."""
+    """A DPN from a minutia's maps (B, CHANNELS, side, side) to 1024 logits."""
 
     hyperplanes: torch.Tensor
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.body = nn.Sequential(
-            _block(channels, 32, halve=True),
-            _block(32, 64, halve=True),
-            _block(64, 64),
-            _block(64, 96, halve=True),
+            _block(CHANNELS, 32, halve=True),
+            _block(32, 48, halve=True),
+            _Residual(48),
             nn.Flatten(),
-            nn.Linear(96 * 4 * 4, FEATURES, bias=False),
+            nn.Linear(48 * (NEWEST.patch_side // 4) ** 2, FEATURES, bias=False),
             # Centred features of equal spread give balanced bits.
             nn.BatchNorm1d(FEATURES, affine=False),
         )
@@ -79,3 +80,6 @@ class MinutiaNetwork(nn.Module):
 
     def forward(self, maps: torch.Tensor) -> torch.Tensor:
         return self.body(maps) @ self.hyperplanes
+
+    def to_onnx(self) -> bytes:
+        return to_onnx(self, torch.zeros(1, CHANNELS, *NEWEST.grid.shape), free_axes=(0,))

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Recipe:
     seed: int = 0
-    enhancer_fingers: int = 800
-    enhancer_steps: int = 8000
-    dpn_fingers: int = 1200
-    dpn_episodes: int = 1500
+    # Each round trains the enhancer further, on this many new fingers for this many steps.
+    enhancer_rounds: int = 2
+    enhancer_fingers: int = 2000
+    enhancer_steps: int = 36000
+    dpn_fingers: int = 1000
+    dpn_episodes: int = 2000

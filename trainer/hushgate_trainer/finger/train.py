@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from hushgate.encode.finger.patches import CHANNELS
 from hushgate.support.files import write_private
 from hushgate_trainer import loop, runs, shards
 from hushgate_trainer.finger import enhancer_data, minutia_data
@@ -16,11 +15,12 @@ from hushgate_trainer.objectives import collision_loss
 
 CROPS_PER_STEP = 10
 ENHANCER_LEARNING_RATE = 5e-3
-CLASSES_PER_EPISODE = 192
-DPN_LEARNING_RATE = 3e-3
+CLASSES_PER_EPISODE = 160
+DPN_LEARNING_RATE = 8e-3
+DPN_WEIGHT_DECAY = 0.05
 # Hashing only the surest subsets makes a long subset collide like a random one of this length.
-EFFECTIVE_BITS = 20
-GENUINE_WEIGHT = 1.3
+EFFECTIVE_BITS = 25
+GENUINE_WEIGHT = 1.2
 
 
 def train_finger(run: Path, recipe: Recipe) -> None:
@@ -29,12 +29,19 @@ def train_finger(run: Path, recipe: Recipe) -> None:
 
 
 def train_enhancer(run: Path, recipe: Recipe) -> Enhancer:
-    fingers = shards.generate(
-        enhancer_data.make_pairs, recipe.enhancer_fingers, [recipe.seed, 1], run / "enhancer-data"
-    )
-    stacks = [stack for finger in fingers for stack in finger.values()]
     torch.manual_seed(recipe.seed)
     model = Enhancer().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    for number in range(recipe.enhancer_rounds):
+        _enhancer_round(model, run, recipe, number)
+    return model
+
+
+def _enhancer_round(model: Enhancer, run: Path, recipe: Recipe, number: int) -> None:
+    seed = [recipe.seed, 2 * number + 1]  # The DPN's fingers take 2.
+    fingers = shards.generate(
+        enhancer_data.make_pairs, recipe.enhancer_fingers, seed, run / "enhancer-data"
+    )
+    stacks = [stack for finger in fingers for stack in finger.values()]
 
     def step(random: np.random.Generator) -> torch.Tensor:
         crops = torch.from_numpy(enhancer_data.draw_crops(stacks, CROPS_PER_STEP, random))
@@ -45,8 +52,8 @@ def train_enhancer(run: Path, recipe: Recipe) -> Enhancer:
         return torch.nn.functional.mse_loss(clean.float(), crops[:, 2:])
 
     schedule = loop.Schedule(recipe.enhancer_steps, ENHANCER_LEARNING_RATE, recipe.seed)
-    loop.train(model, step, schedule, run / "enhancer.pt")
-    return model
+    name = "enhancer" if number + 1 == recipe.enhancer_rounds else f"enhancer-{number + 1}"
+    loop.train(model, step, schedule, run / f"{name}.pt")
 
 
 def train_dpn(run: Path, recipe: Recipe, enhancer: Enhancer) -> MinutiaNetwork:
@@ -55,7 +62,7 @@ def train_dpn(run: Path, recipe: Recipe, enhancer: Enhancer) -> MinutiaNetwork:
     make = partial(minutia_data.make_charts, graph)
     fingers = list(shards.generate(make, recipe.dpn_fingers, [recipe.seed, 2], run / "dpn-data"))
     torch.manual_seed(recipe.seed)
-    model = MinutiaNetwork(CHANNELS).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    model = MinutiaNetwork().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def step(random: np.random.Generator) -> torch.Tensor:
         episode = minutia_data.draw_episode(fingers, CLASSES_PER_EPISODE, random)
@@ -68,6 +75,6 @@ def train_dpn(run: Path, recipe: Recipe, enhancer: Enhancer) -> MinutiaNetwork:
         support, query = features.float().chunk(2)
         return collision_loss(support, query, strangers, EFFECTIVE_BITS, GENUINE_WEIGHT)
 
-    schedule = loop.Schedule(recipe.dpn_episodes, DPN_LEARNING_RATE, recipe.seed)
+    schedule = loop.Schedule(recipe.dpn_episodes, DPN_LEARNING_RATE, recipe.seed, DPN_WEIGHT_DECAY)
     loop.train(model, step, schedule, run / "dpn.pt")
     return model

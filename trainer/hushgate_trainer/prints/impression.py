@@ -48,7 +48,8 @@ def _residue(random: Generator, master: Master, shape: Shape) -> Floats:
     """Return the faint, patchy trace that an earlier touch left on the glass."""
     turn = np.exp(1j * random.normal(0, 0.5)) * PERIOD / SENSOR_PERIOD
     at = plane(shape) * turn + complex(*random.normal(SHAPE[::-1], 60)) / 2
-    trace = cv2.remap(master.ridges, *np.float32([at.real, at.imag]), cv2.INTER_LINEAR)
+    x, y = at.real.astype(np.float32), at.imag.astype(np.float32)
+    trace = cv2.remap(master.ridges, x, y, cv2.INTER_LINEAR)
     patches = sigmoid(2 * noise(random, shape, 50) + noise(random, shape, 3))
     return np.asarray(random.uniform(0.03, 0.2) * trace.clip(0) * patches, np.float32)
 

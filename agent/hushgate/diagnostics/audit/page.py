@@ -105,6 +105,9 @@ def _recovery_costs(audit: Audit, found: ModeFindings) -> list[str]:
     )
     if total == 0:
         return [NO_HASHES, NO_HASHES]
+    if (pairs := audit.pair_guessing) and not pairs.records_with_singles:
+        cost = ("" if pairs.best.records_hit else "over ") + _hashes(pairs.best.hashes_to_first_hit)
+        return [f"A first pair of minutiae in {cost}; assume that the rest follows"] * 2
     first = median_high(one.first_hit or audit.budget for one in audit.recoveries)
     if total > audit.budget:
         share = max(one.progress[-1][1] for one in audit.recoveries)

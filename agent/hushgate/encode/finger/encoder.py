@@ -9,14 +9,13 @@ import numpy as np
 from hushgate.capture import Frame
 from hushgate.encode.base import Encoder, Sample, encoder_hash
 from hushgate.encode.finger import quality, sorting
-from hushgate.encode.finger.minutiae import PERIOD, read_print
-from hushgate.encode.finger.patches import CHANNELS, PATCH_SIDE, Chart, chart, cut_patches
+from hushgate.encode.finger.minutiae import PERIOD, enhance
+from hushgate.encode.finger.patches import CHANNELS, Chart, chart, cut_patches
+from hushgate.encode.finger.pipelines import pipeline_for
 from hushgate.encode.runtime import Head, Network, read_model
 from hushgate.rcph.pairs import stack_impressions, with_geometry
 from hushgate.support.arrays import Floats
 
-# Part of the encoder hash. Any change to the front end needs a new one.
-PIPELINE = "hushgate finger 1"
 ENHANCER_FILE = "enhancer.onnx"
 DPN_FILE = "dpn.onnx"
 MAX_MINUTIAE = 48
@@ -35,15 +34,16 @@ def finger_files(folder: Path) -> dict[str, bytes]:
 class FingerEncoder(Encoder):
     def __init__(self, folder: Path) -> None:
         graphs = list(finger_files(folder).values())
-        self.hash = encoder_hash(PIPELINE, graphs)
         self._enhancer, self._describe = Network(graphs[0]), Head(graphs[1])
+        self._pipeline = pipeline_for(self._describe.network.input_shape)
+        self.hash = encoder_hash(self._pipeline.name, graphs)
 
     def encode(self, frame: Frame, *, enrolling: bool) -> Sample:
         pixels = frame.pixels
         if pixels.ndim == 3:
             pixels = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
         quality.check_picture(pixels)
-        reading = read_print(self._enhancer, pixels, frame.dpi)
+        reading = self._pipeline.read(self._enhancer, pixels, frame.dpi)
         if self.quality_check is None:
             quality.check_print(reading, enrolling=enrolling)
         else:
@@ -54,18 +54,20 @@ class FingerEncoder(Encoder):
         for number, origin in enumerate(seen.origins):
             if len(best) < MAX_MINUTIAE and (abs(seen.origins[best] - origin) >= PERIOD).all():
                 best.append(number)
-        patches = cut_patches(Chart(seen.maps, seen.origins[best], seen.axes[best]))
+        kept = Chart(seen.maps, seen.origins[best], seen.axes[best])
+        patches = cut_patches(kept, self._pipeline.grid)
         place = seen.origins[best] / np.float32(PERIOD), seen.axes[best]
         return Sample(with_geometry(self._describe(patches), *place, reading.minutiae.weight[best]))
 
     def separate(self, samples: Sequence[Sample], named: int) -> list[list[Sample]]:
-        return sorting.fingers(samples, named)
+        return sorting.fingers(samples, named, self._pipeline.same_finger)
 
     def group(self, samples: Sequence[Sample]) -> list[list[Sample]]:
         if len(samples) <= SHARED_CREDENTIAL:
             return [list(samples)]
         groups: list[list[Sample]] = []
-        for alike in sorted(sorting.alike(samples), key=len, reverse=True):
+        sets = sorting.alike(samples, self._pipeline.same_finger)
+        for alike in sorted(sets, key=len, reverse=True):
             room = SHARED_CREDENTIAL - len(alike)
             if (shared := next((group for group in groups if len(group) <= room), None)) is None:
                 groups.append(alike)
@@ -82,5 +84,5 @@ class FingerEncoder(Encoder):
         return [sample.features for sample in samples]
 
     def check(self) -> None:
-        read_print(self._enhancer, np.indices((64, 64)).sum(axis=0).astype(np.uint8))
-        self._describe(np.ones((1, CHANNELS, PATCH_SIDE, PATCH_SIDE), np.float32))
+        enhance(self._enhancer, np.indices((64, 64), np.float32).sum(axis=0))
+        self._describe(np.ones((1, CHANNELS, *self._pipeline.grid.shape), np.float32))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hushgate.encode.runtime import Network
-from hushgate.support.arrays import Floats, Pixels
+from hushgate.support.arrays import Floats
 
 # Pixels from ridge to ridge once a print has been rescaled.
 PERIOD = 6.0
@@ -21,6 +21,7 @@ SPACING_RANGE = 1.5
 UNKNOWN_PERIODS = (4.0, 40.0)
 BINS_PER_E_FOLD = 40
 PEAK_WIDTH = 0.08
+TREND_WIDTH = 0.4
 # Energy per octave favours pixel noise, and energy per frequency the finger's outline.
 FREQUENCY_WEIGHT = -0.4
 
@@ -51,7 +52,7 @@ MIN_WEIGHT = 0.05
 MAX_SIDE = 800
 
 
-def ridge_period(grey: Floats, dpi: float | None) -> float:
+def ridge_period(grey: Floats, dpi: float | None, prominence: float) -> float:
     """Return the strongest spatial period, in pixels. Files rarely state their true resolution."""
     if dpi is None:
         shortest, longest = UNKNOWN_PERIODS
@@ -73,9 +74,18 @@ def ridge_period(grey: Floats, dpi: float | None) -> float:
     energy = np.bincount(bins.ravel(), power.ravel())
     periods = np.exp(np.arange(len(energy)) / BINS_PER_E_FOLD)
     weighted = (energy * periods**FREQUENCY_WEIGHT)[None]
-    smooth = cv2.GaussianBlur(weighted, (0, 0), PEAK_WIDTH * BINS_PER_E_FOLD)[0]
+    smooth = cv2.GaussianBlur(weighted, (0, 0), PEAK_WIDTH * BINS_PER_E_FOLD)
+    # The blotches of a wet print hold more energy than its ridges, but make no peak.
+    trend = cv2.GaussianBlur(
+        np.log(smooth + 1e-9),
+        (0, 0),
+        TREND_WIDTH * BINS_PER_E_FOLD,
+        borderType=cv2.BORDER_REPLICATE,
+    )
     in_range = (periods >= shortest) & (periods <= longest)
-    return float(periods[np.argmax(smooth * in_range + 1e-9 * (periods >= shortest))])
+    rise = in_range * (smooth + 1e-9) / np.exp(trend)
+    peaks = in_range & (rise >= min(prominence, rise.max()))
+    return float(periods[np.argmax(peaks * (smooth + 1e-9))])
 
 
 def rescale(grey: Floats, scale: float) -> Floats:
@@ -220,9 +230,8 @@ class PrintReading:
     minutiae: Minutiae
 
 
-def read_print(enhancer: Network, pixels: Pixels, dpi: float | None = None) -> PrintReading:
-    grey = pixels.astype(np.float32)
-    scale = min(PERIOD / ridge_period(grey, dpi), MAX_SIDE / max(grey.shape))
+def read_print(enhancer: Network, grey: Floats, period: float) -> PrintReading:
+    scale = min(PERIOD / period, MAX_SIDE / max(grey.shape))
     grey = rescale(grey, scale)
     ridges = read_ridges(enhance(enhancer, grey))
     return PrintReading(scale, grey, ridges, find_minutiae(ridges))

@@ -11,19 +11,14 @@ from hushgate.support.arrays import Floats
 
 # Orientation (2), log spacing, trust, minutia direction (2) and minutia density.
 CHANNELS = 7
-PATCH_SIDE = 32
 MAP_STRIDE = 3
 # In ridge periods.
-PATCH_SPAN = 15
 MINUTIA_WIDTH = 0.55
 SCALE_WINDOW = 4.0
 FULL_TRUST_CLARITY = 0.6
 # Brings changes of spacing and minutiae to the size of the other maps.
 SPACING_GAIN = 6
 MINUTIA_GAIN = 2
-
-_AXIS = np.linspace(-0.5, 0.5, PATCH_SIDE) * PATCH_SPAN * PERIOD
-GRID = (_AXIS + 1j * _AXIS[:, None]).astype(np.complex64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,14 +55,14 @@ def chart(ridges: Ridges, minutiae: Minutiae) -> Chart:
     return Chart(maps, origins.astype(np.complex64), axes.astype(np.complex64))
 
 
-def cut_patches(chart: Chart, grid: NDArray[np.complex64] = GRID) -> Floats:
-    """Return patches shaped (minutiae, CHANNELS, 32, 32). Training passes a distorted grid."""
-    axes = chart.axes[:, None, None]
-    points = ((chart.origins[:, None, None] + axes * grid) / MAP_STRIDE).reshape(-1, PATCH_SIDE)
+def cut_patches(chart: Chart, grid: NDArray[np.complex64]) -> Floats:
+    """Return patches shaped (minutiae, CHANNELS, side, side), sampled at `grid`."""
+    axes, side = chart.axes[:, None, None], grid.shape[-1]
+    points = ((chart.origins[:, None, None] + axes * grid) / MAP_STRIDE).reshape(-1, side)
     x, y = np.ascontiguousarray(points.real), np.ascontiguousarray(points.imag)
     # OpenCV's fast remap takes at most four channels.
     parts = [cv2.remap(chart.maps[..., at], x, y, cv2.INTER_LINEAR) for at in np.s_[:4, 4:]]
-    layers = np.concatenate(parts, axis=2).reshape(len(axes), PATCH_SIDE, PATCH_SIDE, CHANNELS)
+    layers = np.concatenate(parts, axis=2).reshape(len(axes), side, side, CHANNELS)
     flow_x, flow_y, spacing, trust, toward_x, toward_y, density = np.moveaxis(layers, 3, 0)
     unturn = axes.conj() / np.abs(axes)
     flow, toward = (flow_x + 1j * flow_y) * unturn**2, (toward_x + 1j * toward_y) * unturn

@@ -13,8 +13,8 @@ MIN_GREY_RANGE = 6
 MIN_AREA = 90
 SMALL_AREA = 250
 MIN_CLARITY = 0.4
-# Summed weights, at verification and at enrolment.
-MIN_MINUTIAE = (3, 4)
+# Summed weights, at verification and at enrolment. Four make too few pairs ever to match.
+MIN_MINUTIAE = (3, 5)
 # 1 means that every ridge runs the same way.
 MAX_STRAIGHTNESS = 0.985
 OFF_CENTRE = 0.2

@@ -16,7 +16,6 @@ CHANCE_COSINE = 0.5
 SLACK = 1.2  # in ridge periods
 STRETCH = 0.12  # of the distance between two minutiae
 TWIST = 0.45  # about radians
-SAME_FINGER = 2.4
 # A new impression is compared with this many of each finger's, so that a video stays quick.
 COMPARED = 8
 
@@ -27,7 +26,7 @@ TELLING = 20
 WHOLE = 25
 
 
-def alike(samples: Sequence[Sample]) -> list[list[Sample]]:
+def alike(samples: Sequence[Sample], same_finger: float) -> list[list[Sample]]:
     """Return the sets that chains of matching impressions make, in the order given."""
     sets: list[list[int]] = []
     for new, sample in enumerate(samples):
@@ -35,7 +34,7 @@ def alike(samples: Sequence[Sample]) -> list[list[Sample]]:
             found
             for found in sets
             if any(
-                likeness(samples[old].features, sample.features) >= SAME_FINGER
+                likeness(samples[old].features, sample.features) >= same_finger
                 for old in found[:: -(-len(found) // COMPARED)]
             )
         ]
@@ -44,9 +43,9 @@ def alike(samples: Sequence[Sample]) -> list[list[Sample]]:
     return [[samples[number] for number in found] for found in sorted(sets)]
 
 
-def fingers(samples: Sequence[Sample], named: int) -> list[list[Sample]]:
+def fingers(samples: Sequence[Sample], named: int, same_finger: float) -> list[list[Sample]]:
     """Return each finger's impressions, without the poor ones that match none of a clear finger."""
-    sets = alike(samples)
+    sets = alike(samples, same_finger)
     if len(sets) == named:
         return sets
     sure = [found for found in sets if len(found) > 1 or _detail(found[0]) >= WHOLE]
