@@ -40,8 +40,10 @@ benchmark: .venv/dev
 	$(BIN)/python -m benchmarks.scheme_faces
 	$(BIN)/python -m benchmarks.degraded_faces
 	$(BIN)/python -m benchmarks.own_samples
-	$(BIN)/python -m benchmarks.fingers --version 1
-	$(BIN)/python -m benchmarks.scheme_fingers
+	$(BIN)/python -m benchmarks.fingers accuracy
+	$(BIN)/python -m benchmarks.fingers times
+	$(BIN)/python -m benchmarks.finger_nbis
+	$(BIN)/python -m benchmarks.finger_guessing
 	$(BIN)/python -m benchmarks.gate
 	$(BIN)/python -m benchmarks.slow_gate $(if $(RELEASED),--released $(RELEASED))
 	$(BIN)/python -m benchmarks.gate_strangers faces

@@ -1,7 +1,8 @@
-"""Measures the finger model's hit counts and records them in the package's calibrations.json.
+"""Measures a finger model's hit counts and records them in the package's calibrations.json.
 
 Strangers are mirrored prints, which are like real ones and nobody's, so the false-match tail uses
-none of the comparisons that `benchmarks.fingers` scores.
+none of the comparisons that `benchmarks.fingers` scores. Half are small prints, whose strangers
+score highest.
 """
 
 from dataclasses import replace
@@ -9,63 +10,46 @@ from functools import partial
 from pathlib import Path
 
 import click
-import numpy as np
-from numpy.typing import NDArray
 
-from benchmarks import common
-from benchmarks.scheme_fingers import all_fingers, person
-from hushgate.capture import read_frames
+from benchmarks import common, prints
+from benchmarks.fingers import Codes, models_option
 from hushgate.crypto.keys import new_key
 from hushgate.diagnostics.calibration import Gallery
-from hushgate.encode import MODALITIES
-from hushgate.encode.modalities import BUNDLED_FINGER_MODELS
-from hushgate.encode.sampling import present
-from hushgate.errors import UnusableSampleError
-from hushgate.rcph import SCHEMES, Hasher
-from hushgate.support.arrays import Floats, Pixels
+from hushgate.matching.encoder_versions import newest_scheme
+from hushgate.matching.thresholds import scheme_name
+from hushgate.rcph import Hasher
+from hushgate.support.arrays import Pixels
+
+
+def mirrored(view: prints.View, path: Path) -> Pixels:
+    return view(path)[:, ::-1].copy()
 
 
 @click.command(help=__doc__)
-@click.option("--models", type=click.Path(exists=True, path_type=Path), help="An exported model.")
+@models_option
 @click.option("--preset", "presets", multiple=True, default=["everyday", "strict"])
-@click.option("--version", default=2)
-def main(models: Path | None, presets: tuple[str, ...], version: int) -> None:
-    modality = MODALITIES["finger"]
-    encoder = modality.load(models or BUNDLED_FINGER_MODELS)
-    fingers = [(person(key), images) for key, images in all_fingers().items()]
-    people = np.array([who for who, _ in fingers])
-    enrolled = [
-        encoder.enrolment_code(present(encoder, images[:4], enrolling=True).samples)
-        for _, images in fingers
-    ]
-
-    def code(pixels: Pixels) -> Floats | None:
-        try:
-            return present(encoder, [pixels], enrolling=False).samples[0].features
-        except UnusableSampleError:
-            return None
-
-    mirrored, own = [], []
-    for owner, (_, images) in enumerate(fingers):
-        prints = [next(read_frames(image)).pixels for image in images]
-        mirrored += [(owner, code(pixels[:, ::-1])) for pixels in prints]
-        own += [(owner, code(pixels)) for pixels in prints[4:]]
+def main(models: Path, presets: tuple[str, ...]) -> None:
+    codes, (whole, _, small, *_) = Codes(models), prints.CASES
+    views = {case: partial(mirrored, case.shown) for case in (whole, small)}
     for preset in presets:
-        hasher = Hasher(replace(SCHEMES["finger", preset, version], stretch_kib=0), new_key())
-        counts = partial(hit_counts, hasher, Gallery(list(map(hasher.anchor, enrolled))))
-        strangers, genuine = [], []
-        for owner, shown in mirrored:
-            # A whorl can resemble its own mirror image, on any sensor.
-            strangers += counts(shown, len(people))[people != people[owner]].tolist()
-        for owner, shown in own:
-            genuine.append(int(counts(shown, len(people))[owner]))
-        common.record_calibration(f"finger/{preset}/{version}", encoder.hash, strangers, genuine)
-
-
-def hit_counts(
-    hasher: Hasher, gallery: Gallery, code: Floats | None, enrolled: int
-) -> NDArray[np.int64]:
-    return np.zeros(enrolled, np.int64) if code is None else gallery.counts(hasher.probe(code))
+        scheme = newest_scheme("finger", preset)
+        hasher = Hasher(replace(scheme, stretch_kib=0), new_key())
+        strangers: list[int] = []
+        for case, view in views.items():
+            enrolled = codes.enrolled(case)
+            gallery = Gallery(list(map(hasher.anchor, enrolled.values())))
+            for finger, code in codes.probes(view):
+                if code is not None:
+                    counts = zip(enrolled, gallery.counts(hasher.probe(code)), strict=True)
+                    # A whorl can resemble its own mirror image, on any sensor.
+                    strangers += [int(hits) for one, hits in counts if one.person != finger.person]
+        anchors = {finger: hasher.anchor(code) for finger, code in codes.enrolled(whole).items()}
+        genuine = [
+            0 if code is None else (probe := hasher.probe(code)).count(probe.hits(anchors[finger]))
+            for finger, code in codes.probes(whole.shown)
+        ]
+        name = scheme_name("finger", scheme)
+        common.record_calibration(name, codes.encoder.hash, strangers, genuine)
 
 
 if __name__ == "__main__":

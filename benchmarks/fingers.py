@@ -1,226 +1,193 @@
-"""Fingerprints through the real hashing and store, beside NBIS on the same images."""
+"""Fingerprints through the real hashing and store, with all the public sets in one site."""
 
-import io
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import astuple, dataclass
-from functools import cache, partial
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import Any
 from unittest.mock import patch
 
 import click
-import numpy as np
-from PIL import Image
 
-from benchmarks import common
+from benchmarks import common, prints
+from benchmarks.prints import Case, Finger, Outcome, View
 from hushgate import Site, UnusableSampleError
-from hushgate.capture import read_frames
+from hushgate.crypto.keys import new_key
+from hushgate.diagnostics.calibration import Gallery
+from hushgate.encode import MODALITIES, Encoder, Sample
+from hushgate.encode.modalities import BUNDLED_FINGER_MODELS
 from hushgate.encode.sampling import present
-from hushgate.rcph import SCHEMES
-from hushgate.support.arrays import Pixels
+from hushgate.matching.enrolment import PendingCredential, commit_credentials
+from hushgate.matching.matcher import Matcher
+from hushgate.rcph import SCHEMES, Hasher
+from hushgate.records.people import Consent
+from hushgate.support.arrays import Floats
+from hushgate.support.clock import SYSTEM_CLOCK
 
-OPTICAL = ("FVC2000_DB1_B", "FVC2002_DB1_B", "FVC2002_DB2_B", "FVC2004_DB1_B")
-GROUPS = {"CrossMatch": ("CrossMatch",), "Optical FVC": OPTICAL, "Capacitive": ("FVC2000_DB2_B",)}
-TRUE_DPI = {"FVC2002_DB2_B": 569}
-# The customary threshold for bozorth3.
-NBIS_THRESHOLD = 40
-TIMED_IMAGES = 40
+BASELINE = BUNDLED_FINGER_MODELS.with_name("finger-1"), 2
+TIMED_EVERY = 3
 
-View = Callable[[Path], Path | Pixels]
-
-
-@dataclass(frozen=True)
-class Tally:
-    recognised: int = 0
-    probes: int = 0
-    wrong: int = 0
-    let_in: int = 0
-    strangers: int = 0
-    false_matches: int = 0
-    comparisons: int = 0
-
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(*map(sum, zip(astuple(self), astuple(other), strict=True)))
-
-    def cells(self) -> list[object]:
-        return [
-            common.share(self.recognised, self.probes),
-            self.wrong,
-            f"{self.let_in} of {self.strangers:,}",
-            f"{self.false_matches} in {self.comparisons:,}",
-        ]
+models_option = click.option(
+    "--models", type=click.Path(exists=True, path_type=Path), default=BUNDLED_FINGER_MODELS
+)
 
 
-def fingers_of(name: str) -> dict[str, list[Path]]:
-    """Each finger's eight impressions."""
-    fingers: dict[str, list[Path]] = {}
-    for path in sorted(common.shared(f"data/fingers/{name}").glob("*_[1-8].*")):
-        fingers.setdefault(path.stem[:-2], []).append(path)
-    return fingers
+class Codes:
+    """Encodes each view of each print once."""
 
+    def __init__(self, models: Path) -> None:
+        self.encoder: Encoder = MODALITIES["finger"].load(models)
+        self._samples = cache(self._encode)
+        self.fingers = prints.all_fingers()
 
-def halves(
-    name: str, shots: int = 4
-) -> Iterator[tuple[dict[str, list[Path]], dict[Path, str | None]]]:
-    """Whom to enrol, and whose each probe is. Strangers are nobody's."""
-    fingers = fingers_of(name)
-    for half in (0, 1):
-        members = list(fingers)[half::2]
-        probes: dict[Path, str | None] = {}
-        for finger, images in fingers.items():
-            probes |= (
-                dict.fromkeys(images[4:], finger) if finger in members else dict.fromkeys(images)
-            )
-        yield {finger: fingers[finger][:shots] for finger in members}, probes
-
-
-def score(truth: str | None, answer: str | None, matching: set[str], enrolled: set[str]) -> Tally:
-    false = len(matching - {truth}), len(enrolled - {truth})
-    if truth is None:
-        return Tally(0, 0, 0, answer is not None, 1, *false)
-    return Tally(answer == truth, 1, answer not in (truth, None), 0, 0, *false)
-
-
-def window(width: int, height: int, path: Path) -> Pixels:
-    """The middle of the print at 4 bits, as when a finger is centred on a small sensor."""
-    pixels = next(read_frames(path)).pixels
-    pixels = pixels if pixels.ndim == 2 else pixels[..., 0]
-    detail = np.abs(np.diff(pixels.astype(np.float32), axis=0, prepend=pixels[:1])) ** 2
-    top, left = (
-        int(
-            np.clip(
-                np.average(range(side), weights=detail.sum(1 - axis)) - size / 2,
-                0,
-                max(side - size, 0),
-            )
-        )
-        for axis, (side, size) in enumerate(zip(pixels.shape, (height, width), strict=True))
-    )
-    return (pixels[top : top + height, left : left + width] >> 4) * np.uint8(17)
-
-
-def enrolled_site(
-    folder: Path, members: dict[str, list[Path]], view: View, models: Path | None
-) -> Site:
-    site = Site.init(folder, modality="finger", walk_up=True, models=models)
-    for finger, images in members.items():
+    def _encode(self, view: View, image: Path, enrolling: bool) -> list[Sample]:
         try:
-            # A false duplicate should count as a false match below, and not hide as a refusal.
-            site.enroll(finger, map(view, images), allow_similar=True)
-        except UnusableSampleError as error:
-            print(f"{images[0].parent.name} {finger} was refused ({error.reason}).")
-    return site
+            return list(present(self.encoder, [view(image)], enrolling=enrolling).samples)
+        except UnusableSampleError:
+            return []
+
+    def enrolled(self, case: Case) -> dict[Finger, Floats]:
+        """Leaves out a finger whose impressions were all refused."""
+        codes = {}
+        for finger in self.fingers:
+            images = finger.images[: case.impressions]
+            if usable := [one for at in images for one in self._samples(case.enrolled, at, True)]:
+                codes[finger] = self.encoder.enrolment_code(usable)
+        return codes
+
+    def probes(self, view: View) -> Iterator[tuple[Finger, Floats | None]]:
+        for finger in self.fingers:
+            for image in finger.images[prints.ENROLLED :]:
+                samples = self._samples(view, image, False)
+                yield finger, samples[0].features if samples else None
 
 
-def hushgate(name: str, models: Path | None, view: View = Path, shots: int = 4) -> Tally:
-    total = Tally()
-    for members, probes in halves(name, shots):
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            enrolled_site(Path(folder), members, view, models) as site,
-        ):
-            matcher, names = site.matcher(), {one.id: one.name for one in site.store.people()}
-            for image, truth in probes.items():
-                try:
-                    shown = present(matcher.encoder, [view(image)], enrolling=False).samples
-                except UnusableSampleError:
-                    total += score(truth, None, set(), set())
-                    continue
-                probe = matcher.encoder.probe_codes(shown)[0]
-                best_candidates = [names[id_] for id_ in matcher.best_candidates([probe])]
-                matching = {names[id_] for id_ in matcher.everyone_matching(probe)}
-                answer = best_candidates[0] if len(best_candidates) == 1 else None
-                total += score(truth, answer, matching, set(names.values()))
-    return total
-
-
-def nbis_template(path: Path) -> Any:
-    stream = io.BytesIO()
-    Image.open(path).convert("L").save(stream, "BMP")
-    return _extractor(TRUE_DPI.get(path.parent.name, 500)).extract_minutiae(stream.getvalue())
-
-
-@cache
-def _extractor(dpi: int) -> Any:
-    import nbis  # Other benchmarks use this module's sets, and do not need it.
-
-    settings = nbis.NbisExtractorSettings(
-        min_quality=0.0, get_center=False, check_fingerprint=False, compute_nfiq2=False, ppi=dpi
-    )
-    return nbis.new_nbis_extractor(settings)
-
-
-def nbis_scores(gallery: dict[str, list[Any]], template: Any) -> dict[str, int]:
-    return {finger: max(map(template.compare, held)) for finger, held in gallery.items()}
-
-
-def baseline(name: str) -> Tally:
-    total, template = Tally(), cache(nbis_template)
-    for members, probes in halves(name):
-        gallery = {finger: [*map(template, images)] for finger, images in members.items()}
-        for image, truth in probes.items():
-            scores = nbis_scores(gallery, template(image))
-            matching = {finger for finger in scores if scores[finger] >= NBIS_THRESHOLD}
-            answer = max(matching, key=scores.__getitem__, default=None)
-            total += score(truth, answer, matching, set(members))
-    return total
-
-
-def costs(name: str, models: Path | None) -> list[object]:
-    members, probes = next(halves(name))
-    gallery = {finger: [*map(nbis_template, images)] for finger, images in members.items()}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        enrolled_site(Path(folder), members, Path, models) as site,
-    ):
-        jobs: list[Callable[[Path], object]] = [
-            site.verify,
-            lambda image: nbis_scores(gallery, nbis_template(image)),
-        ]
-        times = common.median_milliseconds(jobs, list(probes)[:TIMED_IMAGES])
-        size = common.folder_kilobytes(site.folder) / len(members)
-    return [
-        f"{name}, {len(members)} fingers",
-        *(f"{time:.0f} ms" for time in times),
-        f"{size:.1f} KB",
-    ]
-
-
-@click.command(help=__doc__)
-@click.option("--models", type=click.Path(exists=True, path_type=Path), help="An exported model.")
-@click.option("--quick", is_flag=True, help="Leave out NBIS's accuracy and the harder conditions.")
-@click.option("--version", type=click.IntRange(1), help="The scheme's version, if not the newest.")
-@click.option("--nbis/--no-nbis", default=True, help="NBIS needs the `benchmark` extra.")
-def main(models: Path | None, quick: bool, version: int | None, nbis: bool) -> None:
+@contextmanager
+def new_site(models: Path, version: int | None, preset: str = "everyday") -> Iterator[Site]:
     # A new site takes the newest scheme that it can see.
     visible = {key: one for key, one in SCHEMES.items() if not version or one.version <= version}
-    with patch.dict(SCHEMES, visible, clear=True):
-        report(models, quick=quick, nbis=nbis)
+    with tempfile.TemporaryDirectory() as folder:
+        with patch.dict(SCHEMES, visible, clear=True):
+            site = Site.init(
+                Path(folder, "site"),
+                modality="finger",
+                walk_up=True,
+                preset=preset,
+                models=models,
+                allow_unproven=True,
+            )
+        with site:
+            yield site
 
 
-def report(models: Path | None, *, quick: bool, nbis: bool) -> None:
-    common.print_machine()
-    ours = partial(hushgate, models=models)
-    matchers: dict[str, Callable[[str], Tally]] = {
-        "Hushgate": ours,
-        **({f"NBIS, score {NBIS_THRESHOLD}": baseline} if nbis else {}),
-        "Hushgate, one image enrolled": partial(ours, shots=1),
-        "Hushgate, 256x288 at 4 bits": partial(ours, view=partial(window, 256, 288)),
-        "Hushgate, 192x192 at 4 bits": partial(ours, view=partial(window, 192, 192)),
-    }
-    for title, matcher in list(matchers.items())[: 1 if quick else None]:
-        tallies = {group: sum(map(matcher, names), Tally()) for group, names in GROUPS.items()}
-        tallies["All"] = everything = sum(tallies.values(), Tally())
-        rows = [[group, *tally.cells()] for group, tally in tallies.items()]
-        bound = common.upper_bound(everything.false_matches, everything.comparisons)
-        rows[-1][-1] = f"{rows[-1][-1]}; under 1 in {1 / bound:,.0f} at 95%"
-        common.print_table(
-            [title, "Recognised", "Wrong person", "Strangers let in", "False matches"], rows
+def claims(matcher: Matcher, codes: Codes, case: Case) -> Iterator[Outcome]:
+    """Each probe claims every record, as with its badge. Salts and stretching change no hit."""
+    hasher = Hasher(replace(matcher.scheme, stretch_kib=0), new_key())
+    needed, enrolled = matcher.least_threshold(1, is_claim=True), codes.enrolled(case)
+    gallery = Gallery(list(map(hasher.anchor, enrolled.values())))
+    for finger, code in codes.probes(case.shown):
+        counts = (
+            {}
+            if code is None
+            else dict(zip(enrolled, gallery.counts(hasher.probe(code)), strict=True))
         )
-    if nbis:
-        header = ["Image to decision", "Hushgate", "NBIS", "Store per finger"]
-        common.print_table(header, [costs(name, models) for name in ("CrossMatch", OPTICAL[0])])
+        strangers = [
+            count >= needed for one, count in counts.items() if one.person != finger.person
+        ]
+        yield Outcome(finger, counts.get(finger, 0) >= needed, sum(strangers), len(strangers))
+
+
+def enrol_for_walk_up(site: Site, enrolled: dict[Finger, Floats]) -> dict[Finger, str]:
+    matcher, ids = site.matcher(), {}
+    consent = Consent(SYSTEM_CLOCK.whole_seconds())
+    for finger, code in enrolled.items():
+        label = "left-index" if finger.sensor in prints.GROUPS["Capacitive"] else "right-index"
+        pending = [PendingCredential(matcher, label, matcher.hasher.anchor(code), [])]
+        # A false duplicate should count as a false match, and not hide as a refusal.
+        ids[finger] = commit_credentials(
+            site.store, finger.person, pending, consent, replace=False, allow_similar=True
+        ).id
+    return ids
+
+
+def searches(site: Site, ids: dict[Finger, str], codes: Codes, case: Case) -> Iterator[Outcome]:
+    matcher = site.matcher()
+    for finger, code in codes.probes(case.shown):
+        if code is None:
+            yield Outcome(finger, False, 0, 0)
+            continue
+        own = ids.get(finger)
+        false, others = matcher.everyone_matching(code) - {own}, {*ids.values()} - {own}
+        yield Outcome(finger, matcher.best_candidates([code]) == [own], len(false), len(others))
+
+
+@click.group(help=__doc__)
+def main() -> None:
+    common.print_machine()
+
+
+@main.command()
+@models_option
+@click.option("--version", type=click.IntRange(1), help="The scheme's version, if not the newest.")
+@click.option("--quick", is_flag=True, help="Only with badges.")
+def accuracy(models: Path, version: int | None, quick: bool) -> None:
+    """Recognition and false matches with badges, for walk-up, and under `strict`."""
+    codes, (whole, _, small, *_) = Codes(models), prints.CASES
+    for preset, cases in [("everyday", prints.CASES), ("strict", (whole, small))][: 2 - quick]:
+        with new_site(models, version, preset) as site:
+            rows = (
+                [case.title, *prints.cells([*claims(site.matcher(), codes, case)])]
+                for case in cases
+            )
+            common.print_table([f"`{preset}`, with badges", *prints.HEADER], rows)
+    if not quick:
+        common.print_table(["Walk-up", *prints.HEADER, "Store"], walk_up(codes, models, version))
+
+
+def walk_up(codes: Codes, models: Path, version: int | None) -> Iterator[list[str]]:
+    for case in prints.CASES[:3]:
+        with new_site(models, version) as site:
+            empty = common.folder_kilobytes(site.folder)
+            ids = enrol_for_walk_up(site, codes.enrolled(case))
+            size = f"{(common.folder_kilobytes(site.folder) - empty) / len(ids):.1f} KB"
+            yield [case.title, *prints.cells([*searches(site, ids, codes, case)]), size]
+            if case is prints.CASES[0]:
+                with patch("hushgate.matching.matcher.FEW_CREDENTIALS", 0):
+                    indexed = prints.cells([*searches(site, ids, codes, case)])
+                yield ["By the index alone, as in a large site", *indexed, size]
+
+
+@main.command()
+@models_option
+def times(models: Path) -> None:
+    """From an image to a decision, beside finger-1 under its scheme."""
+    fingers = prints.all_fingers()[::TIMED_EVERY]
+    rows = []
+    with ExitStack() as stack:
+        sites = [stack.enter_context(new_site(*one)) for one in (BASELINE, (models, None))]
+        for title, prepare in (("With a badge", with_badges), ("Walk-up", without_badges)):
+            jobs = [prepare(site, fingers) for site in sites]
+            before, after = common.median_milliseconds(jobs, fingers * 3)
+            rows.append([title, f"{before:.0f} ms", f"{after:.0f} ms", f"{after / before:.2f}x"])
+    common.print_table(["Image to decision", BASELINE[0].name, models.name, "Ratio"], rows)
+
+
+def with_badges(site: Site, fingers: list[Finger]) -> Callable[[Finger], object]:
+    badges = {one: site.folder.with_name(f"{number}.png") for number, one in enumerate(fingers)}
+    for finger, badge in badges.items():
+        enrol(site, badge.stem, finger, badge=badge)
+    return lambda finger: site.verify(finger.images[-1], badge=badges[finger])
+
+
+def without_badges(site: Site, fingers: list[Finger]) -> Callable[[Finger], object]:
+    for finger in fingers:
+        enrol(site, f"{finger.sensor} {finger.name}", finger)
+    return lambda finger: site.verify(finger.images[-1])
+
+
+def enrol(site: Site, name: str, finger: Finger, badge: Path | None = None) -> None:
+    site.enroll(name, finger.images[: prints.ENROLLED], badge=badge, allow_similar=True)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.common import median_milliseconds, print_machine, print_table, share, shared
-from benchmarks.fingers import GROUPS, fingers_of
+from benchmarks.prints import GROUPS, fingers_of
 from hushgate import HushgateError, Site, UnusableSampleError
 from hushgate.credentials.badge_pictures import read_badge
 from hushgate.credentials.badges import Badge

@@ -10,7 +10,7 @@ import click
 import numpy as np
 
 from benchmarks import common
-from benchmarks.fingers import fingers_of
+from benchmarks.prints import fingers_of
 from hushgate import HushgateError, Site, UnusableSampleError
 from hushgate.capture import Frame, read_frames
 from hushgate.encode import Sample
