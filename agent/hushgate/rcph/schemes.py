@@ -187,7 +187,7 @@ _FINGER_EVERYDAY_3 = replace(
     most_indexed=2048,
     most_hits_per_row=4,
     # Real strangers' small prints score a little higher than the calibration's mirrored ones.
-    least_threshold=20,
+    least_threshold=26,
     pairing=Pairing(
         word_bits=5,
         pool_size=128,
