@@ -22,11 +22,11 @@ def sample(code: int) -> NDArray[np.uint8]:
 
 
 class SyntheticEncoder:
-    """A picture's pixels seed three synthetic minutiae."""
+    """A picture's pixels seed twenty synthetic minutiae, enough to reach the threshold."""
 
     def encode(self, frame: Frame, *, enrolling: bool) -> Sample:
         chance = np.random.default_rng(int.from_bytes(frame.pixels.tobytes()))
-        return Sample(chance.standard_normal((3, 1024), np.float32))
+        return Sample(chance.standard_normal((20, 1024), np.float32))
 
     def separate(self, samples: Sequence[Sample], named: int) -> list[list[Sample]]:
         return [list(samples)]
