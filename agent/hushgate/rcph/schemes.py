@@ -192,7 +192,7 @@ _FINGER_EVERYDAY_3 = replace(
         word_bits=5,
         pool_size=128,
         stored=PairBudget(messages=12288, ranks=8, few_pairs=1, singles=64),
-        probed=PairBudget(messages=16384, ranks=16, few_pairs=1, singles=64),
+        probed=PairBudget(messages=16384, ranks=16, few_pairs=1, singles=2304),
         geometry=PairGeometry(
             nearest=3,
             farthest=24,
