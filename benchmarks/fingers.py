@@ -20,7 +20,7 @@ from hushgate.encode.modalities import BUNDLED_FINGER_MODELS
 from hushgate.encode.sampling import present
 from hushgate.matching.enrolment import PendingCredential, commit_credentials
 from hushgate.matching.matcher import Matcher
-from hushgate.rcph import SCHEMES, Hasher
+from hushgate.rcph import SCHEMES, Hasher, Scheme
 from hushgate.records.people import Consent
 from hushgate.support.arrays import Floats
 from hushgate.support.clock import SYSTEM_CLOCK
@@ -81,21 +81,27 @@ def new_site(models: Path, version: int | None, preset: str = "everyday") -> Ite
             yield site
 
 
-def claims(matcher: Matcher, codes: Codes, case: Case) -> Iterator[Outcome]:
-    """Each probe claims every record, as with its badge. Salts and stretching change no hit."""
-    hasher = Hasher(replace(matcher.scheme, stretch_kib=0), new_key())
-    needed, enrolled = matcher.least_threshold(1, is_claim=True), codes.enrolled(case)
+def hit_counts(scheme: Scheme, codes: Codes, case: Case) -> Iterator[tuple[Finger, int, list[int]]]:
+    """Yield each probe's finger, its hits on its own record, and those on other people's.
+
+    Salts and stretching change no hit, so they are left out.
+    """
+    hasher, enrolled = Hasher(replace(scheme, stretch_kib=0), new_key()), codes.enrolled(case)
     gallery = Gallery(list(map(hasher.anchor, enrolled.values())))
     for finger, code in codes.probes(case.shown):
-        counts = (
-            {}
-            if code is None
-            else dict(zip(enrolled, gallery.counts(hasher.probe(code)), strict=True))
-        )
-        strangers = [
-            count >= needed for one, count in counts.items() if one.person != finger.person
-        ]
-        yield Outcome(finger, counts.get(finger, 0) >= needed, sum(strangers), len(strangers))
+        if code is None:
+            yield finger, 0, []
+            continue
+        counts = dict(zip(enrolled, gallery.counts(hasher.probe(code)).tolist(), strict=True))
+        others = [hits for one, hits in counts.items() if one.person != finger.person]
+        yield finger, counts.get(finger, 0), others
+
+
+def claims(matcher: Matcher, codes: Codes, case: Case) -> Iterator[Outcome]:
+    """Each probe claims every record, as with its badge."""
+    needed = matcher.least_threshold(1, is_claim=True)
+    for finger, own, others in hit_counts(matcher.scheme, codes, case):
+        yield Outcome(finger, own >= needed, sum(hits >= needed for hits in others), len(others))
 
 
 def enrol_for_walk_up(site: Site, enrolled: dict[Finger, Floats]) -> dict[Finger, str]:
